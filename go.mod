@@ -1,0 +1,3 @@
+module github.com/ralph/ralph
+
+go 1.26
