@@ -1,3 +1,8 @@
 module github.com/ralph/ralph
 
-go 1.26
+go 1.26.0
+
+require (
+	golang.org/x/sys v0.51.0
+	golang.org/x/text v0.45.0
+)

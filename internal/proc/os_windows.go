@@ -1,0 +1,15 @@
+package proc
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+)
+
+// Run is not available: ralph runs on Windows through WSL2.
+func Run(context.Context, Cmd) (Result, error) { return Result{}, errors.ErrUnsupported }
+
+func tether(*exec.Cmd) {}
+
+func exitCode(state *os.ProcessState) int { return state.ExitCode() }

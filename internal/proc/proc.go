@@ -1,0 +1,117 @@
+// Package proc is the one place where ralph starts processes, and it owns the
+// promise that none outlives its call, even when ralph itself is killed.
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Cmd is a process to start. No shell stands between ralph and the process.
+type Cmd struct {
+	Args []string // Args[0] is looked up on Env's PATH
+	Dir  string
+	Env  []string // the whole environment
+
+	Stdin          io.Reader // nil is the null device
+	Stdout, Stderr io.Writer // never written at the same time; nil discards
+
+	Timeout time.Duration // zero is no limit
+	Idle    time.Duration // the longest silence on both streams; zero is no limit
+
+	// Hold stays open until the last process of the tree has ended, so a lock
+	// on it outlasts a killed ralph for as long as the tree does.
+	Hold *os.File
+}
+
+// Result is how a process ended.
+type Result struct {
+	Code     int // 128+n after signal n
+	TimedOut bool
+	Idle     bool
+}
+
+// NotFoundError reports a program that is not installed.
+type NotFoundError struct{ Name string }
+
+func (e *NotFoundError) Error() string {
+	if strings.ContainsRune(e.Name, '/') {
+		return e.Name + " does not exist or is not executable"
+	}
+	return e.Name + " is not on PATH"
+}
+
+// Getenv returns the last value of name in env.
+func Getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// LookPath finds a program on env's PATH. Relative entries of PATH are passed
+// over: in a workspace they would name the worker's files.
+func LookPath(name string, env []string) (string, error) {
+	candidates := []string{name}
+	if !strings.ContainsRune(name, '/') {
+		candidates = nil
+		for _, dir := range filepath.SplitList(Getenv(env, "PATH")) {
+			if filepath.IsAbs(dir) {
+				candidates = append(candidates, filepath.Join(dir, name))
+			}
+		}
+	}
+	for _, path := range candidates {
+		if _, err := exec.LookPath(path); err == nil {
+			return path, nil
+		}
+	}
+	return "", &NotFoundError{Name: name}
+}
+
+func (c Cmd) program() (string, error) {
+	name := c.Args[0]
+	if strings.ContainsRune(name, '/') && !filepath.IsAbs(name) && c.Dir != "" {
+		name = filepath.Join(c.Dir, name)
+	}
+	return LookPath(name, c.Env)
+}
+
+// grace is how long a process has between being asked to end and being killed.
+const grace = 3 * time.Second
+
+// Exec runs a trusted program that starts nothing lasting, such as git's
+// plumbing. It saves the cost of Run's supervisor, and ignores Timeout, Idle
+// and Hold. The program is asked to end, not killed, so it can drop its locks.
+func Exec(ctx context.Context, c Cmd) (Result, error) {
+	path, err := c.program()
+	if err != nil {
+		return Result{}, err
+	}
+	cmd := exec.CommandContext(ctx, path, c.Args[1:]...)
+	cmd.Dir, cmd.Env = c.Dir, append([]string{}, c.Env...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, c.Stderr
+	cmd.WaitDelay = grace
+	tether(cmd)
+	err = cmd.Run()
+	if ctx.Err() != nil {
+		return Result{}, ctx.Err()
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return Result{Code: exitCode(exit.ProcessState)}, nil
+	}
+	if err != nil {
+		return Result{}, fmt.Errorf("run %s: %w", c.Args[0], err)
+	}
+	return Result{}, nil
+}

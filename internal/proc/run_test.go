@@ -1,0 +1,99 @@
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func shell(script string) Cmd {
+	return Cmd{Args: []string{"sh", "-c", script}, Env: []string{"PATH=/usr/bin:/bin"}}
+}
+
+func TestLargeInputAndSeparateStreams(t *testing.T) {
+	var stdout, stderr strings.Builder
+	c := shell("cat; echo warned >&2; exit 7")
+	input := strings.Repeat("x", 3<<20)
+	c.Stdin, c.Stdout, c.Stderr = strings.NewReader(input), &stdout, &stderr
+	res, err := Run(t.Context(), c)
+	if err != nil || res.Code != 7 || stdout.String() != input || stderr.String() != "warned\n" {
+		t.Fatalf("got %+v, %v, %d bytes, stderr %q", res, err, stdout.Len(), stderr.String())
+	}
+}
+
+func TestNoDescendantSurvives(t *testing.T) {
+	if _, err := os.Stat("/proc/self"); err != nil {
+		t.Skip("only Linux can adopt orphans")
+	}
+	const family = `sleep 600 & echo $!; setsid sleep 600 & echo $!; (setsid sh -c 'trap "" TERM; sleep 600' & echo $!); `
+	for name, end := range map[string]string{"exit": "true", "cancel": "sleep 600"} {
+		t.Run(name, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			var pids []string
+			c := shell(family + end)
+			c.Stdout = NewLineWriter(20, func(line []byte, _ bool) {
+				if pids = append(pids, string(line)); len(pids) == 3 && name == "cancel" {
+					cancel()
+				}
+			})
+			if _, err := Run(ctx, c); errors.Is(err, context.Canceled) != (name == "cancel") || len(pids) != 3 {
+				t.Fatalf("got %v and processes %v", err, pids)
+			}
+			for _, pid := range pids {
+				if _, err := os.Stat("/proc/" + pid); err == nil {
+					t.Errorf("process %s is alive", pid)
+				}
+			}
+		})
+	}
+}
+
+func TestTimeouts(t *testing.T) {
+	c := shell("while :; do echo busy; sleep 0.01; done")
+	c.Timeout = 100 * time.Millisecond
+	if res, err := Run(t.Context(), c); err != nil || !res.TimedOut {
+		t.Errorf("a busy process: got %+v, %v", res, err)
+	}
+	c = shell("sleep 600")
+	c.Idle = 50 * time.Millisecond
+	if res, err := Run(t.Context(), c); err != nil || !res.Idle || res.TimedOut {
+		t.Errorf("a silent process: got %+v, %v", res, err)
+	}
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, os.ErrClosed }
+
+func TestUnwritableOutputEndsTheProcess(t *testing.T) {
+	c := shell("echo hello; sleep 600")
+	c.Stdout = fullDisk{}
+	if _, err := Run(t.Context(), c); !errors.Is(err, os.ErrClosed) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestMissingProgram(t *testing.T) {
+	_, err := Run(t.Context(), Cmd{Args: []string{"sh"}, Env: []string{"PATH=."}})
+	if _, ok := errors.AsType[*NotFoundError](err); !ok {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestLineWriterCutsLongLines(t *testing.T) {
+	var got []string
+	w := NewLineWriter(4, func(line []byte, cut bool) { got = append(got, fmt.Sprintf("%s %v", line, cut)) })
+	for _, part := range []string{"a\r\nbcd", "efg\n\nh"} {
+		_, _ = w.Write([]byte(part))
+	}
+	_ = w.Close()
+	if want := []string{"a false", "bcde true", " false", "h false"}; !slices.Equal(got, want) {
+		t.Fatalf("got %q, want %q", got, want)
+	}
+}

@@ -1,0 +1,54 @@
+package text
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+func TestShaping(t *testing.T) {
+	for _, c := range []struct{ got, want string }{
+		{Clean("\x1b[31mred\x1b[0m \x1b]0;title\x07ok\x00\u202e\xff\r\nx\ry"), "red ok\uFFFD\nx\ny"},
+		{Line("  a\n\tb \x1b[2J c ", 80), "a b c"},
+		{Cut("日本語です", 10), "日本…"},
+		{Cut("short", 5), "short"},
+		{Slug("Fix the `login` bug, now!", 17), "fix-the-login-bug"},
+		{Slug("日本語", 40), ""},
+		{Command("ralph", "run", "it's $HOME"), `ralph run 'it'\''s $HOME'`},
+		{List([]string{"a", "b", "c"}, 2), "a, b and 1 more"},
+	} {
+		if c.got != c.want {
+			t.Errorf("got %q, want %q", c.got, c.want)
+		}
+	}
+}
+
+func TestTailKeepsTheEndOnARuneBoundary(t *testing.T) {
+	whole := strings.Repeat("é😀x", 50)
+	for size := 1; size <= len(whole); size++ {
+		tail := NewTail(10)
+		for rest := whole; rest != ""; rest = rest[min(size, len(rest)):] {
+			_, _ = tail.Write([]byte(rest[:min(size, len(rest))]))
+		}
+		if got := tail.String(); got != "xé😀x" || !utf8.ValidString(got) {
+			t.Fatalf("writes of %d bytes: got %q", size, got)
+		}
+	}
+}
+
+func TestDecodeRoundTrips(t *testing.T) {
+	for _, saved := range []string{
+		"aé\r\n", "\xef\xbb\xbfaé\r\n", "a\xe9\r\n",
+		"\xff\xfea\x00\xe9\x00\r\x00\n\x00", "a\x00\xe9\x00\r\x00\n\x00", "\xfe\xff\x00a\x00\xe9\x00\r\x00\n",
+	} {
+		s, enc, err := Decode([]byte(saved))
+		if err != nil || s != "aé\r\n" || !bytes.Equal(enc.Encode(s), []byte(saved)) {
+			t.Errorf("%q: got %q, %v", saved, s, err)
+		}
+	}
+	if _, _, err := Decode([]byte("\x89PNG\r\n\x1a\n\x00\x00")); !errors.Is(err, ErrBinary) {
+		t.Errorf("a PNG: got %v", err)
+	}
+}
