@@ -30,6 +30,11 @@ type Cmd struct {
 	// Hold stays open until the last process of the tree has ended, so a lock
 	// on it outlasts a killed ralph for as long as the tree does.
 	Hold *os.File
+
+	// Self starts this very program again, with Args[0] as its name.
+	Self bool
+	// Extra becomes descriptor 3 of a process started by Run.
+	Extra *os.File
 }
 
 // Result is how a process ended.
@@ -79,7 +84,11 @@ func LookPath(name string, env []string) (string, error) {
 	return "", &NotFoundError{Name: name}
 }
 
-func (c Cmd) program() (string, error) {
+// Program returns the file that c would start.
+func (c Cmd) Program() (string, error) {
+	if c.Self {
+		return selfPath()
+	}
 	name := c.Args[0]
 	if strings.ContainsRune(name, '/') && !filepath.IsAbs(name) && c.Dir != "" {
 		name = filepath.Join(c.Dir, name)
@@ -94,7 +103,7 @@ const grace = 3 * time.Second
 // plumbing. It saves the cost of Run's supervisor, and ignores Timeout, Idle
 // and Hold. The program is asked to end, not killed, so it can drop its locks.
 func Exec(ctx context.Context, c Cmd) (Result, error) {
-	path, err := c.program()
+	path, err := c.Program()
 	if err != nil {
 		return Result{}, err
 	}

@@ -21,7 +21,7 @@ import (
 // cancelled or an output cannot be written, it ends the tree and returns that
 // error.
 func Run(ctx context.Context, c Cmd) (Result, error) {
-	path, err := c.program()
+	path, err := c.Program()
 	if err != nil {
 		return Result{}, err
 	}
@@ -103,7 +103,7 @@ func startSupervisor(c Cmd, path string, out *outputs) (*supervised, error) {
 
 	cmd := &exec.Cmd{
 		Path: self, Args: []string{supervisorName}, Env: []string{},
-		Stdout: out.to(c.Stdout), ExtraFiles: []*os.File{theirs, c.Hold},
+		Stdout: out.to(c.Stdout), ExtraFiles: []*os.File{theirs, c.Hold, c.Extra},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   grace, // for a pipe held by a process that escaped, as one can on macOS
 	}
@@ -135,7 +135,7 @@ func startSupervisor(c Cmd, path string, out *outputs) (*supervised, error) {
 	}()
 	_ = theirs.Close() // so that the write below fails if the supervisor is gone
 	env := (&exec.Cmd{Env: append([]string{}, c.Env...), Dir: c.Dir}).Environ()
-	_ = gob.NewEncoder(link).Encode(order{Path: path, Args: c.Args, Dir: c.Dir, Env: env})
+	_ = gob.NewEncoder(link).Encode(order{Path: path, Args: c.Args, Dir: c.Dir, Env: env, Extra: c.Extra != nil})
 	return tree, nil
 }
 

@@ -22,12 +22,14 @@ const supervisorName = "tree-supervisor"
 const (
 	linkFD   = 3
 	holdFD   = 4
+	extraFD  = 5
 	askToEnd = 'T'
 )
 
 type order struct {
 	Path, Dir string
 	Args, Env []string
+	Extra     bool
 }
 
 type ending struct {
@@ -64,8 +66,13 @@ func supervise(link *bufio.Reader) (int, error) {
 	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	files := []uintptr{0, 1, 2}
+	if o.Extra {
+		syscall.CloseOnExec(extraFD)
+		files = append(files, extraFD)
+	}
 	pid, err := syscall.ForkExec(o.Path, o.Args, &syscall.ProcAttr{
-		Dir: o.Dir, Env: o.Env, Files: []uintptr{0, 1, 2}, Sys: ownSession(syscall.SIGKILL),
+		Dir: o.Dir, Env: o.Env, Files: files, Sys: ownSession(syscall.SIGKILL),
 	})
 	if err != nil {
 		return 0, err
