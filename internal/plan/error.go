@@ -1,0 +1,68 @@
+package plan
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Limits on a plan, far above real use. The Markdown and JSON parsers have
+// their own on nesting.
+const (
+	maxBytes = 32 << 20
+	maxTasks = 100_000
+	maxEdges = 1_000_000
+	maxID    = 128
+	// maxTitle and maxWarnings cut rather than refuse.
+	maxTitle    = 200
+	maxWarnings = 20
+)
+
+const fixSplit = "split the plan into smaller ones"
+
+// Error says why a plan was refused and how to mend it.
+type Error struct {
+	File  string // empty for task text
+	Line  int    // from 1; 0 when no line is to blame
+	Cause string
+	Fix   string
+
+	err error
+}
+
+func refuse(file string, line int, cause, fix string) error {
+	return &Error{File: file, Line: line, Cause: cause, Fix: fix}
+}
+
+// Unwrap gives the file system's error, when that is the cause.
+func (e *Error) Unwrap() error { return e.err }
+
+func (e *Error) Error() string {
+	return text.Clean(where(e.File, e.Line) + e.Cause + "; " + e.Fix)
+}
+
+func where(file string, line int) string {
+	switch {
+	case file == "":
+		return ""
+	case line == 0:
+		return file + ": "
+	}
+	return fmt.Sprintf("%s:%d: ", file, line)
+}
+
+// quote shows a value from the plan in a message, however long or odd it is.
+func quote(s string) string { return strconv.Quote(text.Cut(s, 2*maxID)) }
+
+func (p *Plan) warn(line int, format string, args ...any) {
+	switch n := len(p.Warnings); {
+	case n < maxWarnings:
+		if line > 0 {
+			format = "line " + strconv.Itoa(line) + ": " + format
+		}
+		p.Warnings = append(p.Warnings, text.Clean(fmt.Sprintf(format, args...)))
+	case n == maxWarnings:
+		p.Warnings = append(p.Warnings, "further warnings are left out")
+	}
+}

@@ -1,0 +1,169 @@
+package plan
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/plan/outline"
+)
+
+// field is a line such as "After: 1, 2" in a task of ralph's Markdown.
+type field struct {
+	key, value string
+	// bold and bullet say how it is dressed. Plans for other tools use such
+	// lines as prose, so a dressed one counts only when it clearly is a field.
+	bold, bullet bool
+}
+
+var fieldKeys = []string{"after", "files", "check", "worker", "human"}
+
+// cutLabel reads a line that starts with a short label and a colon.
+func cutLabel(line string) (field, bool) {
+	label, value, found := strings.Cut(line, ":")
+	if !found || len(label) > 20 {
+		return field{}, false
+	}
+	key := strings.Trim(label, "*_ ")
+	dress := label[:strings.Index(label, key)]
+	if !strings.HasSuffix(label, dress) {
+		value = strings.TrimPrefix(value, dress)
+	}
+	return field{key: strings.ToLower(key), value: strings.TrimSpace(value), bold: dress != ""}, true
+}
+
+func isField(line string) bool {
+	f, ok := cutLabel(line)
+	return ok && slices.Contains(fieldKeys, f.key)
+}
+
+// withoutFields cuts from each box the field lines typed straight under it,
+// which Markdown takes for more of its text.
+func withoutFields(boxes []outline.Box) []outline.Box {
+	boxes = slices.Clone(boxes)
+	for i, b := range boxes {
+		if n := slices.IndexFunc(b.Lines[1:], isField); n >= 0 {
+			boxes[i].Lines = b.Lines[:n+1]
+		}
+	}
+	return boxes
+}
+
+// readFields applies the fields of a section to its task, and reports whether
+// they say what the task comes after. ids maps lower-case ids to ids.
+func (m *markdown) readFields(t *Task, s section, ids map[string]string) (placed bool, err error) {
+	headEnd := s.End // the head is the run of fields under the heading
+	if boxes := m.BoxesIn(s.Span); len(boxes) > 0 {
+		headEnd = boxes[0].Start
+	}
+	contrast := false // "Before:" makes the next "After:" prose
+	for _, l := range m.LinesIn(s.Span) {
+		f, ok := cutLabel(l.Text)
+		f.bullet = l.Bullet
+		if !ok || l.Nested || f.value == "" || !slices.Contains(fieldKeys, f.key) {
+			contrast = contrast || f.key == "before"
+			headEnd = min(headEnd, l.Start)
+			continue
+		}
+		line, taken := m.LineOf(l.Start), false
+		switch {
+		case f.key == "after" && contrast:
+			contrast = false
+			continue
+		case f.key == "after":
+			var after []string
+			after, taken = afterList(f.value, ids)
+			t.After, placed = append(t.After, after...), placed || taken
+		default:
+			if taken, err = m.applyField(t, f, line, l.Start < headEnd); err != nil {
+				return false, err
+			}
+		}
+		if !taken {
+			m.warn(line, "%s is read as prose, not as a field of task %s", quote(l.Text), t.ID)
+		}
+	}
+	return placed, nil
+}
+
+// applyField applies any field but After:, unless it is prose.
+func (m *markdown) applyField(t *Task, f field, line int, inHead bool) (taken bool, err error) {
+	dressed := f.bold || f.bullet
+	value, isCode := codeSpan(f.value)
+	switch f.key {
+	case "files":
+		// A bold label heads the list of likely files in many ralphex plans.
+		if taken = !f.bold && (inHead || !dressed); taken {
+			t.Files = append(t.Files, fileList(f.value)...)
+		}
+	case "check":
+		if taken = !dressed || inHead || isCode; taken {
+			t.Checks = append(t.Checks, value)
+		}
+	case "worker":
+		if taken = !strings.ContainsAny(value, " \t") && (inHead || !dressed); taken {
+			t.Worker = value
+		}
+	case "human":
+		answer := strings.ToLower(strings.TrimRight(strings.Fields(value + " ?")[0], ".,;:!"))
+		yes := slices.Contains([]string{"yes", "y", "true"}, answer)
+		if taken = yes || slices.Contains([]string{"no", "n", "false"}, answer); !taken && (inHead || !dressed) {
+			return false, m.fail(line, "Human: has the value "+quote(f.value), `write "Human: yes" or "Human: no"`)
+		}
+		if yes && !t.Status.Finished() {
+			t.Status, t.Reason = NeedsHuman, "the plan leaves it to a person"
+		}
+	}
+	return taken, nil
+}
+
+// codeSpan takes off the backticks of a value that is one code span.
+func codeSpan(value string) (string, bool) {
+	inner := strings.Trim(value, "`")
+	if inner != "" && value[0] == '`' && value[len(value)-1] == '`' && !strings.Contains(inner, "`") {
+		return strings.TrimSpace(inner), true
+	}
+	return value, false
+}
+
+var (
+	remark   = regexp.MustCompile(`(?:^|\s)\([^()]*\)(?:[\s,;.]|$)|<!--.*?-->`)
+	fileWord = regexp.MustCompile("`[^`]+`|\"[^\"]+\"|(?:\\{[^{}]*\\}|[^\\s,;])+")
+)
+
+// fileList splits patterns at commas and spaces, except in braces, backticks
+// or quotes.
+func fileList(value string) []string {
+	var files []string
+	for _, word := range fileWord.FindAllString(remark.ReplaceAllString(value, " "), -1) {
+		if word = strings.TrimPrefix(strings.Trim(word, "`\""), "./"); word != "" && word != "and" && word != "." {
+			files = append(files, word)
+		}
+	}
+	return files
+}
+
+// afterList reads the value of After:, unless it is a sentence. An id that is
+// not in ids stays as it was typed, to be refused with the other bad edges.
+func afterList(value string, ids map[string]string) (after []string, ok bool) {
+	if strings.ContainsAny(value, "(<") {
+		value = remark.ReplaceAllString(value, " ")
+	}
+	for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == ';' }) {
+		words := strings.Fields(part)
+		for _, word := range words {
+			word = strings.Trim(word, "`*#.[]\"'")
+			lower := strings.ToLower(word)
+			switch id, known := ids[lower]; {
+			case known:
+				after = append(after, id)
+			case slices.Contains([]string{"", "-", "—", "none", "nothing", "n/a", "task", "tasks", "iteration", "and", "&"}, lower):
+			case len(words) == 1 || hasDigit(word):
+				after = append(after, word)
+			default:
+				return nil, false
+			}
+		}
+	}
+	return after, true
+}

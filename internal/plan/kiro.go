@@ -1,0 +1,197 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/plan/outline"
+	"github.com/ralph/ralph/internal/text"
+)
+
+var kiroNumber = regexp.MustCompile(`^(\*\*)?(\d{1,4}[a-z]?(?:\.\d{1,4}[a-z]?)*)(\\?\.)?(?:\*\*)?:?\s+`)
+
+// kiroItems finds the numbered boxes, if they make the file Kiro's.
+func (m *markdown) kiroItems() []item {
+	var items []item
+	seen := map[string]bool{}
+	top, dotted, stopped, repeated := 0, false, false, false
+	for _, b := range m.Boxes {
+		if first := strings.TrimLeft(b.Lines[0], "*"); first == "" || !hasDigit(first[:1]) {
+			continue
+		}
+		s := b.Text()
+		match := kiroNumber.FindStringSubmatch(s)
+		// A nested "1." numbers a step, not a task.
+		if match == nil || b.Parent >= 0 && !strings.Contains(match[2], ".") {
+			continue
+		}
+		id, title := match[2], s[len(match[0]):]
+		if match[1] != "" && strings.Count(match[0], "**") == 1 {
+			title = strings.Replace(title, "**", "", 1)
+		}
+		items = append(items, item{b, id, title})
+		dotted, stopped = dotted || strings.Contains(id, "."), stopped || match[3] != ""
+		repeated, seen[id] = repeated || seen[id], true
+		if b.Parent < 0 {
+			top++
+		}
+	}
+	// A checklist may start its numbers again in each section.
+	if len(items) == 0 || !dotted && !stopped {
+		return nil
+	}
+	if cites := m.citesRequirements(); top*2 <= m.topBoxes() && (!cites || top*5 < m.topBoxes()) || repeated && !dotted && !cites {
+		return nil
+	}
+	return items
+}
+
+// citesRequirements looks for the line with which Kiro ends a task.
+func (m *markdown) citesRequirements() bool {
+	return slices.ContainsFunc(m.Lines, func(l outline.Line) bool {
+		f, _ := cutLabel(l.Text)
+		return l.Nested && f.key == "requirements"
+	})
+}
+
+// ancestors lists the numbers above id, nearest first: 1.2.3 has 1.2 and 1.
+func ancestors(id string) []string {
+	var ids []string
+	for i := min(len(id), maxID) - 1; i > 0; i-- {
+		if id[i] == '.' {
+			ids = append(ids, id[:i])
+		}
+	}
+	return ids
+}
+
+// readKiro makes a task of each numbered box with no numbered children. The
+// others are groups, which stay in the spec.
+func (m *markdown) readKiro(items []item) {
+	m.Format = FormatKiro
+	clip(items)
+	isGroup := map[string]bool{}
+	for _, it := range items {
+		for _, id := range ancestors(it.id) {
+			isGroup[id] = true
+		}
+	}
+	groups := map[string]item{}
+	groupAt := map[int]bool{}
+	var leaves []item
+	for _, it := range items {
+		if isGroup[it.id] {
+			groups[it.id], groupAt[it.Start] = it, true
+		} else {
+			leaves = append(leaves, it)
+		}
+	}
+	m.Tasks = make([]Task, len(leaves))
+	for i, it := range leaves {
+		m.Tasks[i] = m.kiroTask(it, groups)
+	}
+	followStages(m.Tasks, m.kiroStages())
+	m.setSpec(clip(leaves), func(b outline.Box) bool { return groupAt[b.Start] })
+	m.mark = func(to map[string]Status) []edit {
+		// Kiro has no mark for a skipped task: its [~] is a queued one.
+		done := maps.Clone(to)
+		maps.DeleteFunc(done, func(_ string, s Status) bool { return s != Done })
+		return append(m.markItems(leaves, done), m.tickGroups(groups, done)...)
+	}
+}
+
+func (m *markdown) kiroTask(it item, groups map[string]item) Task {
+	optional, partOf := it.Starred, ""
+	for _, id := range ancestors(it.id) {
+		if group, ok := groups[id]; ok {
+			optional, partOf = optional || group.Starred, cmp.Or(partOf, id+". "+text.Cut(group.title, maxTitle))
+		}
+	}
+	t := m.itemTask(it, labelled("Part of", partOf))
+	switch {
+	case it.Mark == "-":
+		t.Status, t.Reason = Working, ""
+	case it.Mark == "~":
+		t.Status, t.Reason = Todo, ""
+	case it.Mark == "" && optional:
+		t.Status, t.Reason = Skipped, "optional in the plan; remove its * to have it done"
+	}
+	return t
+}
+
+// tickGroups ticks the groups whose last unfinished task is among done.
+func (m *markdown) tickGroups(groups map[string]item, done map[string]Status) []edit {
+	due := map[string]bool{}
+	for _, t := range m.Tasks {
+		for _, id := range ancestors(t.ID) {
+			if ok, seen := due[id]; done[t.ID] == Done {
+				due[id] = ok || !seen
+			} else if !t.Status.Finished() {
+				due[id] = false
+			}
+		}
+	}
+	var edits []edit
+	for id, group := range groups {
+		if due[id] && group.Mark != "x" {
+			edits = append(edits, setBox(group.Box, "x"))
+		}
+	}
+	return edits
+}
+
+// kiroStages orders the tasks by the plan's waves. A task that no wave names,
+// such as a checkpoint, runs alone after all that is written above it.
+func (m *markdown) kiroStages() [][]int {
+	waves := m.kiroWaves()
+	type place struct{ wave, alone int }
+	stages := map[place][]int{}
+	latest := 0
+	for i, t := range m.Tasks {
+		at := place{latest, i + 1}
+		for _, id := range append([]string{t.ID}, ancestors(t.ID)...) {
+			if wave, ok := waves[id]; ok {
+				// The tasks of a group that is named as a whole keep their order.
+				if at.wave, latest = wave, max(latest, wave); id == t.ID {
+					at.alone = 0
+				}
+				break
+			}
+		}
+		stages[at] = append(stages[at], i)
+	}
+	var ordered [][]int
+	for _, at := range slices.SortedFunc(maps.Keys(stages), func(a, b place) int {
+		return cmp.Or(a.wave-b.wave, a.alone-b.alone)
+	}) {
+		ordered = append(ordered, stages[at])
+	}
+	return ordered
+}
+
+// kiroWaves reads {"waves": [...]} from a fenced block, where a wave is a list
+// of numbers or an object with such a list as "tasks". Waves count from 1.
+func (m *markdown) kiroWaves() map[string]int {
+	waves := map[string]int{}
+	for _, code := range m.Code {
+		block := m.text[code.Start:code.End]
+		var graph struct{ Waves []json.RawMessage }
+		if !strings.Contains(block, `"waves"`) || json.Unmarshal([]byte(block), &graph) != nil {
+			continue
+		}
+		for i, raw := range graph.Waves {
+			var wave struct{ Tasks []json.RawMessage }
+			if json.Unmarshal(raw, &wave.Tasks) != nil && json.Unmarshal(raw, &wave) != nil {
+				continue
+			}
+			for _, id := range wave.Tasks {
+				waves[strings.Trim(string(id), `".`)] = i + 1
+			}
+		}
+	}
+	return waves
+}

@@ -1,0 +1,162 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"sort"
+	"strings"
+
+	"github.com/ralph/ralph/internal/plan/outline"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// markdown is a Markdown file on its way to being a plan.
+type markdown struct {
+	*document
+	*outline.Outline
+	// trails holds, for each heading, those that lead to it below the title.
+	trails []string
+}
+
+func (s source) outline() (*outline.Outline, error) {
+	o, err := outline.Parse(s.text)
+	if limit, ok := errors.AsType[*outline.LimitError](err); ok {
+		return nil, s.fail(limit.Line, limit.Cause, "flatten the plan or split it into smaller ones")
+	}
+	return o, err
+}
+
+// readMarkdown recognises the dialect of src and reads it.
+func readMarkdown(src source) (*document, error) {
+	o, err := src.outline()
+	if err != nil {
+		return nil, err
+	}
+	m := &markdown{document: newDocument(src, ""), Outline: o}
+	if err := m.refuseConflict(); err != nil {
+		return nil, err
+	}
+	if len(o.Headings) > 0 && (o.Headings[0].Level == 1 || len(o.Headings) == 1) {
+		m.Title = o.Headings[0].Text
+	}
+	sections, specKit, kiro := m.taskSections(), m.specKitItems(), m.kiroItems()
+	switch {
+	case len(sections) > 0 && len(kiro) > 0 && m.citesRequirements() && outside(sections, specKit) == nil:
+		m.readKiro(kiro)
+	case len(sections) > 0 && outside(sections, specKit) == nil:
+		err = m.readRalphex(sections)
+	case len(sections) > 0 && hasDigit(sections[0].id):
+		err = m.ambiguous("a task heading", sections[0].Start, "a spec-kit task", outside(sections, specKit).Start)
+	case len(specKit) > 0 && len(kiro) > 0:
+		err = m.ambiguous("a spec-kit task", specKit[0].Start, "a Kiro task", kiro[0].Start)
+	case len(specKit) > 0:
+		err = m.readSpecKit(specKit)
+	case len(kiro) > 0:
+		m.readKiro(kiro)
+	case m.onlyCriteria():
+		m.readLone()
+	default:
+		m.readChecklist()
+	}
+	m.warnHidden()
+	return m.document, err
+}
+
+func (m *markdown) ambiguous(one string, at int, other string, otherAt int) error {
+	return m.fail(m.LineOf(otherAt),
+		fmt.Sprintf("the format is ambiguous: this line is %s, and line %d is %s", other, m.LineOf(at), one),
+		"write every task in one of the two ways")
+}
+
+// refuseConflict stops at a merge conflict, whose two sides would both be run.
+func (m *markdown) refuseConflict() error {
+	for _, l := range m.Lines {
+		if strings.HasPrefix(l.Text, "<<<<<<< ") {
+			return m.fail(m.LineOf(l.Start), "the file has an unresolved merge conflict", "resolve it first")
+		}
+	}
+	return nil
+}
+
+var taskLike = regexp.MustCompile(`(?im)^[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+\[ \]|#{2,4}[ \t]+task[ \t]+\d)`)
+
+// warnHidden tells of tasks that a slip of the Markdown may have hidden.
+func (m *markdown) warnHidden() {
+	for _, s := range m.Doubtful {
+		if len(m.Warnings) > maxWarnings {
+			return
+		}
+		if at := taskLike.FindStringIndex(m.text[s.Start:s.End]); at != nil {
+			m.warn(m.LineOf(s.Start+at[0]), "this is not read as a task: it is in indented code, a quotation, "+
+				"or an unclosed fence or comment that starts on line %d", m.LineOf(s.Start))
+		}
+	}
+}
+
+// setSpec makes all but the tasks' spans the spec, and warns of the open boxes
+// that are left in it, other than those that the format expects there.
+func (m *markdown) setSpec(tasks []outline.Span, expected func(outline.Box) bool) {
+	rest := m.Without(tasks)
+	m.Specs[0].Text = m.Text(rest...)
+	count, first := 0, 0
+	for _, s := range rest {
+		for _, b := range m.BoxesIn(s) {
+			if b.Mark == "" && (expected == nil || !expected(b)) {
+				if count++; count == 1 {
+					first = b.Start
+				}
+			}
+		}
+	}
+	if count > 0 {
+		m.warn(m.LineOf(first), "open checkboxes outside any task are read as part of the spec (%d in all)", count)
+	}
+}
+
+// headingAt gives the index of the last heading before offset, or -1.
+func (m *markdown) headingAt(offset int) int {
+	return sort.Search(len(m.Headings), func(i int) bool { return m.Headings[i].Start > offset }) - 1
+}
+
+// trail names the section that holds offset, as "Phase 1 > Tests".
+func (m *markdown) trail(offset int) string {
+	if m.trails == nil {
+		var byLevel [7]string
+		m.trails = make([]string, len(m.Headings))
+		for i, h := range m.Headings {
+			if i > 0 || h.Level > 1 {
+				m.trails[i] = strings.TrimPrefix(byLevel[h.Level-1]+" > "+text.Line(h.Text, maxTitle), " > ")
+			}
+			for level := h.Level; level < len(byLevel); level++ {
+				byLevel[level] = m.trails[i]
+			}
+		}
+	}
+	if i := m.headingAt(offset); i >= 0 {
+		return m.trails[i]
+	}
+	return ""
+}
+
+func hasDigit(s string) bool { return strings.ContainsAny(s, "0123456789") }
+
+// joinText joins the parts that are not empty as paragraphs.
+func joinText(parts ...string) string {
+	var b strings.Builder
+	for _, part := range parts {
+		if part != "" && b.Len() > 0 {
+			b.WriteString("\n\n")
+		}
+		b.WriteString(part)
+	}
+	return b.String()
+}
+
+// labelled gives "label: value", or nothing when there is no value.
+func labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + ": " + value
+}

@@ -1,0 +1,199 @@
+package plan
+
+import (
+	"strings"
+	"unicode"
+)
+
+// Ref names a task of an earlier version of a plan.
+type Ref struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
+}
+
+// Match finds the tasks of an earlier version of a plan in p, and maps each
+// old id to its id there. A task is the same when it has the same id and
+// title; else the same title; else, in a format with written ids, the same id
+// and a title that is a rewording. When in doubt it matches nothing, since
+// doing a task twice is the smaller harm than taking new work for finished.
+// old should list every task, in order, for repeated titles to be told apart.
+func Match(old []Ref, p *Plan) map[string]string {
+	m := matcher{old: old, plan: p, found: map[string]string{}, taken: map[string]bool{}}
+	if p.Format == FormatChecklist {
+		m.byPlace()
+	} else {
+		m.byID(func(a, b string) bool { return titleKey(a) == titleKey(b) })
+	}
+	m.byTitle()
+	if p.Format != FormatChecklist && !p.Lone {
+		m.byID(reworded)
+	}
+	return m.found
+}
+
+type matcher struct {
+	old   []Ref
+	plan  *Plan
+	found map[string]string
+	taken map[string]bool
+}
+
+func (m *matcher) pair(old Ref, t Task) {
+	if _, done := m.found[old.ID]; !done && !m.taken[t.ID] {
+		m.found[old.ID], m.taken[t.ID] = t.ID, true
+	}
+}
+
+func (m *matcher) byID(same func(a, b string) bool) {
+	index := make(map[string]int, len(m.plan.Tasks))
+	for i, t := range m.plan.Tasks {
+		index[t.ID] = i
+	}
+	for _, old := range m.old {
+		if i, ok := index[old.ID]; ok && !m.taken[old.ID] && same(old.Title, m.plan.Tasks[i].Title) {
+			m.pair(old, m.plan.Tasks[i])
+		}
+	}
+}
+
+// byPlace pairs the tasks of a checklist, whose ids are positions and whose
+// titles ("Add tests") may repeat. A title that both versions have once is an
+// anchor, as is each end of the list, and equal neighbours follow from it.
+func (m *matcher) byPlace() {
+	tasks := m.plan.Tasks
+	walk := func(i, j, step int) {
+		for ; i >= 0 && j >= 0 && i < len(m.old) && j < len(tasks); i, j = i+step, j+step {
+			if _, done := m.found[m.old[i].ID]; done || m.taken[tasks[j].ID] || titleKey(m.old[i].Title) != titleKey(tasks[j].Title) {
+				return
+			}
+			m.pair(m.old[i], tasks[j])
+		}
+	}
+	olds, news := m.unpaired()
+	var anchors [][2]int
+	for i, old := range m.old {
+		if key := titleKey(old.Title); len(olds[key]) == 1 && len(news[key]) == 1 {
+			m.pair(old, tasks[news[key][0]])
+			anchors = append(anchors, [2]int{i, news[key][0]})
+		}
+	}
+	for _, a := range anchors {
+		walk(a[0]+1, a[1]+1, 1)
+	}
+	if len(m.old) > 0 && m.old[0].ID == "1" {
+		walk(0, 0, 1)
+	}
+	for _, a := range anchors {
+		walk(a[0]-1, a[1]-1, -1)
+	}
+}
+
+// unpaired lists by title the indexes of the old and new tasks that are left.
+func (m *matcher) unpaired() (olds, news map[string][]int) {
+	olds, news = map[string][]int{}, map[string][]int{}
+	for i, old := range m.old {
+		if _, done := m.found[old.ID]; !done {
+			key := titleKey(old.Title)
+			olds[key] = append(olds[key], i)
+		}
+	}
+	for i, t := range m.plan.Tasks {
+		if !m.taken[t.ID] {
+			key := titleKey(t.Title)
+			news[key] = append(news[key], i)
+		}
+	}
+	return olds, news
+}
+
+// byTitle pairs renumbered tasks, in order, when both versions have as many
+// left of a title. Flow and beads never renumber: a new id is a new task.
+func (m *matcher) byTitle() {
+	if m.plan.Format == FormatFlow || m.plan.Format == FormatBeads {
+		return
+	}
+	olds, news := m.unpaired()
+	for key, list := range olds {
+		if len(list) == len(news[key]) {
+			for n, i := range list {
+				m.pair(m.old[i], m.plan.Tasks[news[key][n]])
+			}
+		}
+	}
+}
+
+func titleWords(title string) []string {
+	return strings.FieldsFunc(strings.ToLower(title), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r) && r != '+' && r != '#'
+	})
+}
+
+// titleKey is a title without its case, spacing and markup.
+func titleKey(title string) string {
+	if words := titleWords(title); len(words) > 0 {
+		return strings.Join(words, " ")
+	}
+	return title
+}
+
+// reworded reports whether b only mends a typo in a, or reorders its words, or
+// adds or drops no more words than it keeps. A swapped word, as from "Add
+// login" to "Add logout", makes another task, and so does a word that turns
+// the task round or makes it about the old one.
+func reworded(a, b string) bool {
+	was, is := titleWords(a), titleWords(b)
+	if len(was) > len(is) {
+		was, is = is, was
+	}
+	used := make([]bool, len(is))
+	kept := 0
+next:
+	for _, word := range was {
+		for i, other := range is {
+			if !used[i] && sameWord(word, other) {
+				used[i] = true
+				kept++
+				continue next
+			}
+		}
+		if !isOneOf(word, fillers) {
+			return false
+		}
+	}
+	added := 0
+	for i, word := range is {
+		if !used[i] && isOneOf(word, turners) {
+			return false
+		}
+		if !used[i] && !isOneOf(word, fillers) {
+			added++
+		}
+	}
+	return kept > 0 && added <= kept
+}
+
+const (
+	fillers = " a an the of for to in on with "
+	turners = " and also not no remove delete drop revert undo fix redo rewrite refactor test tests document docs "
+)
+
+func isOneOf(word, list string) bool { return strings.Contains(list, " "+word+" ") }
+
+// sameWord allows a word of five letters or more to gain or lose one, or to
+// have two neighbours swapped.
+func sameWord(a, b string) bool {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	if a == b || len(b) < 5 || len(b)-len(a) > 1 || hasDigit(a+b) {
+		return a == b
+	}
+	i := 0
+	for i < len(a) && a[i] == b[i] {
+		i++
+	}
+	if len(a) < len(b) {
+		return a[i:] == b[i+1:]
+	}
+	return i+1 < len(a) && a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]
+}

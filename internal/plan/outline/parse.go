@@ -1,0 +1,148 @@
+package outline
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// The parser's work grows with lines times depth, so both are bounded.
+const (
+	maxLines = 500_000
+	maxDepth = 20
+)
+
+// LimitError reports a text that is too long or too deeply nested.
+type LimitError struct {
+	Line  int
+	Cause string
+}
+
+func (e *LimitError) Error() string { return e.Cause }
+
+// Parse outlines src. Its only error is a *LimitError.
+func Parse(src string) (*Outline, error) {
+	o := &Outline{src: src, starts: []int{0}}
+	plain := normalise(src)
+	for at := 0; ; {
+		n := bytes.IndexByte(plain[at:], '\n')
+		if at += n + 1; n < 0 || at == len(plain) {
+			break
+		}
+		if o.starts = append(o.starts, at); len(o.starts) > maxLines {
+			return nil, &LimitError{len(o.starts), fmt.Sprintf("the file has more than %d lines", maxLines)}
+		}
+	}
+	b := &builder{Outline: o, plain: string(plain), closed: map[ast.Node]bool{}}
+	root := b.parser().Parse(text.NewReader(plain))
+	if b.tooDeep > 0 {
+		return nil, &LimitError{b.tooDeep, fmt.Sprintf("lists and quotations are nested more than %d deep", maxDepth)}
+	}
+	b.children(root, len(src), -1)
+	return o, nil
+}
+
+var (
+	// lookalikes keeps every offset: each replacement is as long as its original.
+	lookalikes  = strings.NewReplacer("\r\n", " \n", "\r", "\n", "\u00a0", "  ", "\u202f", "   ")
+	typedBullet = regexp.MustCompile(`(?m)^[ \t]*([•◦▪–—]) +\[`)
+	frontMatter = regexp.MustCompile(`\A--- *\n[\w-]+:.*\n(?:(?:[\w-]+:|[ \t]|- [^\[]).*\n|\n)*?--- *\n`)
+)
+
+// normalise gives a copy of src, of the same length, in which the line ends,
+// spaces and bullets of other editors are Markdown's and front matter is blank.
+func normalise(src string) []byte {
+	plain := []byte(lookalikes.Replace(src))
+	for line := range bytes.Lines(plain) {
+		if rest := bytes.TrimLeft(line, " \t"); len(rest) > 0 && rest[0] == "•"[0] {
+			if m := typedBullet.FindSubmatch(line[:min(len(line), 100)]); m != nil {
+				copy(m[1], "-  ")
+			}
+		}
+	}
+	front := frontMatter.Find(plain[:min(len(plain), 16<<10)])
+	for i, c := range front {
+		if c != '\n' {
+			front[i] = ' '
+		}
+	}
+	return plain
+}
+
+// parser knows blocks only: a plan needs no inline markup, whose worst cases
+// are quadratic.
+func (b *builder) parser() parser.Parser {
+	blocks := []parser.BlockParser{
+		parser.NewSetextHeadingParser(),
+		parser.NewThematicBreakParser(),
+		shallow{parser.NewListParser(), b},
+		parser.NewListItemParser(),
+		parser.NewCodeBlockParser(),
+		parser.NewATXHeadingParser(),
+		fences{parser.NewFencedCodeBlockParser(), b},
+		shallow{parser.NewBlockquoteParser(), b},
+		comments{parser.NewHTMLBlockParser()},
+		parser.NewParagraphParser(),
+	}
+	ranked := make([]util.PrioritizedValue, len(blocks))
+	for i, block := range blocks {
+		ranked[i] = util.Prioritized(block, i)
+	}
+	return parser.NewParser(parser.WithBlockParsers(ranked...))
+}
+
+// shallow refuses to open a list or quotation past maxDepth.
+type shallow struct {
+	parser.BlockParser
+	b *builder
+}
+
+func (s shallow) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.Node, parser.State) {
+	if s.b.tooDeep > 0 {
+		return nil, parser.NoChildren
+	}
+	line, _ := r.Position()
+	node, state := s.BlockParser.Open(parent, r, pc)
+	depth := 1
+	for n := parent; node != nil && n != nil; n = n.Parent() {
+		if n.Kind() == ast.KindListItem || n.Kind() == ast.KindBlockquote {
+			depth++
+		}
+	}
+	if depth > maxDepth {
+		s.b.tooDeep = line + 1
+	}
+	return node, state
+}
+
+// fences notes which fenced blocks meet their closing fence.
+type fences struct {
+	parser.BlockParser
+	b *builder
+}
+
+func (f fences) Continue(node ast.Node, r text.Reader, pc parser.Context) parser.State {
+	state := f.BlockParser.Continue(node, r, pc)
+	if state&parser.Continue == 0 {
+		f.b.closed[node] = true
+	}
+	return state
+}
+
+// comments opens only the HTML blocks that hide or quote their content. A list
+// straight after <details> or <tasks> is still meant as a list.
+type comments struct{ parser.BlockParser }
+
+func (c comments) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.Node, parser.State) {
+	line, _ := r.PeekLine()
+	if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("<!--")) || bytes.HasPrefix(line, []byte("<pre>")) {
+		return c.BlockParser.Open(parent, r, pc)
+	}
+	return nil, parser.NoChildren
+}

@@ -1,0 +1,132 @@
+// Package plan owns the task graph: it reads the plan formats that people
+// already have, recognising each by its content, and writes progress back in
+// the plan's own format.
+package plan
+
+import "slices"
+
+// The values of Plan.Format.
+const (
+	FormatTask       = "task"
+	FormatRalphex    = "ralphex" // ralph's own Markdown, a superset of ralphex's
+	FormatChecklist  = "checklist"
+	FormatPRD        = "prd-json"
+	FormatSpecKit    = "spec-kit"
+	FormatKiro       = "kiro"
+	FormatTaskMaster = "taskmaster"
+	FormatBeads      = "beads"
+	FormatFlow       = "flow"
+)
+
+// Plan is a set of tasks with unique ids, whose edges all name tasks of the
+// plan and form no cycle. Its text is valid UTF-8, so it survives JSON.
+type Plan struct {
+	Format string `json:"format"`
+	Title  string `json:"title"`
+	// Path is the plan's file or .flow folder, and empty for task text.
+	Path string `json:"path,omitempty"`
+	// Tag is the Task Master tag that was read.
+	Tag string `json:"tag,omitempty"`
+	// Lone says that the work is one task that was not given as a plan.
+	Lone  bool   `json:"lone,omitempty"`
+	Specs []Spec `json:"specs,omitempty"`
+	// Tasks are in the order in which they should be picked.
+	Tasks    []Task   `json:"tasks"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Spec is the free text that every worker and reviewer of its tasks gets. It
+// leaves out the tasks' own text, and no status mark changes it.
+type Spec struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	Text  string `json:"text,omitempty"`
+	// PlanReviewed and CompletionReviewed say that Flow recorded a "ship".
+	PlanReviewed       bool `json:"plan_reviewed,omitempty"`
+	CompletionReviewed bool `json:"completion_reviewed,omitempty"`
+}
+
+// onlySpec is the id of the spec in formats that have just one.
+const onlySpec = "plan"
+
+// Task is one piece of work for one worker.
+type Task struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	// Text is the task's description. No status mark changes it.
+	Text     string   `json:"text,omitempty"`
+	Spec     string   `json:"spec"`
+	Criteria []string `json:"criteria,omitempty"`
+	Status   Status   `json:"status"`
+	// Reason says why the plan has the task as blocked, skipped or for a person.
+	Reason string `json:"reason,omitempty"`
+	// After holds the edges that the plan states.
+	After []string `json:"after,omitempty"`
+	// Follows holds the edges that the format implies. They join only tasks
+	// that were unfinished when the plan was read.
+	Follows []string `json:"follows,omitempty"`
+	Files   []string `json:"files,omitempty"`
+	Checks  []string `json:"checks,omitempty"`
+	Worker  string   `json:"worker,omitempty"`
+	Line    int      `json:"line,omitempty"`
+}
+
+// Needs lists the tasks that must be finished before t starts.
+func (t Task) Needs() []string { return slices.Concat(t.After, t.Follows) }
+
+// Status is how far a task has come.
+type Status string
+
+// The statuses of a task.
+const (
+	Todo       Status = "todo"
+	Working    Status = "working"
+	Done       Status = "done"
+	Blocked    Status = "blocked"
+	NeedsHuman Status = "needs_human"
+	Skipped    Status = "skipped"
+)
+
+// Finished reports whether a task in this status holds up no other.
+func (s Status) Finished() bool { return s == Done || s == Skipped }
+
+// Open reports whether a task in this status is waiting for a worker or has one.
+func (s Status) Open() bool { return s == Todo || s == Working }
+
+// Ready lists, in picking order, the open tasks that need no unfinished one.
+func (p *Plan) Ready() []string {
+	unfinished := make(map[string]bool, len(p.Tasks))
+	for _, t := range p.Tasks {
+		unfinished[t.ID] = !t.Status.Finished()
+	}
+	var ready []string
+	for _, t := range p.Tasks {
+		if t.Status.Open() && !slices.ContainsFunc(t.Needs(), func(id string) bool { return unfinished[id] }) {
+			ready = append(ready, t.ID)
+		}
+	}
+	return ready
+}
+
+// Unplanned lists the specs that have no tasks yet.
+func (p *Plan) Unplanned() []Spec {
+	planned := map[string]bool{}
+	for _, t := range p.Tasks {
+		planned[t.Spec] = true
+	}
+	var specs []Spec
+	for _, s := range p.Specs {
+		if !planned[s.ID] {
+			specs = append(specs, s)
+		}
+	}
+	return specs
+}
+
+// Paths lists what holds the plan, which a worker may not change.
+func (p *Plan) Paths() []string {
+	if p.Path == "" {
+		return nil
+	}
+	return []string{p.Path}
+}

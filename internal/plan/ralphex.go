@@ -1,0 +1,125 @@
+package plan
+
+import (
+	"regexp"
+	"sort"
+	"strings"
+
+	"github.com/ralph/ralph/internal/plan/outline"
+)
+
+// section is a task's heading and all that belongs to it.
+type section struct {
+	outline.Span
+	body      int // where the heading ends
+	level     int
+	id, title string
+}
+
+// taskHeading matches "Task 2: Title" as ralphex has it, and as people type it.
+var taskHeading = regexp.MustCompile(`(?i)^[^\pL\pN]*(?:x\]\s*)?(?:task|iteration)\s+#?([\pL\pN]+(?:[._+-][\pL\pN]+)*)[*_]*\s*(.*)`)
+
+// sectionOf reads a heading as a task's.
+func sectionOf(h outline.Heading) (section, bool) {
+	match := taskHeading.FindStringSubmatch(h.Text)
+	if match == nil {
+		return section{}, false
+	}
+	id, rest := match[1], match[2]
+	colon := strings.Contains(rest, ":")
+	title := strings.TrimLeft(rest, ":：.)-–— ")
+	if after, ok := strings.CutPrefix(title, "** "); ok {
+		title = after
+	} else if strings.HasPrefix(h.Text, "**") {
+		title = strings.TrimSuffix(title, "**")
+	}
+	// "Task 2 notes" and "Task summary" are headings about tasks.
+	numbered := hasDigit(id) && (rest == "" || title != rest || rest[0] == '(' || rest[0] == '[' || colon && h.Level == 3)
+	named := h.Level == 3 && strings.HasPrefix(rest, ":") && title != ""
+	return section{h.Span, h.End, h.Level, id, title}, numbered || named
+}
+
+// taskSections finds the tasks of ralph's Markdown. The usual heading has level
+// 3 and its task runs to the next task or heading of level 1 or 2.
+func (m *markdown) taskSections() []section {
+	var sections []section
+	open := false
+	for _, h := range m.Headings {
+		s, isTask := sectionOf(h)
+		if open {
+			last := &sections[len(sections)-1]
+			deeper := h.Level > last.level
+			switch {
+			case isTask && deeper && last.level < 3 && h.Level <= 3 && len(m.BoxesIn(outline.Span{Start: last.Start, End: h.Start})) == 0:
+				sections = sections[:len(sections)-1] // it only groups the tasks below it
+			case isTask && deeper && h.Level > 3 && strings.HasPrefix(s.id, last.id):
+				continue // a step of the task
+			case isTask, h.Level < last.level, h.Level <= 2 && !deeper:
+				last.End, open = h.Start, false
+			}
+		}
+		if isTask {
+			s.End, open = len(m.text), true
+			sections = append(sections, s)
+		}
+	}
+	return sections
+}
+
+// outside gives the first item that lies in no section.
+func outside(sections []section, items []item) *item {
+	for i, it := range items {
+		n := sort.Search(len(sections), func(j int) bool { return sections[j].End > it.Start })
+		if n == len(sections) || sections[n].Start > it.Start {
+			return &items[i]
+		}
+	}
+	return nil
+}
+
+func (m *markdown) readRalphex(sections []section) error {
+	m.Format = FormatRalphex
+	if len(m.Headings) > 0 && m.Headings[0].Start == sections[0].Start {
+		m.Title = ""
+	}
+	ids := make(map[string]string, len(sections))
+	for _, s := range sections {
+		ids[strings.ToLower(s.id)] = s.id
+	}
+	spans := make([]outline.Span, len(sections))
+	m.Tasks = make([]Task, len(sections))
+	before := "" // the unfinished task that the next one follows
+	for i, s := range sections {
+		boxes := m.BoxesIn(s.Span)
+		t := &m.Tasks[i]
+		*t = Task{ID: s.id, Title: s.title, Line: m.LineOf(s.Start), Text: m.Text(outline.Span{Start: s.body, End: s.End})}
+		t.Status, t.Reason = boxesStatus(boxes)
+		t.Criteria = criteria(withoutFields(boxes))
+		placed, err := m.readFields(t, s, ids)
+		if err != nil {
+			return err
+		}
+		if placed {
+			before = ""
+		}
+		if !t.Status.Finished() {
+			if before != "" {
+				t.Follows = []string{before}
+			}
+			before = t.ID
+		}
+		if len(boxes) == 0 {
+			m.warn(t.Line, "task %s has no checkbox, so the file cannot show when it is done", t.ID)
+		}
+		spans[i] = s.Span
+	}
+	m.setSpec(spans, nil)
+	m.mark = func(to map[string]Status) []edit {
+		var edits []edit
+		for _, s := range sections {
+			edits = append(edits, markBoxes(m.BoxesIn(s.Span), to[s.id])...)
+		}
+		return edits
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ralph/ralph/internal/plan/outline"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Lone makes a plan of one task from its text.
+func Lone(task string) (*Plan, error) {
+	if len(task) > maxBytes {
+		return nil, tooLarge("")
+	}
+	task = outline.Tidy(strings.TrimPrefix(task, "\ufeff"))
+	if strings.TrimSpace(task) == "" {
+		return nil, &Error{Cause: "the task is empty", Fix: "say what is to be done"}
+	}
+	title := loneTitle(task)
+	return &Plan{
+		Format: FormatTask, Title: title, Lone: true,
+		Specs: []Spec{{ID: onlySpec, Title: title}},
+		Tasks: []Task{{ID: "1", Title: title, Text: task, Spec: onlySpec, Status: Todo, Line: 1}},
+	}, nil
+}
+
+// loneTitle is short enough for the subject of a commit.
+func loneTitle(task string) string {
+	const most = 72
+	for line := range strings.Lines(task) {
+		if title := text.Line(strings.TrimLeft(line, "# \t"), most); strings.Trim(title, "-=`") != "" {
+			return title
+		}
+	}
+	return "Task"
+}
+
+// Read reads a plan file or a .flow folder. A file with no tasks is one task.
+func Read(path string) (*Plan, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// Parse reads a plan from a file's content, and touches no file. The name
+// becomes the plan's Path, and its Title when it has none.
+func Parse(name string, data []byte) (*Plan, error) {
+	doc, err := parse(name, data, "")
+	if err != nil {
+		return nil, err
+	}
+	return doc.Plan, nil
+}
+
+// source is a decoded file.
+type source struct {
+	name     string
+	text     string
+	encoding text.Encoding
+}
+
+// document is a plan that was read from one file, and can mark its tasks there.
+type document struct {
+	*Plan
+	source
+	// mark gives the edits that put tasks, by id, in new statuses.
+	mark func(map[string]Status) []edit
+}
+
+// edit replaces the bytes of a source from start up to end.
+type edit struct {
+	start, end int
+	text       string
+}
+
+func newDocument(src source, format string) *document {
+	return &document{Plan: &Plan{Format: format, Specs: []Spec{{ID: onlySpec}}, Tasks: []Task{}}, source: src}
+}
+
+func (s source) fail(line int, cause, fix string) error { return refuse(s.name, line, cause, fix) }
+
+func decode(name string, data []byte) (source, error) {
+	if len(data) > maxBytes {
+		return source{}, tooLarge(name)
+	}
+	s, encoding, err := text.Decode(data)
+	if err != nil {
+		return source{}, refuse(name, 0, "it is not a text file", "save the plan as UTF-8 text")
+	}
+	return source{name, s, encoding}, nil
+}
+
+func tooLarge(name string) error {
+	return refuse(name, 0, fmt.Sprintf("the plan is larger than %d MiB", maxBytes>>20), fixSplit)
+}
+
+// parse reads a file of any format. tag is the Task Master tag to prefer.
+func parse(name string, data []byte, tag string) (*document, error) {
+	src, err := decode(name, data)
+	if err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(src.text) == "" {
+		return nil, src.fail(0, "the file is empty", "write the task or the plan in it")
+	}
+	_ = tag
+	doc, err := readMarkdown(src)
+	if err != nil {
+		return nil, err
+	}
+	doc.Path = name
+	base := filepath.Base(name)
+	doc.Title = titleOr(doc.Title, titleOr(strings.TrimSuffix(base, filepath.Ext(base)), base))
+	doc.Specs[0].Title = doc.Title
+	for i := range doc.Tasks {
+		t := &doc.Tasks[i]
+		t.Spec, t.Title = onlySpec, titleOr(t.Title, "Task "+t.ID)
+	}
+	return doc, doc.link(func(Task) string { return name })
+}
+
+func titleOr(title, fallback string) string {
+	if title = text.Line(title, maxTitle); title != "" {
+		return title
+	}
+	return fallback
+}
+
+// readFile reads no more than a plan may hold, so a device or pipe is safe too.
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxBytes+1))
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	return data, nil
+}
+
+// unreadable keeps err for errors.Is.
+func unreadable(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return &Error{File: path, Cause: "it cannot be read: " + err.Error(), Fix: "check the path and its permissions", err: err}
+}

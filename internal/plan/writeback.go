@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+// Progress is what a run knows of one task.
+type Progress struct {
+	ID      string   `json:"id"`
+	Title   string   `json:"title"`
+	Status  Status   `json:"status"`
+	Reason  string   `json:"reason,omitempty"`
+	Summary string   `json:"summary,omitempty"`
+	Commits []string `json:"commits,omitempty"`
+	Tests   []string `json:"tests,omitempty"`
+}
+
+// WriteBack records progress, whose ids are p's, in the plan's own format, and
+// returns the files that change. read gives a file by its slash-separated path,
+// at or below p.Path, or fs.ErrNotExist. That file may be an older version of
+// the plan: tasks that it lacks are passed over.
+//
+// Nothing but statuses changes, a done task is never reopened, and a status
+// that the format cannot hold is left out.
+func WriteBack(p *Plan, read func(path string) ([]byte, error), progress []Progress) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	if p.Path == "" {
+		return files, nil
+	}
+	progress = p.news(progress)
+	data, err := read(p.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return files, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", p.Path, err)
+	}
+	doc, err := parse(p.Path, data, p.Tag)
+	if err != nil {
+		return nil, err
+	}
+	if doc.Format == p.Format && doc.Tag == p.Tag {
+		if edits := doc.mark(doc.changes(p, progress)); len(edits) > 0 {
+			files[p.Path] = doc.apply(edits)
+		}
+	}
+	return files, nil
+}
+
+// news drops the holds that came from the plan itself, such as "Human: yes" or
+// another actor's claim: written back, they would outlive their cause.
+func (p *Plan) news(progress []Progress) []Progress {
+	asRead := make(map[string]Status, len(p.Tasks))
+	for _, t := range p.Tasks {
+		asRead[t.ID] = t.Status
+	}
+	return slices.DeleteFunc(slices.Clone(progress), func(pr Progress) bool {
+		return pr.Status == asRead[pr.ID] && pr.Status != Done && !pr.Status.Open()
+	})
+}
+
+// changes gives the new status of each task of d that progress on p changes.
+func (d *document) changes(p *Plan, progress []Progress) map[string]Status {
+	refs := make([]Ref, len(p.Tasks))
+	inPlan := make(map[string]bool, len(p.Tasks))
+	for i, t := range p.Tasks {
+		refs[i], inPlan[t.ID] = Ref{t.ID, t.Title}, true
+	}
+	for _, pr := range progress {
+		if !inPlan[pr.ID] {
+			refs = append(refs, Ref{pr.ID, pr.Title})
+		}
+	}
+	ids := Match(refs, d.Plan)
+	wanted := make(map[string]Status, len(progress))
+	for _, pr := range progress {
+		if id, ok := ids[pr.ID]; ok {
+			wanted[id] = pr.Status
+		}
+	}
+	to := map[string]Status{}
+	for _, t := range d.Tasks {
+		if status, ok := wanted[t.ID]; ok && moves(t.Status, status) {
+			to[t.ID] = status
+		}
+	}
+	return to
+}
+
+// moves reports whether a task that a file has as from is to be marked as to.
+func moves(from, to Status) bool {
+	return from != to && from != Done && (!from.Open() || !to.Open())
+}
+
+// apply gives the file with edits, which do not overlap, made.
+func (s source) apply(edits []edit) []byte {
+	slices.SortStableFunc(edits, func(a, b edit) int { return a.start - b.start })
+	var b strings.Builder
+	at := 0
+	for _, e := range edits {
+		b.WriteString(s.text[at:e.start])
+		b.WriteString(e.text)
+		at = e.end
+	}
+	b.WriteString(s.text[at:])
+	return s.encoding.Encode(b.String())
+}
