@@ -7,4 +7,13 @@ require (
 	golang.org/x/text v0.45.0
 )
 
-require github.com/yuin/goldmark v1.8.8
+require (
+	github.com/gofrs/flock v0.13.2
+	github.com/tidwall/gjson v1.21.3
+	github.com/yuin/goldmark v1.8.8
+)
+
+require (
+	github.com/tidwall/match v1.2.0 // indirect
+	github.com/tidwall/pretty v1.3.1 // indirect
+)

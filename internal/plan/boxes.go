@@ -147,12 +147,3 @@ func (m *markdown) topBoxes() int {
 	}
 	return n
 }
-
-// inOrder makes each unfinished task follow the one before it.
-func inOrder(tasks []Task) {
-	stages := make([][]int, len(tasks))
-	for i := range stages {
-		stages[i] = []int{i}
-	}
-	followStages(tasks, stages)
-}

@@ -25,7 +25,7 @@ func cutLabel(line string) (field, bool) {
 		return field{}, false
 	}
 	key := strings.Trim(label, "*_ ")
-	dress := label[:strings.Index(label, key)]
+	dress, _, _ := strings.Cut(label, key)
 	if !strings.HasSuffix(label, dress) {
 		value = strings.TrimPrefix(value, dress)
 	}
@@ -65,7 +65,8 @@ func (m *markdown) readFields(t *Task, s section, ids map[string]string) (placed
 			headEnd = min(headEnd, l.Start)
 			continue
 		}
-		line, taken := m.LineOf(l.Start), false
+		line := m.LineOf(l.Start)
+		var taken bool
 		switch {
 		case f.key == "after" && contrast:
 			contrast = false

@@ -12,16 +12,21 @@ import (
 func (p *Plan) link(fileOf func(Task) string) error {
 	fail := func(t Task, cause, fix string) error { return refuse(fileOf(t), t.Line, cause, fix) }
 	if len(p.Tasks) > maxTasks {
-		return fail(p.Tasks[maxTasks], fmt.Sprintf("the plan has more than %d tasks", maxTasks), fixSplit)
+		return tooManyTasks(fileOf(p.Tasks[maxTasks]), p.Tasks[maxTasks].Line)
 	}
 	index := make(map[string]int, len(p.Tasks))
 	for i, t := range p.Tasks {
+		if t.ID == "" {
+			return fail(t, "the task has no id", "give it one")
+		}
 		if !validID(t.ID) {
 			return fail(t, "the task id "+quote(t.ID)+" cannot be used",
 				fmt.Sprintf("give the task an id of 1 to %d bytes, with no control characters", maxID))
 		}
 		if j, repeated := index[t.ID]; repeated {
-			return fail(t, fmt.Sprintf("the task id %s is already used on line %d", quote(t.ID), p.Tasks[j].Line),
+			first := min(t.Line, p.Tasks[j].Line)
+			t.Line = max(t.Line, p.Tasks[j].Line)
+			return fail(t, fmt.Sprintf("the task id %s is already used on line %d", quote(t.ID), first),
 				"give each task an id of its own")
 		}
 		index[t.ID] = i
@@ -57,12 +62,16 @@ func (p *Plan) link(fileOf func(Task) string) error {
 	return nil
 }
 
+func tooManyTasks(file string, line int) error {
+	return refuse(file, line, fmt.Sprintf("the plan has more than %d tasks", maxTasks), fixSplit)
+}
+
 func tooManyEdges(file string, line int) error {
 	return refuse(file, line, fmt.Sprintf("the plan has more than %d dependencies", maxEdges), fixSplit)
 }
 
 func validID(id string) bool {
-	return id != "" && len(id) <= maxID && id == strings.TrimSpace(id) &&
+	return len(id) <= maxID && id == strings.TrimSpace(id) &&
 		!strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar })
 }
 
@@ -184,33 +193,4 @@ func components(edges [][]int) []int {
 		}
 	}
 	return label
-}
-
-// followStages makes the unfinished tasks of each stage wait for those of the
-// stage before. Stages hold indexes into tasks.
-func followStages(tasks []Task, stages [][]int) {
-	var before []int
-	for _, stage := range stages {
-		stage = slices.DeleteFunc(stage, func(i int) bool { return tasks[i].Status.Finished() })
-		if len(stage) > 0 {
-			follow(tasks, stage, before)
-			before = stage
-		}
-	}
-}
-
-// follow makes every later task wait for every earlier one. When both sets are
-// wide, the first later task stands in for the rest, which keeps the number of
-// edges linear at the price of that task running alone.
-func follow(tasks []Task, later, earlier []int) {
-	const wide = 8
-	if len(later) > wide && len(earlier) > wide {
-		follow(tasks, later[:1], earlier)
-		later, earlier = later[1:], later[:1]
-	}
-	for _, i := range later {
-		for _, j := range earlier {
-			tasks[i].Follows = append(tasks[i].Follows, tasks[j].ID)
-		}
-	}
 }

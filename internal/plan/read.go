@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -42,12 +43,22 @@ func loneTitle(task string) string {
 }
 
 // Read reads a plan file or a .flow folder. A file with no tasks is one task.
+// Unlike Parse it looks around the file: for Task Master's current tag, and for
+// the documents that go with a spec-kit or Kiro plan.
 func Read(path string) (*Plan, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return ReadFlow(FlowSource{Dir: path})
+	}
 	data, err := readFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	doc, err := parse(path, data, currentTag(path))
+	if err != nil {
+		return nil, err
+	}
+	doc.Specs[0].Text = joinText(doc.Specs[0].Text, companions(path, doc.Format))
+	return doc.Plan, nil
 }
 
 // Parse reads a plan from a file's content, and touches no file. The name
@@ -108,11 +119,7 @@ func parse(name string, data []byte, tag string) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.TrimSpace(src.text) == "" {
-		return nil, src.fail(0, "the file is empty", "write the task or the plan in it")
-	}
-	_ = tag
-	doc, err := readMarkdown(src)
+	doc, err := recognise(src, tag)
 	if err != nil {
 		return nil, err
 	}
@@ -125,6 +132,24 @@ func parse(name string, data []byte, tag string) (*document, error) {
 		t.Spec, t.Title = onlySpec, titleOr(t.Title, "Task "+t.ID)
 	}
 	return doc, doc.link(func(Task) string { return name })
+}
+
+// recognise goes by the content. The name only settles what would otherwise be
+// read as a task in prose, or is empty.
+func recognise(src source, tag string) (*document, error) {
+	switch empty := strings.TrimSpace(src.text) == ""; {
+	case empty && strings.EqualFold(filepath.Ext(src.name), ".jsonl"):
+		return readBeads(src)
+	case empty:
+		return nil, src.fail(0, "the file is empty", "write the task or the plan in it")
+	case src.isJSON():
+		return readJSON(src, tag)
+	}
+	doc, err := readMarkdown(src)
+	if err == nil && doc.Lone && hasJSONName(src.name) {
+		return readJSON(src, tag)
+	}
+	return doc, err
 }
 
 func titleOr(title, fallback string) string {
@@ -141,11 +166,14 @@ func readFile(path string) ([]byte, error) {
 		return nil, unreadable(path, err)
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxBytes+1))
-	if err != nil {
+	var data bytes.Buffer
+	if info, err := f.Stat(); err == nil {
+		data.Grow(int(min(max(info.Size(), 0), maxBytes)) + bytes.MinRead)
+	}
+	if _, err := data.ReadFrom(io.LimitReader(f, maxBytes+1)); err != nil {
 		return nil, unreadable(path, err)
 	}
-	return data, nil
+	return data.Bytes(), nil
 }
 
 // unreadable keeps err for errors.Is.
@@ -154,4 +182,13 @@ func unreadable(path string, err error) error {
 		err = pathErr.Err
 	}
 	return &Error{File: path, Cause: "it cannot be read: " + err.Error(), Fix: "check the path and its permissions", err: err}
+}
+
+// load reads and decodes a file.
+func load(path string) (source, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return source{}, err
+	}
+	return decode(path, data)
 }

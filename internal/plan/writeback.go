@@ -32,12 +32,12 @@ func WriteBack(p *Plan, read func(path string) ([]byte, error), progress []Progr
 		return files, nil
 	}
 	progress = p.news(progress)
-	data, err := read(p.Path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return files, nil
+	if p.Format == FormatFlow {
+		return writeBackFlow(p, read, progress)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", p.Path, err)
+	data, found, err := readIfThere(read, p.Path)
+	if !found {
+		return files, err
 	}
 	doc, err := parse(p.Path, data, p.Tag)
 	if err != nil {
@@ -49,6 +49,14 @@ func WriteBack(p *Plan, read func(path string) ([]byte, error), progress []Progr
 		}
 	}
 	return files, nil
+}
+
+func readIfThere(read func(string) ([]byte, error), path string) (data []byte, found bool, err error) {
+	data, err = read(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, false, fmt.Errorf("read %s: %w", path, err)
+	}
+	return data, err == nil, nil
 }
 
 // news drops the holds that came from the plan itself, such as "Human: yes" or

@@ -135,7 +135,7 @@ func (b *builder) box(n ast.Node) (Box, bool) {
 		strings.HasPrefix(rest, "(") || strings.HasPrefix(rest, ":") {
 		return Box{}, false
 	}
-	if mark != "" && strings.Contains("X✓✔✅", mark) {
+	if strings.ContainsAny(mark, "X✓✔✅") {
 		mark = "x"
 	}
 	at := seg.Stop - len(line)

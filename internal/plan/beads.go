@@ -1,0 +1,173 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// isBeadsLine reports whether line is a whole record of a beads export.
+func isBeadsLine(line string) bool {
+	if !strings.HasPrefix(line, "{") || !json.Valid([]byte(line)) {
+		return false
+	}
+	o := objectOf(gjson.Parse(line))
+	return o.get("_type", "_schema").Exists() ||
+		o.get("id").Exists() && o.get("title", "issue_type", "status").Exists() && !o.get("tasks", "userStories").Exists()
+}
+
+// readBeads makes a task of each issue that is not deleted.
+func readBeads(src source) (*document, error) {
+	doc := newDocument(src, FormatBeads)
+	var entries []*entry
+	deleted := map[string]bool{}
+	line, end := 0, 0
+	for raw := range strings.Lines(src.text) {
+		if line, end = line+1, end+len(raw); strings.TrimSpace(raw) == "" {
+			continue
+		}
+		v, err := src.json(end-len(raw), end)
+		if err != nil {
+			return nil, err
+		}
+		switch o := objectOf(v); {
+		case !v.IsObject():
+			return nil, src.fail(line, "the line is not a JSON object", "keep one issue on each line")
+		case len(entries) == maxTasks:
+			return nil, tooManyTasks(src.name, line)
+		case o.get("_schema").Exists() && !o.get("id").Exists(), cmp.Or(o.text("_type"), "issue") != "issue":
+		case strings.EqualFold(o.text("status"), "tombstone"):
+			deleted[o.text("id")] = true
+		default:
+			entries = append(entries, beadsIssue(o, line))
+		}
+	}
+	if err := src.linkBeads(entries, deleted); err != nil {
+		return nil, err
+	}
+	doc.Tasks = byPriority(entries)
+	doc.mark = markEntries(entries, func(o object, to Status) []edit { return src.setStatus(o, to, beadsWords) })
+	return doc, nil
+}
+
+var beadsWords = map[Status]string{
+	Todo: "open", Working: "open", Done: "closed", Blocked: "blocked", NeedsHuman: "blocked", Skipped: "deferred",
+}
+
+// notWork lists the issue types that beads keeps for its own ends.
+var notWork = []string{"message", "event", "molecule", "merge-request", "agent", "role", "rig", "convoy"}
+
+func beadsIssue(o object, line int) *entry {
+	const normal = 2
+	e := &entry{object: o, priority: priorityOf(o.get("priority"), normal), Task: Task{
+		ID: strings.TrimSpace(o.text("id")), Title: o.text("title"), Line: line,
+		Text:     joinText(o.text("description"), labelled("Design", o.text("design")), labelled("Notes", o.text("notes"))),
+		Criteria: listedCriteria(strings.Join(texts(o.get("acceptance_criteria")), "\n- ")),
+	}}
+	word, kind := o.text("status"), o.text("issue_type")
+	e.Status, e.Reason = statusOf(word)
+	switch {
+	case e.Status.Finished():
+	case word == "pinned", o.get("pinned").Bool(), o.get("is_template").Bool(), slices.Contains(notWork, kind):
+		e.Status, e.Reason = Skipped, "beads does not count it as work"
+	case kind == "gate":
+		e.Status, e.Reason = NeedsHuman, "it is a gate, which waits for something outside the plan"
+	case word == "hooked":
+		e.Status, e.Reason = Blocked, "another worker has claimed it"
+	}
+	return e
+}
+
+// listedCriteria splits text into criteria at its bullets.
+func listedCriteria(s string) []string {
+	var items [][]string
+	for line := range strings.Lines(s) {
+		line = strings.TrimSpace(line)
+		marker, rest, _ := strings.Cut(line, " ")
+		bullet := slices.Contains([]string{"-", "*", "+"}, marker) ||
+			hasDigit(marker) && slices.Contains([]string{".", ")"}, strings.TrimLeft(marker, "0123456789"))
+		switch {
+		case bullet:
+			for _, box := range []string{"[ ] ", "[x] ", "[X] "} {
+				rest = strings.TrimPrefix(rest, box)
+			}
+			items = append(items, []string{rest})
+		case line == "" || line[0] == '#':
+		case len(items) == 0:
+			items = append(items, []string{line})
+		default:
+			items[len(items)-1] = append(items[len(items)-1], line)
+		}
+	}
+	var list []string
+	for _, lines := range items {
+		if item := strings.TrimSpace(strings.Join(lines, " ")); item != "" {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// linkBeads reads the "blocks" edges, and those that a parent implies.
+func (s source) linkBeads(entries []*entry, deleted map[string]bool) error {
+	byID := make(map[string]*entry, len(entries))
+	for _, e := range entries {
+		byID[e.ID] = e
+	}
+	parents := map[*entry]*entry{}
+	for _, e := range entries {
+		for v := range elements(e.object.get("dependencies")) {
+			dep := objectOf(v)
+			waiter, id := cmp.Or(byID[dep.text("issue_id")], e), cmp.Or(dep.text("depends_on_id", "id"), v.Str)
+			switch kind := strings.ToLower(cmp.Or(dep.text("type", "dependency_type"), "blocks")); {
+			case kind == "parent-child" && byID[id] != nil && byID[id] != waiter:
+				parents[waiter] = byID[id]
+			case kind != "blocks", deleted[id] && byID[id] == nil:
+			case !strings.HasPrefix(id, "external:"):
+				waiter.After = append(waiter.After, id)
+			case waiter.Status.Open():
+				waiter.Status, waiter.Reason = Blocked, "it waits for "+quote(id)+" in another project"
+			}
+		}
+	}
+	edges := 0
+	for _, e := range entries {
+		if edges += adopt(e, parents, byID); edges > maxEdges {
+			return tooManyEdges(s.name, e.Line)
+		}
+	}
+	return nil
+}
+
+// adopt makes a parent, such as an epic, wait for its child e, and e for what
+// blocks its ancestors, as beads does. It returns how many edges it weighed.
+func adopt(e *entry, parents map[*entry]*entry, byID map[string]*entry) int {
+	parent := parents[e]
+	if parent == nil {
+		return 0
+	}
+	e.Text = joinText(labelled("Part of", parent.ID+" "+text.Cut(parent.Title, maxTitle)), e.Text)
+	if e.Status.Finished() || parent.Status == Done {
+		return 0
+	}
+	if !parent.Status.Finished() {
+		parent.Follows = append(parent.Follows, e.ID)
+	}
+	const deepest = 10 // also ends a loop of parents
+	edges := 0
+	for depth := 0; parent != nil && depth < deepest; parent, depth = parents[parent], depth+1 {
+		edges += len(parent.After)
+		for _, id := range parent.After {
+			// Some epics are written as blocked by their own children.
+			if blocker := byID[id]; blocker != nil && blocker != e && parents[blocker] != parent && !blocker.Status.Finished() {
+				e.Follows = append(e.Follows, id)
+			}
+		}
+	}
+	return edges
+}

@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// statusWords are the statuses of the JSON formats, which share most of them.
+var statusWords = map[string]Status{
+	"": Todo, "todo": Todo, "to_do": Todo, "open": Todo, "pending": Todo, "ready": Todo, "not_started": Todo, "planned": Todo,
+	"in_progress": Working, "inprogress": Working,
+	"done": Done, "closed": Done, "completed": Done, "complete": Done,
+	"blocked": Blocked, "review": NeedsHuman,
+	"deferred": Skipped, "cancelled": Skipped, "canceled": Skipped, "skipped": Skipped,
+}
+
+var statusSpelling = strings.NewReplacer("-", "_", " ", "_")
+
+// statusOf reads a status word. One that ralph does not know is a team's own,
+// so a person decides.
+func statusOf(word string) (status Status, reason string) {
+	status, known := statusWords[statusSpelling.Replace(strings.ToLower(strings.TrimSpace(word)))]
+	if !known {
+		status = NeedsHuman
+	}
+	if status != Done && !status.Open() {
+		reason = "its status in the plan is " + quote(word)
+	}
+	return status, reason
+}
+
+// priorityOf reads a number, "P1" or a word. Lower goes first.
+func priorityOf(v gjson.Result, absent float64) float64 {
+	word := strings.ToLower(strings.TrimSpace(textOf(v)))
+	if rank := slices.Index([]string{"critical", "high", "medium", "low"}, word); rank >= 0 {
+		return float64(rank)
+	}
+	if n, err := strconv.ParseFloat(strings.TrimPrefix(word, "p"), 64); err == nil {
+		return n
+	}
+	return absent
+}
+
+// entry is a task of a JSON format, with what orders it and where it is.
+type entry struct {
+	Task
+	priority float64
+	object   object
+}
+
+// byPriority gives the tasks in picking order: those under way, as every
+// format's own tool has it, then by priority, then as written.
+func byPriority(entries []*entry) []Task {
+	sorted := slices.Clone(entries)
+	started := func(e *entry) int {
+		if e.Status == Working {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(sorted, func(a, b *entry) int {
+		return cmp.Or(started(a)-started(b), cmp.Compare(a.priority, b.priority))
+	})
+	tasks := make([]Task, len(sorted))
+	for i, e := range sorted {
+		tasks[i] = e.Task
+	}
+	return tasks
+}
+
+// markEntries makes a document's mark from one that handles a single task.
+func markEntries(entries []*entry, mark func(object, Status) []edit) func(map[string]Status) []edit {
+	return func(to map[string]Status) []edit {
+		var edits []edit
+		for _, e := range entries {
+			if status, ok := to[e.ID]; ok {
+				edits = append(edits, mark(e.object, status)...)
+			}
+		}
+		return edits
+	}
+}
+
+// setStatus writes a status as one of a format's words, if it has one for it.
+func (s source) setStatus(o object, to Status, words map[Status]string) []edit {
+	word, ok := words[to]
+	if !ok || o.text("status") == word {
+		return nil
+	}
+	return []edit{s.set(o, "status", strconv.Quote(word))}
+}
+
+// eachTask calls read with each element of a list of tasks and its line.
+func (s source) eachTask(list gjson.Result, read func(o object, line int) error) error {
+	line, at, count := 1, 0, 0
+	for v := range elements(list) {
+		line, at = line+strings.Count(s.text[at:v.Index], "\n"), v.Index
+		if count++; count > maxTasks {
+			return tooManyTasks(s.name, line)
+		}
+		if !v.IsObject() {
+			return s.fail(line, "the task "+quote(v.Raw)+" is not a JSON object", `write it as {"id": ..., "title": ...}`)
+		}
+		if err := read(objectOf(v), line); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// maxLessons bounds the memory index, which every prompt carries.
+const maxLessons = 40
+
+// guidance points to what the project keeps for every spec: its criteria, and
+// its memory unless that is turned off.
+func (r *flowReader) guidance() string {
+	dir, note := shownPath(r.Dir), ""
+	if exists(filepath.Join(r.Dir, "criteria.md")) {
+		note = "The project's own acceptance criteria are in " + dir + "/criteria.md."
+	}
+	_, config, _ := loadObject(filepath.Join(r.Dir, "config.json")) // it is optional
+	if objectOf(config.get("memory")).text("enabled") == "false" {
+		return note
+	}
+	lessons := readLessons(filepath.Join(r.Dir, "memory"))
+	if len(lessons) == 0 {
+		return note
+	}
+	lines := []string{"Lessons from earlier work are in " + dir + "/memory/. Read those that bear on the task:"}
+	for _, l := range lessons[:min(len(lessons), maxLessons)] {
+		lines = append(lines, "- "+strings.TrimSuffix(l.path+": "+l.title, ": "))
+	}
+	if more := len(lessons) - maxLessons; more > 0 {
+		lines = append(lines, fmt.Sprintf("- and %d older ones", more))
+	}
+	return joinText(note, strings.Join(lines, "\n"))
+}
+
+type lesson struct{ path, title, date string }
+
+// readLessons lists the active entries, newest first. Memory is only an offer,
+// so an entry that cannot be read is passed over.
+func readLessons(dir string) []lesson {
+	var lessons []lesson
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.Type().IsRegular() && strings.HasSuffix(path, ".md") && d.Name() != "README.md" {
+			src, err := load(filepath.Join(dir, path))
+			front := frontMatter(src.text)
+			if err == nil && cmp.Or(front["status"], "active") == "active" && front["decision_status"] != "superseded" {
+				lessons = append(lessons, lesson{text.Line(path, maxTitle), text.Line(front["title"], 120), front["date"]})
+			}
+		}
+		return nil
+	})
+	slices.SortStableFunc(lessons, func(a, b lesson) int { return cmp.Compare(b.date, a.date) })
+	return lessons
+}
+
+// frontMatter reads the one-line values at the head of an entry.
+func frontMatter(s string) map[string]string {
+	values := map[string]string{}
+	if rest, ok := strings.CutPrefix(s, "---"); ok {
+		head, _, _ := strings.Cut(rest, "\n---")
+		for line := range strings.Lines(head) {
+			key, value, _ := strings.Cut(line, ":")
+			values[key] = strings.Trim(value, " \t\r\n\"'")
+		}
+	}
+	return values
+}

@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	stateSuffix = ".state.json"
+	// lockWait is as long as flowctl waits.
+	lockWait = 30 * time.Second
+	// blockedBy is a key of ralph's own, so that it lifts only its own blocks.
+	blockedBy = "blocked_by"
+)
+
+func (src FlowSource) stateFile(id string) string {
+	return filepath.Join(src.StateDir, "tasks", id+stateSuffix)
+}
+
+// RecordFlowState writes progress to flowctl's state files, which it reads in
+// preference to the committed statuses. Each is changed under flowctl's lock
+// and keeps its other keys. A done task is never reopened, and only finishing
+// a task overrides another actor's claim or block.
+func RecordFlowState(src FlowSource, progress []Progress, now time.Time) error {
+	src = src.withDefaults()
+	p, err := ReadFlow(src)
+	if err != nil {
+		return err
+	}
+	current := make(map[string]Status, len(p.Tasks))
+	for _, t := range p.Tasks {
+		current[t.ID] = t.Status
+	}
+	var errs []error
+	for _, pr := range p.news(progress) {
+		if status, ok := current[pr.ID]; ok && status != pr.Status && status != Done {
+			if err := src.record(pr, status, now.UTC().Format("2006-01-02T15:04:05.000000Z")); err != nil {
+				errs = append(errs, fmt.Errorf("record %s for flowctl: %w", pr.ID, err))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// record changes the state of one task, which was read as current.
+func (src FlowSource) record(pr Progress, current Status, now string) error {
+	path := src.stateFile(pr.ID)
+	lock := flock.New(filepath.Join(src.StateDir, "locks", pr.ID+".lock"))
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.MkdirAll(filepath.Dir(lock.Path()), 0o777)); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return fmt.Errorf("lock %s, which flowctl may be holding: %w", lock.Path(), err)
+	}
+	defer lock.Close()
+	data, err := readFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	state := decodeState(path, data)
+	if state["status"] == nil && current != Todo && pr.Status != Done {
+		return nil // the committed status holds, and the write-back changes that
+	}
+	if !src.advance(state, pr, now) {
+		return nil
+	}
+	state["updated_at"] = now
+	if data, err = json.MarshalIndent(state, "", "  "); err != nil {
+		return err
+	}
+	return replaceFile(path, append(data, '\n'))
+}
+
+// decodeState starts afresh when the file is missing or broken, as flowctl does.
+func decodeState(path string, data []byte) map[string]any {
+	var state map[string]any
+	src, err := decode(path, data)
+	decoder := json.NewDecoder(strings.NewReader(src.text))
+	decoder.UseNumber()
+	if err != nil || decoder.Decode(&state) != nil || state == nil {
+		return map[string]any{}
+	}
+	return state
+}
+
+// advance applies progress to a state, and reports whether it changed it.
+func (src FlowSource) advance(state map[string]any, pr Progress, now string) bool {
+	status, _ := state["status"].(string)
+	assignee, _ := state["assignee"].(string)
+	theirs := status == "in_progress" && assignee != "" && assignee != src.Actor ||
+		status == "blocked" && state[blockedBy] != "ralph"
+	if status == "done" || theirs && pr.Status != Done || pr.Status == Skipped && status != "in_progress" {
+		return false
+	}
+	delete(state, "blocked_reason")
+	delete(state, blockedBy)
+	switch pr.Status {
+	case Done:
+		proof, _ := state["evidence"].(map[string]any)
+		if proof == nil {
+			proof = map[string]any{"prs": []string{}}
+		}
+		proof["commits"], proof["tests"] = append([]string{}, pr.Commits...), append([]string{}, pr.Tests...)
+		state["status"], state["evidence"] = "done", proof
+	case Blocked, NeedsHuman:
+		state["status"], state["blocked_reason"], state[blockedBy] = "blocked", blockedReason(pr), "ralph"
+	case Working:
+		state["status"], state["assignee"], state["claimed_at"] = "in_progress", src.Actor, now
+	default:
+		state["status"], state["assignee"], state["claimed_at"] = "todo", nil, nil
+	}
+	return true
+}
+
+// replaceFile lets a reader see the old content or the new, never a part.
+func replaceFile(path string, data []byte) error {
+	f, err := os.CreateTemp(filepath.Dir(path), "*.tmp")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}
