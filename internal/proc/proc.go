@@ -124,3 +124,9 @@ func Exec(ctx context.Context, c Cmd) (Result, error) {
 	}
 	return Result{}, nil
 }
+
+// SameWriter reports whether Run gives the two writers one pipe.
+func SameWriter(a, b io.Writer) (same bool) {
+	defer func() { _ = recover() }() // writers need not be comparable
+	return a == b
+}

@@ -109,7 +109,7 @@ func startSupervisor(c Cmd, path string, out *outputs) (*supervised, error) {
 	}
 	// One writer for both streams gets one pipe, which keeps their order.
 	cmd.Stderr = cmd.Stdout
-	if !sameWriter(c.Stdout, c.Stderr) {
+	if !SameWriter(c.Stdout, c.Stderr) {
 		cmd.Stderr = out.to(c.Stderr)
 	}
 	var stdin io.WriteCloser
@@ -137,11 +137,6 @@ func startSupervisor(c Cmd, path string, out *outputs) (*supervised, error) {
 	env := (&exec.Cmd{Env: append([]string{}, c.Env...), Dir: c.Dir}).Environ()
 	_ = gob.NewEncoder(link).Encode(order{Path: path, Args: c.Args, Dir: c.Dir, Env: env, Extra: c.Extra != nil})
 	return tree, nil
-}
-
-func sameWriter(a, b io.Writer) (same bool) {
-	defer func() { _ = recover() }() // writers need not be comparable
-	return a == b
 }
 
 func socketPair() (ours, theirs *os.File, err error) {

@@ -1,0 +1,64 @@
+package sandbox
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+)
+
+// The stage inside bubblewrap is a link to a descriptor, which is high enough
+// to be none that the Go runtime has opened.
+const (
+	innerStage = "/dev/" + stageName
+	selfFD     = 63
+)
+
+func bubblewrapGaps(abi int) []string {
+	var gaps []string
+	if abi < abiSockets {
+		gaps = append(gaps, "unix sockets outside /tmp, /run and hidden folders can be reached")
+	}
+	if abi < abiScopes {
+		gaps = append(gaps, "abstract unix sockets can be reached")
+	}
+	return gaps
+}
+
+// bubblewrapArgs renders a layout as mounts, each folder before what it holds.
+func bubblewrapArgs(l *layout, dir string) []string {
+	args := []string{"--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent"}
+	var seal []string
+	for _, path := range slices.Sorted(slices.Values(append(l.paths(), l.anchors()...))) {
+		switch a := l.at(path); {
+		case a == writable:
+			args = append(args, "--bind", path, path)
+		case a >= readable:
+			args = append(args, "--ro-bind", path, path)
+		case !isDir(path):
+			args = append(args, "--ro-bind", "/dev/null", path) // a device cannot be opened through this mount
+		default:
+			args = append(args, "--tmpfs", path)
+			if !isScratch(l, path) {
+				seal = append(seal, "--remount-ro", path)
+			}
+		}
+		if path == "/" {
+			args = append(args, "--dev", "/dev", "--proc", "/proc")
+		}
+		if within(path, "/dev") && l.at(path) == writable {
+			args[len(args)-3] = "--dev-bind"
+		}
+	}
+	for _, link := range slices.Sorted(maps.Keys(l.links)) {
+		if l.at(link) < readable {
+			args = append(args, "--symlink", l.links[link], link)
+		}
+	}
+	args = append(args, "--symlink", "/proc/self/fd/"+strconv.Itoa(selfFD), innerStage)
+	return slices.Concat(args, seal, []string{"--chdir", dir})
+}
+
+// isScratch reports whether path becomes a private, writable folder.
+func isScratch(l *layout, path string) bool {
+	return l.Access[path] == masked && path != "/run" && path != "/var/run"
+}

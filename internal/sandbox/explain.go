@@ -1,0 +1,155 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+var (
+	refusal  = regexp.MustCompile(`(?i)read-only file ?system|permission denied|operation not permitted|EROFS|EACCES|EPERM`)
+	absence  = regexp.MustCompile(`(?i)no such file|not found|ENOENT|not exist|nonexistent|can(?:not|'t) (?:connect|open|find|access)|(?:not|failed to|unable to) (?:connect|open|read)`)
+	unset    = regexp.MustCompile(`(?i)not (?:set|defined|found|provided|present)|unset|undefined|unbound|missing|required|must be|empty|KeyError|\bset\b`)
+	variable = regexp.MustCompile(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b[A-Z]{5,}\b`)
+
+	// A path with spaces is taken whole where quotes or a colon end it.
+	pathShapes = []*regexp.Regexp{
+		regexp.MustCompile("['\"`‘](/[^'\"`’]+)['\"`’]"),
+		regexp.MustCompile(`\s(/[^:]+): `),
+		regexp.MustCompile(`(?:^|[\s=(]|unix://|unix:)(/[^\s:'"),;]*[^\s:'"),;.])`),
+	}
+)
+
+// Explain reads the output of a command that failed under p with the confined
+// environment env. If it shows a denial, Explain returns the line under
+// [sandbox] in ralph.toml that would allow it, else "". It never offers what p
+// hides or keeps read-only by name.
+func Explain(output string, p Policy, env []string) string {
+	const mostLines, longestLine = 200, 2000
+	l := newLayout(p, env)
+	looked := 0
+	for line := range strings.Lines(output) {
+		line = line[:min(len(line), longestLine)]
+		refused := refusal.MatchString(line)
+		if refused || absence.MatchString(line) {
+			if looked++; looked > mostLines {
+				break
+			}
+			for _, path := range pathsIn(line) {
+				if setting := l.explainPath(path, refused, p); setting != "" {
+					return setting
+				}
+			}
+		}
+		if name := withheld(line, env); name != "" {
+			return configLine("env", name)
+		}
+	}
+	return ""
+}
+
+func pathsIn(line string) []string {
+	var paths []string
+	for _, shape := range pathShapes {
+		for _, match := range shape.FindAllStringSubmatch(line, -1) {
+			path := filepath.Clean(match[1])
+			if !slices.ContainsFunc(paths, func(whole string) bool { return strings.HasPrefix(whole, path+" ") }) &&
+				!strings.HasPrefix(line, match[1]+":") { // else it is the program that complains
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+func (l *layout) explainPath(path string, refused bool, p Policy) string {
+	path, found := realPath(path)
+	info, err := os.Stat(found)
+	if err != nil || covers(p.Hidden, path) && l.at(path) < readable || within(path, "/proc") || within(path, "/sys") {
+		return ""
+	}
+	a := l.at(path)
+	switch {
+	case a == writable || a == pinned:
+		return ""
+	case info.Mode()&os.ModeSocket != 0:
+		if covers(l.Sockets, path) {
+			return ""
+		}
+		return configLine("sockets", found)
+	case a < readable && found == path:
+		if slices.Contains(maskedFolders, path) {
+			return ""
+		}
+		return configLine("readable", path)
+	case !refused || a == secret || covers(p.Readable, path):
+		return ""
+	}
+	// Offer the folder around the file, unless that would open too much.
+	dir := found
+	if !info.IsDir() {
+		dir = filepath.Dir(found)
+	}
+	if !l.tooWide(dir) {
+		return configLine("writable", dir)
+	}
+	if found == dir && found != path {
+		first, _, _ := strings.Cut(strings.TrimPrefix(path[len(dir):], "/"), "/")
+		return configLine("writable", filepath.Join(dir, first)) + " # create it first"
+	}
+	if found != dir && info.Mode().IsRegular() && info.Mode()&0o111 == 0 {
+		return configLine("writable", found)
+	}
+	return ""
+}
+
+// tooWide reports whether dir holds much more than one program's files.
+func (l *layout) tooWide(dir string) bool {
+	shared := []string{".cache", ".config", ".local", "share", "state", "bin", "sbin", "lib", "Library", "Caches"}
+	if dir == l.home || filepath.Dir(dir) == "/" || slices.Contains(shared, filepath.Base(dir)) {
+		return true
+	}
+	for path, a := range l.Access {
+		if within(path, dir) && (path != dir || a == masked) {
+			return true
+		}
+	}
+	return false
+}
+
+// realPath resolves as much of path as exists, and returns that part too.
+func realPath(path string) (whole, found string) {
+	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if r, ok := resolve(dir); ok {
+			return r.path + path[len(dir):], r.path
+		}
+	}
+	return path, "/"
+}
+
+func covers(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		dir, _ = realPath(filepath.Clean(dir))
+		return within(path, dir)
+	})
+}
+
+// withheld returns a variable that the line misses and only ralph has.
+func withheld(line string, env []string) string {
+	for _, name := range variable.FindAllString(line, -1) {
+		if os.Getenv(name) != "" && proc.Getenv(env, name) == "" && unset.MatchString(line) {
+			return name
+		}
+	}
+	return ""
+}
+
+func configLine(key, value string) string {
+	quoted, _ := json.Marshal(value) // a JSON string is a TOML string
+	return key + " = [" + string(quoted) + "]"
+}

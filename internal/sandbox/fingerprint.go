@@ -1,0 +1,109 @@
+package sandbox
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// Fingerprints is the state of the files at and below some paths.
+type Fingerprints map[string]fingerprint
+
+type fingerprint struct {
+	kind    string // the mode, and a link's target
+	stamp   string // changes with every write, and cannot be set back
+	content string // a digest, for the first few small files
+}
+
+// The content of this many small files is read under each path, so that saving
+// one unchanged does not count. The rest are known by their stamps.
+const (
+	digestedFiles = 200
+	digestedSize  = 128 << 10
+)
+
+// Fingerprint records the files at and below paths, which may be missing.
+func Fingerprint(paths []string) (Fingerprints, error) {
+	prints := Fingerprints{}
+	for _, path := range paths {
+		roots := []string{path}
+		// A link to a folder beside it is as open to the agent as the link itself.
+		target, exists := resolve(path)
+		if parent, _ := resolve(filepath.Dir(path)); exists && isDir(path) && within(target.path, parent.path) {
+			roots = append(roots, target.path)
+		}
+		for _, root := range slices.Compact(roots) {
+			if err := prints.walk(root); err != nil {
+				return nil, fmt.Errorf("fingerprint %s: %w", path, err)
+			}
+		}
+	}
+	return prints, nil
+}
+
+func (f Fingerprints) walk(root string) error {
+	budget := digestedFiles
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+			return nil
+		case errors.Is(err, fs.ErrPermission):
+			f[path] = fingerprint{kind: "unreadable"}
+			return nil
+		case err != nil || entry.IsDir():
+			return err
+		}
+		var fp fingerprint
+		if entry.Type()&fs.ModeSymlink != 0 {
+			fp.kind, _ = os.Readlink(path)
+		}
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			fp.kind += " " + info.Mode().String()
+			fp.stamp = fmt.Sprint(info.Size(), info.ModTime().UnixNano(), changeStamp(info))
+			if budget > 0 && info.Mode().IsRegular() && info.Size() <= digestedSize {
+				budget--
+				fp.content = digest(path)
+			}
+		}
+		f[path] = fp
+		return nil
+	})
+}
+
+func digest(path string) string {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return ""
+	}
+	sum := sha256.Sum256(data)
+	return string(sum[:])
+}
+
+// Changed lists the files that were added, removed or changed, in order.
+func (f Fingerprints) Changed(after Fingerprints) []string {
+	var paths []string
+	for path, was := range f {
+		if is, ok := after[path]; !ok || !was.same(is) {
+			paths = append(paths, path)
+		}
+	}
+	for path := range after {
+		if _, ok := f[path]; !ok {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+func (a fingerprint) same(b fingerprint) bool {
+	if a.content != "" && b.content != "" {
+		return a.kind == b.kind && a.content == b.content
+	}
+	return a.kind == b.kind && a.stamp == b.stamp
+}

@@ -1,0 +1,193 @@
+package sandbox
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+// access is what a process may do at and below a path.
+type access int
+
+const (
+	hidden access = iota // by the policy
+	secret               // one of the usual secrets
+	masked               // a temporary or runtime folder
+	readable
+	pinned
+	writable
+)
+
+// layout is a policy resolved against the disk: what every mechanism renders.
+type layout struct {
+	Access  map[string]access // by real path; the nearest one above a file decides
+	Sockets []string          // real paths
+
+	links map[string]string // the symbolic links that lead to what is visible
+	open  []string          // the real paths of Policy.Writable
+	home  string            // the real path of HOME
+}
+
+func newLayout(p Policy, env []string) *layout {
+	l := &layout{Access: map[string]access{"/": readable}, links: map[string]string{}}
+	for _, path := range p.Writable {
+		if r, ok := resolve(path); ok {
+			l.open = append(l.open, r.path)
+		}
+	}
+	if r, ok := resolve(proc.Getenv(env, "HOME")); ok {
+		l.home = r.path
+	}
+	l.deny(masked, maskedFolders)
+	l.deny(secret, secrets(env))
+	for _, path := range p.Readable {
+		l.grant(readable, path)
+	}
+	for _, path := range p.Writable {
+		l.grant(writable, path)
+	}
+	l.deny(hidden, p.Hidden)
+	for _, path := range p.Pinned {
+		if r, ok := resolve(path); ok && l.at(r.path) == writable {
+			l.Access[r.path] = pinned
+		}
+	}
+	for _, path := range slices.Concat(p.Sockets, nameServices) {
+		l.connect(path)
+	}
+	l.keepToolchains(env)
+	return l
+}
+
+func (l *layout) deny(a access, paths []string) {
+	for _, path := range paths {
+		if r, ok := resolve(path); ok {
+			l.Access[r.path] = a
+		}
+	}
+}
+
+func (l *layout) grant(a access, path string) {
+	if target, ok := l.follow(path); ok {
+		l.Access[target] = a
+	}
+}
+
+func (l *layout) connect(path string) {
+	target, ok := l.follow(path)
+	if a, named := l.Access[target]; !ok || named && a == hidden {
+		return
+	}
+	if l.at(target) < readable {
+		l.Access[target] = readable
+	}
+	l.Sockets = append(l.Sockets, target)
+}
+
+// follow resolves a path that is to be visible, unless a confined process
+// could have chosen where it leads.
+func (l *layout) follow(path string) (string, bool) {
+	r, ok := resolve(path)
+	if !ok {
+		return "", false
+	}
+	for link := range r.links {
+		if slices.ContainsFunc(l.open, func(dir string) bool { return within(link, dir) }) {
+			return "", false
+		}
+	}
+	maps.Copy(l.links, r.links)
+	return r.path, true
+}
+
+// at returns the access in force at a real path.
+func (l *layout) at(path string) access { return l.Access[l.nearest(path)] }
+
+func (l *layout) nearest(path string) string {
+	for path != filepath.Dir(path) {
+		if _, ok := l.Access[path]; ok {
+			return path
+		}
+		path = filepath.Dir(path)
+	}
+	return "/"
+}
+
+// paths lists the named paths, each folder before what it holds.
+func (l *layout) paths() []string { return slices.Sorted(maps.Keys(l.Access)) }
+
+// anchors lists the writable folders above a path that is not writable. If one
+// could be renamed, that path would lose its protection in the next call.
+func (l *layout) anchors() []string {
+	var dirs []string
+	for path, a := range l.Access {
+		if a == writable {
+			continue
+		}
+		for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if l.at(dir) == writable && l.nearest(dir) != dir {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// within reports whether path is dir or lies below it.
+func within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// resolved is a real path, and the symbolic links on the way to it.
+type resolved struct {
+	path  string
+	links map[string]string
+}
+
+// resolve is filepath.EvalSymlinks that remembers the links. It reports
+// whether the path exists.
+func resolve(path string) (resolved, bool) {
+	const mostLinks = 40
+	r := resolved{path: "/", links: map[string]string{}}
+	abs, err := filepath.Abs(path)
+	if err != nil || path == "" {
+		return r, false
+	}
+	for todo, hops := strings.Split(abs, "/"), 0; len(todo) > 0; {
+		next := filepath.Join(r.path, todo[0])
+		todo = todo[1:]
+		info, err := os.Lstat(next)
+		if err != nil {
+			return r, false
+		}
+		if info.Mode()&os.ModeSymlink == 0 {
+			r.path = next
+			continue
+		}
+		target, err := os.Readlink(next)
+		if hops++; err != nil || hops > mostLinks {
+			return r, false
+		}
+		r.links[next] = target
+		if filepath.IsAbs(target) {
+			r.path = "/"
+		}
+		todo = append(strings.Split(target, "/"), todo...)
+	}
+	return r, true
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,138 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+const remedy = "Install bubblewrap and allow it user namespaces, or use Linux 5.13 or later with Landlock enabled."
+
+func candidates(env []string) (sandboxes []Sandbox, missing []string) {
+	abi, landlockErr := ll.LandlockGetABIVersion()
+	if landlockErr != nil {
+		abi = 0
+	}
+	if bwrap, err := proc.LookPath("bwrap", env); err == nil {
+		sandboxes = append(sandboxes, Sandbox{Mechanism: Bubblewrap, Gaps: bubblewrapGaps(abi), program: bwrap, abi: abi})
+	} else {
+		missing = append(missing, err.Error())
+	}
+	if landlockErr != nil {
+		return sandboxes, append(missing, "the kernel offers no Landlock: "+landlockErr.Error())
+	}
+	return append(sandboxes, Sandbox{Mechanism: Landlock, Gaps: landlockGaps(abi), abi: abi}), missing
+}
+
+// A stage is this program started again, to take one step into the sandbox and
+// then become the next program. Its arguments are an order and that program's.
+const (
+	stageName = "sandbox-stage"
+	statusFD  = 3
+)
+
+type order struct {
+	Step    step
+	Program string
+	Layout  *layout `json:",omitempty"`
+	ABI     int
+}
+
+type step int
+
+const (
+	enterLandlock step = iota
+	enterBubblewrap
+	insideBubblewrap
+)
+
+func (s Sandbox) wrap(l *layout, program string, c proc.Cmd) (proc.Cmd, error) {
+	var err error
+	c.Self = true
+	if s.Mechanism == Landlock {
+		c.Args, err = order{Step: enterLandlock, Program: program, Layout: l, ABI: s.abi}.args(stageName, c.Args)
+		return c, err
+	}
+	inner, err := order{Step: insideBubblewrap, Program: program, Layout: l, ABI: s.abi}.args(innerStage, c.Args)
+	if err != nil {
+		return c, err
+	}
+	bwrap := slices.Concat([]string{"bwrap"}, bubblewrapArgs(l, c.Dir), []string{"--"}, inner)
+	c.Args, err = order{Step: enterBubblewrap, Program: s.program}.args(stageName, bwrap)
+	return c, err
+}
+
+func (o order) args(stage string, next []string) ([]string, error) {
+	text, err := json.Marshal(o)
+	return append([]string{stage, string(text)}, next...), err
+}
+
+// Taking over here makes every binary that links this package, tests
+// included, its own stage.
+func init() {
+	if len(os.Args) < 3 || filepath.Base(os.Args[0]) != stageName {
+		return
+	}
+	runtime.LockOSThread() // restrictions bind the calling thread, which is the one that exec keeps
+	err := runStage(os.Args[1], os.Args[2:])
+	_, _ = syscall.Write(statusFD, []byte(err.Error()))
+	syscall.Exit(1)
+}
+
+// runStage returns only when it fails.
+func runStage(text string, args []string) error {
+	var o order
+	if err := json.Unmarshal([]byte(text), &o); err != nil {
+		return err
+	}
+	var err error
+	switch o.Step {
+	case enterLandlock:
+		err = restrictFiles(o.Layout, o.ABI)
+	case enterBubblewrap:
+		// A request to end goes to the whole process group. If bwrap obeyed it,
+		// the command would be killed before it could clean up.
+		signal.Ignore(syscall.SIGTERM)
+		err = shareSelf()
+	case insideBubblewrap:
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM) // exec resets a handled signal, not an ignored one
+		syscall.CloseOnExec(selfFD)
+		err = restrictSockets(o.Layout, o.ABI)
+	}
+	if err != nil {
+		return err
+	}
+	if o.Step != enterBubblewrap {
+		syscall.CloseOnExec(statusFD)
+		_, _ = syscall.Write(statusFD, []byte(started))
+	}
+	return syscall.Exec(o.Program, args, os.Environ())
+}
+
+// shareSelf leaves this program open as selfFD, so that bwrap can start it
+// even if its file is hidden or has been replaced.
+func shareSelf() error {
+	fd, err := unix.Open("/proc/self/exe", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err == nil {
+		err = unix.Dup3(fd, selfFD, 0)
+	}
+	if err != nil {
+		return fmt.Errorf("open ralph's own program: %w", err)
+	}
+	return nil
+}
+
+func changeStamp(info os.FileInfo) string {
+	stat, _ := info.Sys().(*syscall.Stat_t)
+	return fmt.Sprint(stat.Ino, stat.Ctim)
+}

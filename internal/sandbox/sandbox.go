@@ -1,0 +1,161 @@
+// Package sandbox confines the processes that run an agent's code. It turns
+// one Policy into bubblewrap, Landlock or Seatbelt, and owns the environment
+// and the caches that honest work needs inside.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+// Mechanism is the part of the operating system that enforces a Policy.
+type Mechanism string
+
+// The mechanisms, as receipts name them.
+const (
+	None       Mechanism = "none"
+	Bubblewrap Mechanism = "bubblewrap"
+	Landlock   Mechanism = "landlock"
+	Seatbelt   Mechanism = "seatbelt"
+)
+
+// Sandbox is a mechanism that is known to start. The zero value confines nothing.
+type Sandbox struct {
+	Mechanism Mechanism
+	Gaps      []string // what the mechanism does not stop on this machine
+	Why       string   // for None: why none could start, and the fix
+
+	program string // bwrap or sandbox-exec
+	abi     int    // the version of Landlock, 0 without it
+}
+
+func (s Sandbox) String() string {
+	switch s.Mechanism {
+	case "":
+		return string(None)
+	case Landlock:
+		return fmt.Sprintf("landlock (ABI %d)", s.abi)
+	}
+	return string(s.Mechanism)
+}
+
+// Policy says what a process may reach. Everything that it does not name can
+// be read and not written, except for the usual secrets and the temporary and
+// runtime folders, which are masked.
+//
+// The most specific path wins; for the same path Hidden beats Pinned, which
+// beats Writable. A path that is missing when the process starts has no
+// effect, nor has one that would grant access through a link inside Writable,
+// since the confined process could have made that link.
+type Policy struct {
+	Writable []string
+	Readable []string
+	Hidden   []string // neither read nor written
+	Pinned   []string // read-only inside Writable; Landlock cannot enforce it
+	Sockets  []string // unix sockets, or folders of them, outside Writable
+}
+
+// Detect starts each of this system's mechanisms in turn, and returns the
+// first that works. It looks for bwrap on env's PATH.
+func Detect(ctx context.Context, env []string) Sandbox {
+	sandboxes, reasons := candidates(env)
+	for _, s := range sandboxes {
+		probe := proc.Cmd{Args: []string{"/bin/sh", "-c", ":"}, Dir: "/", Env: env, Timeout: time.Minute}
+		res, err := s.Run(ctx, Policy{}, probe)
+		if err == nil && res == (proc.Result{}) {
+			return s
+		}
+		if err == nil {
+			err = fmt.Errorf("a shell inside %s ended with exit code %d", s, res.Code)
+		}
+		reasons = append(reasons, err.Error())
+	}
+	return Sandbox{Mechanism: None, Why: strings.Join(reasons, "; ") + ". " + remedy}
+}
+
+// started is all that the command's descriptor 3 carries when the sandbox is
+// in force and the command has begun. Any other text is the cause of a failure.
+const started = "+"
+
+// Run is proc.Run under p. If the sandbox cannot start, the command does not
+// run, and that is an error rather than an exit code.
+func (s Sandbox) Run(ctx context.Context, p Policy, c proc.Cmd) (proc.Result, error) {
+	if s.Mechanism == "" || s.Mechanism == None {
+		return proc.Run(ctx, c)
+	}
+	name := c.Args[0]
+	c, err := s.prepare(p, c)
+	if err != nil {
+		return proc.Result{}, err
+	}
+	status, extra, err := os.Pipe()
+	if err != nil {
+		return proc.Result{}, fmt.Errorf("start %s: %w", s, err)
+	}
+	defer status.Close()
+	c.Extra = extra
+	complaint := overhear(&c)
+	res, err := proc.Run(ctx, c)
+	if err := errors.Join(err, extra.Close()); err != nil {
+		return res, err
+	}
+	report, _ := io.ReadAll(status)
+	if string(report) == started || res.TimedOut || res.Idle {
+		return res, nil
+	}
+	cause := strings.TrimSpace(strings.TrimPrefix(string(report), started) + " " + string(complaint.start))
+	if cause == "" {
+		cause = fmt.Sprintf("it ended with exit code %d", res.Code)
+	}
+	return proc.Result{}, fmt.Errorf("start %s in %s: %s", name, s, cause)
+}
+
+// prepare returns the command that runs c confined.
+func (s Sandbox) prepare(p Policy, c proc.Cmd) (proc.Cmd, error) {
+	var err error
+	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
+		return c, fmt.Errorf("start %s: %w", c.Args[0], err)
+	}
+	program, err := c.Program()
+	if err != nil {
+		return c, err
+	}
+	l := newLayout(p, c.Env)
+	l.keep(c.Dir)
+	l.keepProgram(program)
+	for _, arg := range c.Args[1:] {
+		l.keepScript(arg)
+	}
+	return s.wrap(l, program, c)
+}
+
+// listener keeps the start of a stream, where a sandbox program complains.
+type listener struct {
+	w     io.Writer
+	start []byte
+}
+
+func overhear(c *proc.Cmd) *listener {
+	l := &listener{w: c.Stderr}
+	if proc.SameWriter(c.Stdout, c.Stderr) {
+		c.Stdout = l
+	}
+	c.Stderr = l
+	return l
+}
+
+func (l *listener) Write(p []byte) (int, error) {
+	l.start = append(l.start, p[:min(len(p), 500-len(l.start))]...)
+	if l.w == nil {
+		return len(p), nil
+	}
+	return l.w.Write(p)
+}

@@ -1,0 +1,115 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+// This checks the profile's text only. It has not been given to sandbox-exec.
+func TestSeatbeltProfilePutsSpecificRulesLast(t *testing.T) {
+	dir := scratch(t)
+	put(t, dir, `pool/a "b"/deep/pinned`, "", "home/.ssh/id", "", "db.sock", "")
+	slot := dir + `/pool/a "b"`
+	p := Policy{Writable: []string{slot}, Hidden: []string{dir + "/pool"}, Pinned: []string{slot + "/deep/pinned"}, Sockets: []string{dir + "/db.sock"}}
+	profile := strings.ReplaceAll(seatbeltProfile(newLayout(p, []string{"HOME=" + dir + "/home"})), dir, "")
+	rest := profile
+	for _, rule := range []string{
+		`(deny file-write*)`,
+		`(deny file-read-data file-read-xattr file-write* (subpath "/home/.ssh"))`,
+		`(deny file-read-data file-read-xattr file-write* (subpath "/pool"))`,
+		`(allow file-read-data file-read-xattr file-write* (subpath "/pool/a \"b\""))`,
+		`(deny file-write* (subpath "/pool/a \"b\"/deep/pinned"))`,
+		`(deny file-write-unlink (literal "/pool/a \"b\"/deep"))`,
+		`(allow network-outbound (remote unix-socket (subpath "/db.sock")))`,
+	} {
+		var found bool
+		if _, rest, found = strings.Cut(rest, rule); !found {
+			t.Fatalf("%s is missing or too early in\n%s", rule, profile)
+		}
+	}
+}
+
+func TestEnvironment(t *testing.T) {
+	dir := scratch(t)
+	put(t, dir, "home/.config/go/env", "GOPROXY=https://proxy.example\nGOFLAGS=-trimpath\n", "home/go/pkg/mod/cache/download/x", "")
+	outside := strings.Fields(`PATH=/bin LC_ALL=C https_proxy=p GIT_AUTHOR_NAME=n UV_INDEX_URL=u TMPDIR=/t GOCACHE=/mine PIP_CACHE_DIR=/mine
+		SSH_AUTH_SOCK=s GH_TOKEN=s GOOGLE_API_KEY=s NODE_AUTH_TOKEN=s CARGO_REGISTRIES_X_TOKEN=s UV_INDEX_X_PASSWORD=s GIT_DIR=s
+		ANTHROPIC_API_KEY=k DATABASE_URL=d DATABASE_URL_2=s UV_CACHE_DIR=/mine HOME=` + dir + "/home")
+	env, err := Environment(outside, []string{"ANTHROPIC_*", "DATABASE_URL", "PIP_CACHE_DIR", "UV_C*"}, "/scratch", dir+"/cache")
+	must(t, err)
+	for _, want := range []string{
+		"PATH=/bin", "LC_ALL=C", "https_proxy=p", "GIT_AUTHOR_NAME=n", "UV_INDEX_URL=u", "TMPDIR=/scratch", "ANTHROPIC_API_KEY=k",
+		"DATABASE_URL=d", "GOCACHE=" + dir + "/cache/go-build", "PIP_CACHE_DIR=/mine", "UV_CACHE_DIR=" + dir + "/cache/uv",
+	} {
+		if !slices.Contains(env, want) {
+			t.Errorf("%s is missing", want)
+		}
+	}
+	for _, entry := range env {
+		if strings.HasSuffix(entry, "=s") {
+			t.Errorf("%s was passed", entry)
+		}
+	}
+	env, err = Environment(append(outside, "GOENV="+dir+"/home/.config/go/env"), nil, "/scratch", dir+"/cache")
+	must(t, err)
+	got := proc.Getenv(env, "GOPROXY") + " " + proc.Getenv(env, "GOFLAGS")
+	if want := "file://" + dir + "/home/go/pkg/mod/cache/download,https://proxy.example -modcacherw -trimpath"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestEnvironmentFollowsNoLinkOutOfTheCache(t *testing.T) {
+	dir := scratch(t)
+	put(t, dir, "home/.cargo/config.toml", "", "victim/keep", "")
+	link(t, dir+"/victim", dir+"/cache/cargo")
+	_, err := Environment([]string{"HOME=" + dir + "/home"}, nil, dir, dir+"/cache")
+	if entries, _ := os.ReadDir(dir + "/victim"); len(entries) != 1 || err == nil || !strings.Contains(err.Error(), "safe to delete") {
+		t.Errorf("error %v, and the folder outside holds %v", err, entries)
+	}
+}
+
+func TestFingerprint(t *testing.T) {
+	large := strings.Repeat("x", digestedSize+1)
+	for want, change := range map[string]func(dir string){
+		"":              func(dir string) { put(t, dir, "settings", "a", "login", "new") },
+		"settings":      func(dir string) { put(t, dir, "settings", "b") },
+		"missing":       func(dir string) { put(t, dir, "missing", "") },
+		"plugins/x/new": func(dir string) { put(t, dir, "plugins/x/new", "") },
+		"plugins/small": func(dir string) { must(t, os.Remove(dir+"/plugins/small")) },
+		"rules":         func(dir string) { put(t, dir, "notes/rules", "b") },
+		"shelf/skill":   func(dir string) { put(t, dir, "skills/skill", "b") },
+		"plugins/link":  func(dir string) { link(t, "/", dir+"/plugins/link") },
+		"plugins/large": func(dir string) {
+			info, err := os.Stat(dir + "/plugins/large")
+			must(t, err)
+			time.Sleep(20 * time.Millisecond) // a tick of the kernel's clock
+			put(t, dir, "plugins/large", "y"+large[1:])
+			must(t, os.Chtimes(dir+"/plugins/large", info.ModTime(), info.ModTime()))
+		},
+	} {
+		dir := scratch(t)
+		put(t, dir, "settings", "a", "plugins/small", "a", "plugins/large", large, "notes/rules", "a", "shelf/skill", "a")
+		link(t, "notes/rules", dir+"/rules")
+		link(t, "shelf", dir+"/skills")
+		var paths []string
+		for _, name := range []string{"settings", "plugins", "missing", "rules", "skills"} {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+		before, err := Fingerprint(paths)
+		must(t, err)
+		change(dir)
+		after, err := Fingerprint(paths)
+		must(t, err)
+		if got := strings.ReplaceAll(strings.Join(before.Changed(after), " "), dir+"/", ""); got != want {
+			t.Errorf("changed %q, want %q", got, want)
+		}
+	}
+}

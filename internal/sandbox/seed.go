@@ -1,0 +1,72 @@
+package sandbox
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// seed places each wanted file of the user's folder from below to.
+func (c caches) seed(from, to string, place func(from, to string) error, want func(rel string) bool) error {
+	return fs.WalkDir(os.DirFS(from), ".", func(rel string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() || !want(rel) {
+			return nil // what cannot be read is downloaded instead
+		}
+		return place(filepath.Join(from, rel), filepath.Join(to, rel))
+	})
+}
+
+// link makes to a link to the user's file, unless something is there.
+func (c caches) link(from, to string) error {
+	if _, err := c.root.Lstat(to); err == nil {
+		return nil
+	}
+	err := c.root.MkdirAll(filepath.Dir(to), 0o755)
+	if err == nil {
+		err = c.root.Symlink(from, to)
+	}
+	if errors.Is(err, fs.ErrExist) { // another call was quicker
+		return nil
+	}
+	return err
+}
+
+// copy copies the user's file if it can be read and is the newer one.
+func (c caches) copy(from, to string) error {
+	theirs, err := os.Stat(from)
+	if ours, missing := c.root.Lstat(to); err != nil || missing == nil && !theirs.ModTime().After(ours.ModTime()) {
+		return nil
+	}
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return nil
+	}
+	return c.write(to, data)
+}
+
+// write replaces a file in one step, since confined processes may be reading it.
+func (c caches) write(name string, data []byte) error {
+	if err := c.root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	draft := name + "." + rand.Text()
+	if err := c.root.WriteFile(draft, data, 0o644); err != nil {
+		return err
+	}
+	return c.root.Rename(draft, name)
+}
+
+// whenChanged calls update if the user's folder has gained entries since the
+// call that left the stamp.
+func (c caches) whenChanged(dir, stamp string, update func() error) error {
+	theirs, err := os.Stat(dir)
+	if ours, missing := c.root.Lstat(stamp); err != nil || missing == nil && ours.ModTime().After(theirs.ModTime()) {
+		return nil
+	}
+	if err := update(); err != nil {
+		return err
+	}
+	return c.write(stamp, nil)
+}
