@@ -13,6 +13,7 @@ require (
 	github.com/tidwall/gjson v1.21.3
 	github.com/yuin/goldmark v1.8.8
 	golang.org/x/mod v0.43.0
+	pgregory.net/rapid v1.3.0
 )
 
 require (

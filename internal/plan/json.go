@@ -70,7 +70,11 @@ func (s source) json(start, end int) (gjson.Result, error) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			at = min(at, int(syntax.Offset))
 		}
-		return gjson.Result{}, s.fail(s.lineOf(start+max(at-1, 0)), "the JSON is broken: "+err.Error(),
+		line := s.lineOf(start + max(at-1, 0))
+		if strings.HasSuffix(err.Error(), "exceeded max depth") {
+			return gjson.Result{}, s.fail(line, "the JSON is nested more than 10000 deep", "flatten it")
+		}
+		return gjson.Result{}, s.fail(line, "the JSON is broken: "+err.Error(),
 			"mend it here or just before, looking for a comment or a missing or extra comma, quote or bracket")
 	}
 	value := gjson.Parse(raw)

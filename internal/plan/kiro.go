@@ -12,7 +12,7 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-var kiroNumber = regexp.MustCompile(`^(\*\*)?(\d{1,4}[a-z]?(?:\.\d{1,4}[a-z]?)*)(\\?\.)?(?:\*\*)?:?\s+`)
+var kiroNumber = regexp.MustCompile(`^(\*\*)?(\d{1,6}[a-z]?(?:\.\d{1,4}[a-z]?)*)(\\?\.)?(?:\*\*)?:?\s+`)
 
 // kiroItems finds the numbered boxes, if they make the file Kiro's.
 func (m *markdown) kiroItems() []item {
@@ -40,12 +40,15 @@ func (m *markdown) kiroItems() []item {
 			top++
 		}
 	}
-	// A checklist may start its numbers again in each section.
 	if len(items) == 0 || !dotted && !stopped {
 		return nil
 	}
-	if cites := m.citesRequirements(); top*2 <= m.topBoxes() && (!cites || top*5 < m.topBoxes()) || repeated && !dotted && !cites {
-		return nil
+	// Plain numbers must be on most boxes, and a checklist may start them again
+	// in each section.
+	if all := m.topBoxes(); top*2 <= all || repeated {
+		if typical := m.citesRequirements() || dotted && (top >= 3 || repeated); !typical || top*3 < all {
+			return nil
+		}
 	}
 	return items
 }

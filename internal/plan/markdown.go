@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 
@@ -40,27 +41,63 @@ func readMarkdown(src source) (*document, error) {
 	if len(o.Headings) > 0 && (o.Headings[0].Level == 1 || len(o.Headings) == 1) {
 		m.Title = o.Headings[0].Text
 	}
-	sections, specKit, kiro := m.taskSections(), m.specKitItems(), m.kiroItems()
+	if err := m.readDialect(); err != nil {
+		return nil, err
+	}
+	m.warnHidden()
+	return m.document, nil
+}
+
+func (m *markdown) readDialect() error {
+	sections, specKit, kiro := m.sections(taskHeading), m.specKitItems(), m.kiroItems()
+	if m.incidental(sections, len(specKit)+len(kiro) > 0) {
+		sections = nil
+	}
+	if stray := outside(sections, specKit); len(sections) > 0 && stray != nil {
+		return m.ambiguous("a task heading", sections[0].Start, "a spec-kit task", stray.Start)
+	}
 	switch {
-	case len(sections) > 0 && len(kiro) > 0 && m.citesRequirements() && outside(sections, specKit) == nil:
-		m.readKiro(kiro)
-	case len(sections) > 0 && outside(sections, specKit) == nil:
-		err = m.readRalphex(sections)
-	case len(sections) > 0 && hasDigit(sections[0].id):
-		err = m.ambiguous("a task heading", sections[0].Start, "a spec-kit task", outside(sections, specKit).Start)
-	case len(specKit) > 0 && len(kiro) > 0:
-		err = m.ambiguous("a spec-kit task", specKit[0].Start, "a Kiro task", kiro[0].Start)
+	case len(sections) > 0 && (len(kiro) == 0 || !m.headsKiroGroups(sections, kiro)):
+		return m.readSections(FormatRalphex, sections)
+	case len(specKit) > 0 && len(kiro) > 0 && kiro[0].Parent < 0:
+		return m.ambiguous("a spec-kit task", specKit[0].Start, "a Kiro task", kiro[0].Start)
 	case len(specKit) > 0:
-		err = m.readSpecKit(specKit)
+		return m.readSpecKit(specKit)
 	case len(kiro) > 0:
 		m.readKiro(kiro)
+		return nil
+	}
+	switch sections = m.sections(specKitHeading); {
+	case len(sections) > 0:
+		return m.readSections(FormatSpecKit, sections)
 	case m.onlyCriteria():
 		m.readLone()
 	default:
 		m.readChecklist()
 	}
-	m.warnHidden()
-	return m.document, err
+	return nil
+}
+
+// incidental reports whether the file's tasks are its boxes, and the sections
+// only notes on them or topics such as "Task queue: design".
+func (m *markdown) incidental(sections []section, boxesHaveIDs bool) bool {
+	inside, numbered := 0, false
+	for _, s := range sections {
+		inside, numbered = inside+len(m.BoxesIn(s.Span)), numbered || hasDigit(s.id)
+	}
+	return boxesHaveIDs && inside == 0 || !numbered && (boxesHaveIDs || inside*2 < len(m.Boxes))
+}
+
+// headsKiroGroups reports whether "Task 1" is the parent of Kiro's tasks 1.1
+// and 1.2, rather than a task of ralph's own with numbered criteria.
+func (m *markdown) headsKiroGroups(sections []section, kiro []item) bool {
+	if slices.ContainsFunc(m.Lines, func(l outline.Line) bool {
+		f, _ := cutLabel(l.Text)
+		return !l.Nested && !l.Bullet && !f.bold && slices.Contains(fieldKeys, f.key)
+	}) {
+		return false
+	}
+	return m.citesRequirements() || sections[0].level != 3 && strings.HasPrefix(kiro[0].id, sections[0].id+".")
 }
 
 func (m *markdown) ambiguous(one string, at int, other string, otherAt int) error {

@@ -19,10 +19,18 @@ type Ref struct {
 // old should list every task, in order, for repeated titles to be told apart.
 func Match(old []Ref, p *Plan) map[string]string {
 	m := matcher{old: old, plan: p, found: map[string]string{}, taken: map[string]bool{}}
-	if p.Format == FormatChecklist {
-		m.byPlace()
-	} else {
-		m.byID(func(a, b string) bool { return titleKey(a) == titleKey(b) })
+	sameTitle := func(a, b string) bool { return titleKey(a) == titleKey(b) }
+	if p.Format == FormatFlow || p.Format == FormatBeads {
+		// These never renumber: a new id is a new task.
+		m.byID(func(a, b string) bool { return sameTitle(a, b) || reworded(a, b) })
+		return m.found
+	}
+	if p.Format == FormatPRD || p.Format == FormatTaskMaster {
+		m.byID(sameTitle) // they are listed by priority, so their places say little
+	}
+	m.byPlace()
+	if p.Format != FormatChecklist {
+		m.byID(sameTitle)
 	}
 	m.byTitle()
 	if p.Format != FormatChecklist && !p.Lone {
@@ -56,9 +64,9 @@ func (m *matcher) byID(same func(a, b string) bool) {
 	}
 }
 
-// byPlace pairs the tasks of a checklist, whose ids are positions and whose
-// titles ("Add tests") may repeat. A title that both versions have once is an
-// anchor, as is each end of the list, and equal neighbours follow from it.
+// byPlace tells repeated titles ("Add tests", "Checkpoint") apart by where they
+// stand, since their numbers shift. A title that both versions have once is an
+// anchor, and the equal neighbours below it, then above it, are the same tasks.
 func (m *matcher) byPlace() {
 	tasks := m.plan.Tasks
 	walk := func(i, j, step int) {
@@ -74,17 +82,20 @@ func (m *matcher) byPlace() {
 	for i, old := range m.old {
 		if key := titleKey(old.Title); len(olds[key]) == 1 && len(news[key]) == 1 {
 			m.pair(old, tasks[news[key][0]])
-			anchors = append(anchors, [2]int{i, news[key][0]})
+			// Around a task that kept its written id, the ids are the better guide.
+			if m.plan.Format == FormatChecklist || old.ID != tasks[news[key][0]].ID {
+				anchors = append(anchors, [2]int{i, news[key][0]})
+			}
 		}
 	}
 	for _, a := range anchors {
 		walk(a[0]+1, a[1]+1, 1)
 	}
-	if len(m.old) > 0 && m.old[0].ID == "1" {
-		walk(0, 0, 1)
-	}
 	for _, a := range anchors {
 		walk(a[0]-1, a[1]-1, -1)
+	}
+	if m.plan.Format == FormatChecklist && len(m.old) > 0 && m.old[0].ID == "1" {
+		walk(0, 0, 1)
 	}
 }
 
@@ -107,11 +118,8 @@ func (m *matcher) unpaired() (olds, news map[string][]int) {
 }
 
 // byTitle pairs renumbered tasks, in order, when both versions have as many
-// left of a title. Flow and beads never renumber: a new id is a new task.
+// left of a title.
 func (m *matcher) byTitle() {
-	if m.plan.Format == FormatFlow || m.plan.Format == FormatBeads {
-		return
-	}
 	olds, news := m.unpaired()
 	for key, list := range olds {
 		if len(list) == len(news[key]) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ralph/ralph/internal/plan/outline"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // section is a task's heading and all that belongs to it.
@@ -14,18 +15,24 @@ type section struct {
 	body      int // where the heading ends
 	level     int
 	id, title string
+	ticked    bool // in the heading
 }
 
-// taskHeading matches "Task 2: Title" as ralphex has it, and as people type it.
-var taskHeading = regexp.MustCompile(`(?i)^[^\pL\pN]*(?:x\]\s*)?(?:task|iteration)\s+#?([\pL\pN]+(?:[._+-][\pL\pN]+)*)[*_]*\s*(.*)`)
+var (
+	// taskHeading matches "Task 2: Title" as ralphex has it, and as people type it.
+	taskHeading = regexp.MustCompile(`(?i)^[^\pL\pN]*(?:x\]\s*)?(?:task|iteration)\s+#?([\pL\pN]+(?:[._+-][\pL\pN]+)*)[*_]*\s*`)
+	// specKitHeading matches a task of early spec-kit plans, which had no boxes.
+	specKitHeading = regexp.MustCompile(`^[^\pL\pN]*(?:[xX]\]\s*)?(T\d{3,}[a-z]?)\b[*_\]]*\s*`)
+	headingTick    = strings.NewReplacer("✅", "", "[x]", "", "[X]", "")
+)
 
 // sectionOf reads a heading as a task's.
-func sectionOf(h outline.Heading) (section, bool) {
-	match := taskHeading.FindStringSubmatch(h.Text)
+func sectionOf(h outline.Heading, pattern *regexp.Regexp) (section, bool) {
+	match := pattern.FindStringSubmatch(h.Text)
 	if match == nil {
 		return section{}, false
 	}
-	id, rest := match[1], match[2]
+	id, rest := match[1], h.Text[len(match[0]):]
 	colon := strings.Contains(rest, ":")
 	title := strings.TrimLeft(rest, ":：.)-–— ")
 	if after, ok := strings.CutPrefix(title, "** "); ok {
@@ -36,16 +43,17 @@ func sectionOf(h outline.Heading) (section, bool) {
 	// "Task 2 notes" and "Task summary" are headings about tasks.
 	numbered := hasDigit(id) && (rest == "" || title != rest || rest[0] == '(' || rest[0] == '[' || colon && h.Level == 3)
 	named := h.Level == 3 && strings.HasPrefix(rest, ":") && title != ""
-	return section{h.Span, h.End, h.Level, id, title}, numbered || named
+	ticked := headingTick.Replace(h.Text) != h.Text
+	return section{h.Span, h.End, h.Level, id, headingTick.Replace(title), ticked}, numbered || named || pattern == specKitHeading
 }
 
-// taskSections finds the tasks of ralph's Markdown. The usual heading has level
+// sections finds the tasks whose headings match. The usual heading has level
 // 3 and its task runs to the next task or heading of level 1 or 2.
-func (m *markdown) taskSections() []section {
+func (m *markdown) sections(pattern *regexp.Regexp) []section {
 	var sections []section
 	open := false
 	for _, h := range m.Headings {
-		s, isTask := sectionOf(h)
+		s, isTask := sectionOf(h, pattern)
 		if open {
 			last := &sections[len(sections)-1]
 			deeper := h.Level > last.level
@@ -77,8 +85,22 @@ func outside(sections []section, items []item) *item {
 	return nil
 }
 
-func (m *markdown) readRalphex(sections []section) error {
-	m.Format = FormatRalphex
+func (m *markdown) sectionTask(s section) Task {
+	boxes := m.BoxesIn(s.Span)
+	t := Task{
+		ID: s.id, Title: s.title, Line: m.LineOf(s.Start), Criteria: criteria(withoutFields(boxes)),
+		Text: m.Text(outline.Span{Start: s.body, End: s.End}),
+	}
+	if t.Status, t.Reason = boxesStatus(boxes); len(boxes) == 0 && s.ticked {
+		t.Status = Done
+	}
+	return t
+}
+
+// readSections reads a plan whose tasks are headings, and whose boxes are
+// their criteria.
+func (m *markdown) readSections(format string, sections []section) error {
+	m.Format = format
 	if len(m.Headings) > 0 && m.Headings[0].Start == sections[0].Start {
 		m.Title = ""
 	}
@@ -88,13 +110,11 @@ func (m *markdown) readRalphex(sections []section) error {
 	}
 	spans := make([]outline.Span, len(sections))
 	m.Tasks = make([]Task, len(sections))
+	var boxless []string
 	before := "" // the unfinished task that the next one follows
 	for i, s := range sections {
-		boxes := m.BoxesIn(s.Span)
 		t := &m.Tasks[i]
-		*t = Task{ID: s.id, Title: s.title, Line: m.LineOf(s.Start), Text: m.Text(outline.Span{Start: s.body, End: s.End})}
-		t.Status, t.Reason = boxesStatus(boxes)
-		t.Criteria = criteria(withoutFields(boxes))
+		*t = m.sectionTask(s)
 		placed, err := m.readFields(t, s, ids)
 		if err != nil {
 			return err
@@ -108,10 +128,13 @@ func (m *markdown) readRalphex(sections []section) error {
 			}
 			before = t.ID
 		}
-		if len(boxes) == 0 {
-			m.warn(t.Line, "task %s has no checkbox, so the file cannot show when it is done", t.ID)
+		if !t.Status.Finished() && len(m.BoxesIn(s.Span)) == 0 {
+			boxless = append(boxless, t.ID)
 		}
 		spans[i] = s.Span
+	}
+	if len(boxless) > 0 {
+		m.warn(0, "the file cannot show when a task with no checkbox is done: %s", text.List(boxless, 5))
 	}
 	m.setSpec(spans, nil)
 	m.mark = func(to map[string]Status) []edit {

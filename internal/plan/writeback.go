@@ -39,11 +39,8 @@ func WriteBack(p *Plan, read func(path string) ([]byte, error), progress []Progr
 	if !found {
 		return files, err
 	}
-	doc, err := parse(p.Path, data, p.Tag)
-	if err != nil {
-		return nil, err
-	}
-	if doc.Format == p.Format && doc.Tag == p.Tag {
+	// A version that is refused has been mended since, and is left alone.
+	if doc, err := parse(p.Path, data, p.Tag); err == nil && doc.Format == p.Format && doc.Tag == p.Tag {
 		if edits := doc.mark(doc.changes(p, progress)); len(edits) > 0 {
 			files[p.Path] = doc.apply(edits)
 		}
