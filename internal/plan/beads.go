@@ -47,7 +47,7 @@ func readBeads(src source) (*document, error) {
 			entries = append(entries, beadsIssue(o, line))
 		}
 	}
-	if err := src.linkBeads(entries, deleted); err != nil {
+	if err := doc.linkBeads(entries, deleted); err != nil {
 		return nil, err
 	}
 	doc.Tasks = byPriority(entries)
@@ -65,7 +65,7 @@ var notWork = []string{"message", "event", "molecule", "merge-request", "agent",
 func beadsIssue(o object, line int) *entry {
 	const normal = 2
 	e := &entry{object: o, priority: priorityOf(o.get("priority"), normal), Task: Task{
-		ID: strings.TrimSpace(o.text("id")), Title: o.text("title"), Line: line,
+		ID: o.text("id"), Title: o.text("title"), Line: line,
 		Text:     joinText(o.text("description"), labelled("Design", o.text("design")), labelled("Notes", o.text("notes"))),
 		Criteria: listedCriteria(strings.Join(texts(o.get("acceptance_criteria")), "\n- ")),
 	}}
@@ -113,8 +113,14 @@ func listedCriteria(s string) []string {
 	return list
 }
 
+// looseLinks are the dependency types that by themselves hold up no work.
+var looseLinks = []string{
+	"parent-child", "related", "relates-to", "discovered-from", "replies-to", "duplicates", "supersedes", "tracks",
+	"authored-by", "assigned-to", "approved-by", "attests", "until", "caused-by", "validates", "delegated-from",
+}
+
 // linkBeads reads the "blocks" edges, and those that a parent implies.
-func (s source) linkBeads(entries []*entry, deleted map[string]bool) error {
+func (d *document) linkBeads(entries []*entry, deleted map[string]bool) error {
 	byID := make(map[string]*entry, len(entries))
 	for _, e := range entries {
 		byID[e.ID] = e
@@ -127,7 +133,11 @@ func (s source) linkBeads(entries []*entry, deleted map[string]bool) error {
 			switch kind := strings.ToLower(cmp.Or(dep.text("type", "dependency_type"), "blocks")); {
 			case kind == "parent-child" && byID[id] != nil && byID[id] != waiter:
 				parents[waiter] = byID[id]
-			case kind != "blocks", deleted[id] && byID[id] == nil:
+			case kind != "blocks":
+				if !waiter.Status.Finished() && !slices.Contains(looseLinks, kind) {
+					d.warn(e.Line, "task %s will not wait for %s: ralph does not follow a %s link", e.ID, quote(id), quote(kind))
+				}
+			case deleted[id] && byID[id] == nil:
 			case !strings.HasPrefix(id, "external:"):
 				waiter.After = append(waiter.After, id)
 			case waiter.Status.Open():
@@ -138,7 +148,7 @@ func (s source) linkBeads(entries []*entry, deleted map[string]bool) error {
 	edges := 0
 	for _, e := range entries {
 		if edges += adopt(e, parents, byID); edges > maxEdges {
-			return tooManyEdges(s.name, e.Line)
+			return tooManyEdges(d.name, e.Line)
 		}
 	}
 	return nil

@@ -123,15 +123,18 @@ func (o object) get(keys ...string) gjson.Result {
 	return gjson.Result{}
 }
 
-func (o object) text(keys ...string) string { return textOf(o.get(keys...)) }
+func (o object) text(keys ...string) string { return strings.TrimSpace(textOf(o.get(keys...))) }
 
-// textOf gives any value as text. A number keeps its spelling: 1.10 is not 1.1.
+// textOf gives any value as text. A number keeps its spelling, since the id
+// 1.10 is not 1.1, but 1.0 is 1.
 func textOf(v gjson.Result) string {
 	switch v.Type {
 	case gjson.Null:
 		return ""
 	case gjson.String:
 		return outline.Tidy(v.Str)
+	case gjson.Number:
+		return strings.TrimSuffix(v.Raw, ".0")
 	}
 	return outline.Tidy(v.Raw)
 }

@@ -15,7 +15,7 @@ var jsonCases = []struct{ name, content, graph, warning string }{
 	{"stories called tasks", `{"tasks": [{"id": "A", "passes": true}]}`, "prd-json: A=done", ""},
 	{"the last of a repeated key", `{"userStories": [{"id": "A", "passes": true, "passes": false}]}`, "prd-json: A", ""},
 
-	{"untagged", `{"tasks": [{"id": 1, "priority": "low"}, {"id": "2", "dependencies": [1]}, {"id": 3, "priority": "high"},
+	{"untagged", `{"tasks": [{"id": 1, "priority": "low"}, {"id": "2", "dependencies": [1.0]}, {"id": 3, "priority": "high"},
 		{"id": 4, "priority": "low", "status": "in-progress"}]}`, "taskmaster: 4=working 3 2<1 1", ""},
 	{"statuses", `{"master": {"tasks": [{"id": 1, "status": "review"}, {"id": 2, "status": "cancelled"},
 		{"id": 3, "status": "blocked"}, {"id": 4, "status": "on-ice"}]}}`, "taskmaster: 1=needs_human 2=skipped 3=blocked 4=needs_human", ""},
@@ -33,6 +33,8 @@ var jsonCases = []struct{ name, content, graph, warning string }{
 	{"an epic waits for its children, and they for its blockers", `{"id":"e","title":"E","issue_type":"epic","dependencies":[{"depends_on_id":"b","type":"blocks"}]}
 {"id":"e.1","title":"C","dependencies":[{"depends_on_id":"e","type":"parent-child"}]}
 {"id":"b","title":"B"}`, "beads: e<b~e.1 e.1~b b", ""},
+	{"a link that is not followed", `{"id":"a","title":"A","dependencies":[{"depends_on_id":"b","type":"waits-for"},{"depends_on_id":"b","type":"blocks "}]}
+{"id":"b","title":"B"}`, "beads: a<b b", `does not follow a "waits-for" link`},
 	{"what is not for a worker", `{"id":"a","title":"A","status":"pinned"}
 {"id":"b","title":"B","issue_type":"gate"}
 {"id":"c","title":"C","dependencies":[{"depends_on_id":"external:x:y","type":"blocks"}]}`, "beads: a=skipped b=needs_human c=blocked", ""},

@@ -40,7 +40,7 @@ func readPRD(src source, root, stories gjson.Result) (*document, error) {
 		hasEdges = hasEdges || after.Exists()
 		criteria := o.get("acceptanceCriteria", "acceptance_criteria", "acceptance")
 		e := &entry{object: o, priority: priorityOf(o.get("priority"), math.Inf(1)), Task: Task{
-			ID:    cmp.Or(strings.TrimSpace(o.text("id")), strconv.Itoa(len(entries)+1)),
+			ID:    cmp.Or(o.text("id"), strconv.Itoa(len(entries)+1)),
 			Title: o.text("title", "name", "description"), Line: line, Criteria: texts(criteria), After: texts(after),
 			Text: joinText(o.text("description"), otherMembers(o, criteria, "id", "title", "description", "priority",
 				"passes", "status", "dependsOn", "depends_on", "dependencies", "blockedBy", "completionNotes")),

@@ -95,7 +95,7 @@ func readTaskMaster(src source, lists []taskList, tag string) (*document, error)
 	err = src.eachTask(list.tasks, func(o object, line int) error {
 		const medium = 2
 		e := &entry{object: o, priority: priorityOf(o.get("priority"), medium), Task: Task{
-			ID: strings.TrimSpace(o.text("id")), Title: o.text("title", "name"), Line: line, After: texts(o.get("dependencies")),
+			ID: o.text("id"), Title: o.text("title", "name"), Line: line, After: texts(o.get("dependencies")),
 			Text: joinText(taskMasterText(o), subtasksText(o)), Criteria: texts(o.get("acceptanceCriteria")),
 		}}
 		e.Status, e.Reason = statusOf(o.text("status"))
