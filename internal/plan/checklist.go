@@ -11,7 +11,7 @@ import (
 // its position.
 func (m *markdown) readChecklist() {
 	m.Format = FormatChecklist
-	var items []item
+	items := make([]item, 0, m.topBoxes())
 	for _, b := range m.Boxes {
 		if b.Parent >= 0 {
 			continue
@@ -35,6 +35,8 @@ func (m *markdown) readChecklist() {
 var criteriaLabel = regexp.MustCompile(`(?i)^[\PL]*(?:acceptance(?: criteria| tests?| checks)?|` +
 	`(?:success|exit|done|completion) criteria|criteria|definition of done|done when)[\PL]*$`)
 
+func isCriteriaLabel(s string) bool { return len(s) < maxTitle && criteriaLabel.MatchString(s) }
+
 // onlyCriteria reports whether the file is one task: it has no boxes, or has
 // them all under a single heading or label such as "Acceptance criteria".
 func (m *markdown) onlyCriteria() bool {
@@ -50,7 +52,7 @@ func (m *markdown) onlyCriteria() bool {
 	}
 	for i := section; i >= 0; i-- {
 		if h := m.Headings[i]; h.Level < level {
-			if level = h.Level; criteriaLabel.MatchString(h.Text) {
+			if level = h.Level; isCriteriaLabel(h.Text) {
 				return true
 			}
 		}
@@ -60,7 +62,7 @@ func (m *markdown) onlyCriteria() bool {
 		return false
 	}
 	label := before[len(before)-1]
-	if !criteriaLabel.MatchString(label.Text) || m.headingAt(label.Start) != m.headingAt(last) {
+	if !isCriteriaLabel(label.Text) || m.headingAt(label.Start) != m.headingAt(last) {
 		return false
 	}
 	for _, l := range m.LinesIn(outline.Span{Start: first, End: last}) {

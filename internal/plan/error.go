@@ -13,7 +13,9 @@ const (
 	maxBytes = 32 << 20
 	maxTasks = 100_000
 	maxEdges = 1_000_000
-	maxID    = 128
+	// maxCommas bounds the values of a JSON text without parsing it.
+	maxCommas = 2_000_000
+	maxID     = 128
 	// maxTitle and maxWarnings cut rather than refuse.
 	maxTitle    = 200
 	maxWarnings = 20

@@ -64,6 +64,9 @@ func readJSON(src source, tag string) (*document, error) {
 // json parses the value from start up to end, keeping offsets into the source.
 func (s source) json(start, end int) (gjson.Result, error) {
 	raw := s.text[start:end]
+	if len(raw) > maxCommas && strings.Count(raw, ",") > maxCommas {
+		return gjson.Result{}, s.fail(0, fmt.Sprintf("the JSON has more than %d commas", maxCommas), fixSplit)
+	}
 	if data := []byte(raw); !json.Valid(data) {
 		err := json.Unmarshal(data, new(struct{}))
 		at := len(strings.TrimRight(raw, " \t\r\n"))
@@ -101,7 +104,7 @@ type member struct {
 func objectOf(v gjson.Result) object {
 	o := object{start: v.Index}
 	if v.IsObject() {
-		o.members = make([]member, 0, 12)
+		o.members = make([]member, 0, min(strings.Count(v.Raw[:min(len(v.Raw), 4<<10)], `":`), 16))
 		v.ForEach(func(key, value gjson.Result) bool {
 			o.members = append(o.members, member{key.Str, key.Index, value})
 			return len(o.members) < maxTasks

@@ -33,6 +33,9 @@ func (m *markdown) kiroItems() []item {
 		if match[1] != "" && strings.Count(match[0], "**") == 1 {
 			title = strings.Replace(title, "**", "", 1)
 		}
+		if items == nil {
+			items = make([]item, 0, len(m.Boxes))
+		}
 		items = append(items, item{b, id, title})
 		dotted, stopped = dotted || strings.Contains(id, "."), stopped || match[3] != ""
 		repeated, seen[id] = repeated || seen[id], true
@@ -85,7 +88,7 @@ func (m *markdown) readKiro(items []item) {
 	}
 	groups := map[string]item{}
 	groupAt := map[int]bool{}
-	var leaves []item
+	leaves := make([]item, 0, len(items))
 	for _, it := range items {
 		if isGroup[it.id] {
 			groups[it.id], groupAt[it.Start] = it, true
@@ -97,7 +100,11 @@ func (m *markdown) readKiro(items []item) {
 	for i, it := range leaves {
 		m.Tasks[i] = m.kiroTask(it, groups)
 	}
-	followStages(m.Tasks, m.kiroStages())
+	if waves := m.kiroWaves(); len(waves) > 0 {
+		followStages(m.Tasks, m.kiroStages(waves))
+	} else {
+		inOrder(m.Tasks)
+	}
 	m.setSpec(clip(leaves), func(b outline.Box) bool { return groupAt[b.Start] })
 	m.mark = func(to map[string]Status) []edit {
 		// Kiro has no mark for a skipped task: its [~] is a queued one.
@@ -149,8 +156,7 @@ func (m *markdown) tickGroups(groups map[string]item, done map[string]Status) []
 
 // kiroStages orders the tasks by the plan's waves. A task that no wave names,
 // such as a checkpoint, runs alone after all that is written above it.
-func (m *markdown) kiroStages() [][]int {
-	waves := m.kiroWaves()
+func (m *markdown) kiroStages(waves map[string]int) [][]int {
 	type place struct{ wave, alone int }
 	stages := map[place][]int{}
 	latest := 0

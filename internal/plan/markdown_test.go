@@ -38,6 +38,7 @@ var markdownCases = []struct{ name, content, graph, warning string }{
 
 	{"parallel tasks", "## One\n- [ ] T001 a\n- [ ] T002 [P] b\n- [ ] **T003** [US1] [P] c\n## Two\n- [ ] T004 [P] d\n- [~] T005 e\n- [ ] T005a f\n- [P] no", "spec-kit: T001 T002~T001 T003~T001 T004~T002,T003 T005=skipped T005a~T004", ""},
 	{"depends on", "- [x] T001 a\n- [x] T002 b\n- [x] T004 c (depends on T1) for T002\n- [ ] T005 d. Depends\n  on T001–T005. Blocks T006\n- [ ] T006 e\n  - **Depends on**: T001 (models), T005\n  - Unlike T002", "spec-kit: T001=done T002=done T004=done<T001 T005<T001,T002,T004 T006<T001,T005", ""},
+	{"more ways to depend", "- [x] T001 a\n- [x] T002 b, no longer depends on T009\n- [x] T003 c (Depends on: 'T001' through 'T002')\n- [x] T004 d depends on T001-003, not T009\n- [x] T005 e depends on T002..T003; see T009", "spec-kit: T001=done T002=done T003=done<T001,T002 T004=done<T001,T002,T003 T005=done<T002,T003", ""},
 	{"spec-kit with notes", "- [ ] T001 a\n- [ ] T002 b\n### Task 1: How\nSo.\n## Review\n- [ ] ok", "spec-kit: T001 T002~T001", "outside any task"},
 	{"early spec-kit", "## Setup\n### T001: A [P]\n- [x] a\n### [X] T002 B\n### T003 C\n- [ ] c", "spec-kit: T001=done T002=done T003", ""},
 

@@ -28,7 +28,7 @@ var (
 
 // sectionOf reads a heading as a task's.
 func sectionOf(h outline.Heading, pattern *regexp.Regexp) (section, bool) {
-	match := pattern.FindStringSubmatch(h.Text)
+	match := pattern.FindStringSubmatch(h.Text[:min(len(h.Text), 2*maxID)])
 	if match == nil {
 		return section{}, false
 	}
@@ -43,8 +43,11 @@ func sectionOf(h outline.Heading, pattern *regexp.Regexp) (section, bool) {
 	// "Task 2 notes" and "Task summary" are headings about tasks.
 	numbered := hasDigit(id) && (rest == "" || title != rest || rest[0] == '(' || rest[0] == '[' || colon && h.Level == 3)
 	named := h.Level == 3 && strings.HasPrefix(rest, ":") && title != ""
-	ticked := headingTick.Replace(h.Text) != h.Text
-	return section{h.Span, h.End, h.Level, id, headingTick.Replace(title), ticked}, numbered || named || pattern == specKitHeading
+	ticked := strings.ContainsAny(h.Text, "[✅") && headingTick.Replace(h.Text) != h.Text
+	if ticked {
+		title = headingTick.Replace(title)
+	}
+	return section{h.Span, h.End, h.Level, id, title, ticked}, numbered || named || pattern == specKitHeading
 }
 
 // sections finds the tasks whose headings match. The usual heading has level

@@ -12,7 +12,8 @@ type builder struct {
 	*Outline
 	plain   string // the normalised text
 	closed  map[ast.Node]bool
-	tooDeep int // the first line that is
+	lists   int
+	refusal *LimitError
 }
 
 // children visits the blocks of parent, which ends at end and lies in box.

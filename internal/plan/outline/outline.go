@@ -68,18 +68,18 @@ func (o *Outline) LineOf(offset int) int { return sort.SearchInts(o.starts, offs
 
 // BoxesIn gives the boxes that start in s.
 func (o *Outline) BoxesIn(s Span) []Box {
-	return within(o.Boxes, s, func(b Box) int { return b.Start })
+	return within(o.Boxes, s, func(b *Box) int { return b.Start })
 }
 
 // LinesIn gives the lines of prose that start in s.
 func (o *Outline) LinesIn(s Span) []Line {
-	return within(o.Lines, s, func(l Line) int { return l.Start })
+	return within(o.Lines, s, func(l *Line) int { return l.Start })
 }
 
-func within[T any](items []T, s Span, start func(T) int) []T {
-	from := sort.Search(len(items), func(i int) bool { return start(items[i]) >= s.Start })
+func within[T any](items []T, s Span, start func(*T) int) []T {
+	from := sort.Search(len(items), func(i int) bool { return start(&items[i]) >= s.Start })
 	items = items[from:]
-	return items[:sort.Search(len(items), func(i int) bool { return start(items[i]) >= s.End })]
+	return items[:sort.Search(len(items), func(i int) bool { return start(&items[i]) >= s.End })]
 }
 
 // Text gives the spans' text, joined, with every box open, every line end a

@@ -12,10 +12,12 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// The parser's work grows with lines times depth, so both are bounded.
+// The parser's work grows with lines times depth, and its memory with lists.
 const (
 	maxLines = 500_000
+	maxLine  = 2 << 20
 	maxDepth = 20
+	maxLists = 250_000
 )
 
 // LimitError reports a text that is too long or too deeply nested.
@@ -32,6 +34,9 @@ func Parse(src string) (*Outline, error) {
 	plain := normalise(src)
 	for at := 0; ; {
 		n := bytes.IndexByte(plain[at:], '\n')
+		if n > maxLine || n < 0 && len(plain)-at > maxLine {
+			return nil, &LimitError{len(o.starts), fmt.Sprintf("the line is longer than %d MiB", maxLine>>20)}
+		}
 		if at += n + 1; n < 0 || at == len(plain) {
 			break
 		}
@@ -40,10 +45,13 @@ func Parse(src string) (*Outline, error) {
 		}
 	}
 	b := &builder{Outline: o, plain: string(plain), closed: map[ast.Node]bool{}}
-	root := b.parser().Parse(text.NewReader(plain))
-	if b.tooDeep > 0 {
-		return nil, &LimitError{b.tooDeep, fmt.Sprintf("lists and quotations are nested more than %d deep", maxDepth)}
+	pc := parser.NewContext()
+	pc.Set(builderKey, b)
+	root := blockParser.Parse(text.NewReader(plain), parser.WithContext(pc))
+	if b.refusal != nil {
+		return nil, b.refusal
 	}
+	o.Boxes = make([]Box, 0, min(strings.Count(src, "] "), len(o.starts)))
 	b.children(root, len(src), -1)
 	return o, nil
 }
@@ -58,7 +66,10 @@ var (
 // normalise gives a copy of src, of the same length, in which the line ends,
 // spaces and bullets of other editors are Markdown's and front matter is blank.
 func normalise(src string) []byte {
-	plain := []byte(lookalikes.Replace(src))
+	if strings.ContainsRune(src, '\r') || strings.ContainsRune(src, '\u00a0') || strings.ContainsRune(src, '\u202f') {
+		src = lookalikes.Replace(src)
+	}
+	plain := []byte(src)
 	for line := range bytes.Lines(plain) {
 		if rest := bytes.TrimLeft(line, " \t"); len(rest) > 0 && rest[0] == "•"[0] {
 			if m := typedBullet.FindSubmatch(line[:min(len(line), 100)]); m != nil {
@@ -75,18 +86,23 @@ func normalise(src string) []byte {
 	return plain
 }
 
-// parser knows blocks only: a plan needs no inline markup, whose worst cases
-// are quadratic.
-func (b *builder) parser() parser.Parser {
+var (
+	blockParser = newBlockParser()
+	builderKey  = parser.NewContextKey()
+)
+
+// newBlockParser knows blocks only: a plan needs no inline markup, whose worst
+// cases are quadratic.
+func newBlockParser() parser.Parser {
 	blocks := []parser.BlockParser{
 		parser.NewSetextHeadingParser(),
 		parser.NewThematicBreakParser(),
-		shallow{parser.NewListParser(), b},
+		shallow{parser.NewListParser()},
 		parser.NewListItemParser(),
 		parser.NewCodeBlockParser(),
 		parser.NewATXHeadingParser(),
-		fences{parser.NewFencedCodeBlockParser(), b},
-		shallow{parser.NewBlockquoteParser(), b},
+		fences{parser.NewFencedCodeBlockParser()},
+		shallow{parser.NewBlockquoteParser()},
 		comments{parser.NewHTMLBlockParser()},
 		parser.NewParagraphParser(),
 	}
@@ -97,40 +113,41 @@ func (b *builder) parser() parser.Parser {
 	return parser.NewParser(parser.WithBlockParsers(ranked...))
 }
 
-// shallow refuses to open a list or quotation past maxDepth.
-type shallow struct {
-	parser.BlockParser
-	b *builder
-}
+// shallow stops opening lists and quotations once they pass a limit.
+type shallow struct{ parser.BlockParser }
 
 func (s shallow) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.Node, parser.State) {
-	if s.b.tooDeep > 0 {
+	b := pc.Get(builderKey).(*builder)
+	if b.refusal != nil {
 		return nil, parser.NoChildren
 	}
 	line, _ := r.Position()
 	node, state := s.BlockParser.Open(parent, r, pc)
+	if node == nil {
+		return nil, state
+	}
 	depth := 1
-	for n := parent; node != nil && n != nil; n = n.Parent() {
+	for n := parent; n != nil; n = n.Parent() {
 		if n.Kind() == ast.KindListItem || n.Kind() == ast.KindBlockquote {
 			depth++
 		}
 	}
-	if depth > maxDepth {
-		s.b.tooDeep = line + 1
+	switch b.lists++; {
+	case depth > maxDepth:
+		b.refusal = &LimitError{line + 1, fmt.Sprintf("lists and quotations are nested more than %d deep", maxDepth)}
+	case b.lists > maxLists:
+		b.refusal = &LimitError{line + 1, fmt.Sprintf("the file has more than %d lists and quotations", maxLists)}
 	}
 	return node, state
 }
 
 // fences notes which fenced blocks meet their closing fence.
-type fences struct {
-	parser.BlockParser
-	b *builder
-}
+type fences struct{ parser.BlockParser }
 
 func (f fences) Continue(node ast.Node, r text.Reader, pc parser.Context) parser.State {
 	state := f.BlockParser.Continue(node, r, pc)
 	if state&parser.Continue == 0 {
-		f.b.closed[node] = true
+		pc.Get(builderKey).(*builder).closed[node] = true
 	}
 	return state
 }
