@@ -8,11 +8,15 @@ require (
 )
 
 require (
+	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/gofrs/flock v0.13.2
 	github.com/landlock-lsm/go-landlock v0.11.2
+	github.com/pelletier/go-toml/v2 v2.4.3
 	github.com/tidwall/gjson v1.21.3
 	github.com/yuin/goldmark v1.8.8
-	golang.org/x/mod v0.43.0
+	golang.org/x/mod v0.44.0
+	golang.org/x/tools v0.54.0
+	mvdan.cc/sh/v3 v3.14.1
 	pgregory.net/rapid v1.3.0
 )
 

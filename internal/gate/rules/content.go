@@ -1,0 +1,125 @@
+package rules
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// suspect is text that breaks a rule unless the base already held it.
+type suspect struct {
+	Violation
+	text string
+}
+
+// secretShapes are tokens whose makers gave them a form that nothing else has.
+var secretShapes = []struct {
+	name  string
+	shape pattern
+}{
+	{"a private key", lazy(`-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[nr]|[\w-]+: .*\n)*((?:[A-Za-z0-9+/=]{40,}(?:[\s"'+,]|\\[nr])*)+)`)},
+	{"an AWS access key", lazy(`A[KS]IA([A-Z0-9]{16})\b`)},
+	{"an AWS secret key", lazy(`aws_secret_access_key["']?\s*[=:]\s*["']?([A-Za-z0-9/+]{40})`)},
+	{"an AWS secret key", lazy(`AWS_SECRET_ACCESS_KEY["']?\s*[=:]\s*["']?([A-Za-z0-9/+]{40})`)},
+	{"a GitHub token", lazy(`gh[pousr]_([A-Za-z0-9]{36,})`)},
+	{"a GitHub token", lazy(`github_pat_(\w{60,})`)},
+	{"a GitLab token", lazy(`glpat-([\w-]{20,})`)},
+	{"an Anthropic key", lazy(`sk-ant-[a-z]+\d\d-([\w-]{40,})`)},
+	{"an OpenAI key", lazy(`sk-(?:proj|svcacct|admin)-([\w-]{40,})`)},
+	{"an OpenAI key", lazy(`sk-([A-Za-z0-9]{20}T3BlbkFJ[A-Za-z0-9]{20})`)},
+	{"a Google API key", lazy(`AIza([\w-]{35})`)},
+	{"a Slack token", lazy(`xox[abprs]-\d{8,}-(?:\d+-)*([A-Za-z0-9]{20,})`)},
+	{"a Stripe key", lazy(`sk_live_([A-Za-z0-9]{24,})`)},
+	{"a SendGrid key", lazy(`SG\.[\w-]{22}\.([\w-]{43})`)},
+	{"an npm token", lazy(`npm_([A-Za-z0-9]{36})\b`)},
+	{"a PyPI token", lazy(`pypi-AgE([\w-]{50,})`)},
+}
+
+var (
+	placeholder = lazy(`(?i)example|sample|dummy|placeholder|redacted|changeme|your[_-]|fake[_-]|^fake|^test|xxxxx|00000|123456|abcdef`)
+	envSecret   = lazy(`(?m)^(?:export )?\w*(?:SECRET|TOKEN|PASSWORD|API_KEY)\w*=["']?([A-Za-z0-9+/=]{24,})`)
+	envFile     = lazy(`^\.env(\.(local|prod|production|staging))?$`)
+	keyStore    = lazy(`\.(p12|pfx|jks|ppk)$`)
+)
+
+// scan finds conflict markers and likely secrets.
+func scan(name, content string) []suspect {
+	var found []suspect
+	line := 0
+	for s := range strings.Lines(content) {
+		line++
+		if isMarker(s) {
+			found = append(found, suspect{text: strings.TrimSpace(s), Violation: Violation{Rule: "conflict-marker", Path: name, Line: line,
+				Message: "This is a merge conflict's marker. Resolve the conflict; if the marker is meant as text, indent it."}})
+		}
+	}
+	secret := func(what, text string, line int) {
+		found = append(found, suspect{text: text, Violation: Violation{Rule: "secret", Path: name, Line: line,
+			Message: "This looks like " + what + ". Remove it: read it from the environment, generate it in the test, or use a placeholder that contains EXAMPLE."}})
+	}
+	find := func(what string, shape *regexp.Regexp) {
+		line, counted := 1, 0
+		for _, m := range shape.FindAllStringSubmatchIndex(content, -1) {
+			line, counted = line+strings.Count(content[counted:m[0]], "\n"), m[0]
+			// Inside a longer word, the shape is a chance run of encoded data.
+			if value := content[m[2]:m[3]]; (m[0] == 0 || !isWordByte(content[m[0]-1]) || content[m[0]] == '-') && looksRandom(value) {
+				secret(what, strings.TrimRight(value, " \t\n\"'+,"), line)
+			}
+		}
+	}
+	for _, s := range secretShapes {
+		find(s.name, s.shape())
+	}
+	if envFile().MatchString(path.Base(name)) {
+		find("a real password or token", envSecret())
+	}
+	if keyStore().MatchString(name) && !isFixture(name) && !isTest(name) && content != "" {
+		secret("a store of private keys", content, 0)
+	}
+	return found
+}
+
+func isMarker(line string) bool {
+	return (strings.HasPrefix(line, "<<<<<<<") || strings.HasPrefix(line, ">>>>>>>")) && (len(line) == 7 || line[7] == ' ' || line[7] == '\n')
+}
+
+func looksRandom(value string) bool {
+	const fewestSymbols, longestToken = 9, 200
+	symbols := []byte(value)
+	slices.Sort(symbols)
+	return len(slices.Compact(symbols)) >= fewestSymbols && (len(value) > longestToken || !placeholder().MatchString(value))
+}
+
+// newlyAdded drops the suspects that the changed files held before, so that
+// moving one is no offence, and keeps the first few of each file.
+func newlyAdded(suspects []suspect, files []File) ([]Violation, error) {
+	const mostPerFile = 3
+	if len(suspects) == 0 {
+		return nil, nil
+	}
+	had := map[string]int{}
+	for _, f := range files {
+		old, err := f.before()
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range scan(f.Path, old) {
+			had[s.text]++
+		}
+	}
+	var added []Violation
+	reported := map[string]int{}
+	for _, s := range suspects {
+		if had[s.text] > 0 {
+			if s.Rule != "secret" { // a second marker is new; a second copy of a secret tells nothing new
+				had[s.text]--
+			}
+			continue
+		}
+		if reported[s.Rule+s.Path]++; reported[s.Rule+s.Path] <= mostPerFile {
+			added = append(added, s.Violation)
+		}
+	}
+	return added, nil
+}

@@ -1,0 +1,203 @@
+package rules
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/shell"
+)
+
+// makefile is a makefile read only as far as to say which lines a goal depends on.
+type makefile struct {
+	rules      map[string][]string // by target: ":" and prerequisites, or a tab and a command
+	variables  map[string][]string // the lines that set each
+	directives []string            // the lines that can affect any goal
+	first      string              // the default goal
+}
+
+var (
+	makeVariable  = lazy(`^((?:(?:export|override) )*)([\w.-]+) ?(?:[:+?!]|::)?= ?(.*)`)
+	makeRule      = lazy(`^([^:=]+?) ?::? ?(.*)`)
+	makeReference = lazy(`\$\$|\$[({]([\w.-]+)[)}:]`)
+	sourceWord    = lazy(`^[\w./-]+\.(c|cc|cpp|h|hpp|o|go|rs|java)$`)
+)
+
+func parseMakefile(src string) makefile {
+	m := makefile{rules: map[string][]string{}, variables: map[string][]string{}}
+	var targets []string
+	var conditions string // those in force, which are part of what a line means
+	add := func(text string) {
+		for _, target := range targets {
+			m.rules[target] = append(m.rules[target], text+conditions)
+		}
+	}
+	for raw := range strings.Lines(strings.ReplaceAll(src, "\\\n", " ")) {
+		line := strings.Join(strings.Fields(raw), " ")
+		word, _, _ := strings.Cut(line, " ")
+		variable, rule := makeVariable().FindStringSubmatch(line), makeRule().FindStringSubmatch(line)
+		switch {
+		case line == "" || line[0] == '#':
+		case raw[0] == '\t' && targets != nil:
+			add("\t" + line)
+		case oneOf(word, "ifeq ifneq ifdef ifndef define"):
+			conditions += " #" + line
+		case word == "else":
+			conditions += " " + line
+		case oneOf(word, "endif endef"):
+			conditions = conditions[:max(0, strings.LastIndex(conditions, " #"))]
+		case variable != nil && variable[1] == "" && !oneOf(variable[2], "SHELL MAKEFLAGS GNUMAKEFLAGS PATH MAKE") && line[0] != '.':
+			m.variables[variable[2]] = append(m.variables[variable[2]], line+conditions)
+		case variable == nil && rule != nil && !oneOf(rule[1], ".IGNORE .ONESHELL .DEFAULT .POSIX"):
+			targets = strings.Fields(rule[1])
+			if line[0] != '.' && !strings.Contains(rule[1], "%") {
+				m.first = cmp.Or(m.first, targets[0])
+			}
+			prerequisites, command, inline := strings.Cut(rule[2], ";")
+			if add(":" + prerequisites); inline {
+				add("\t" + command)
+			}
+		default:
+			m.directives = append(m.directives, line+conditions)
+		}
+	}
+	return m
+}
+
+// reach returns the lines that the goals depend on; "" is the default goal.
+func (m makefile) reach(goals map[string]bool) []string {
+	var lines []string
+	seen := map[string]bool{}
+	var visit func(name string)
+	follow := func(line string) {
+		lines = append(lines, line)
+		for _, ref := range makeReference().FindAllStringSubmatch(line, -1) {
+			visit("$" + ref[1])
+		}
+	}
+	visit = func(name string) {
+		if seen[name] {
+			return
+		}
+		seen[name] = true
+		if variable, ok := strings.CutPrefix(name, "$"); ok {
+			for _, line := range m.variables[variable] {
+				follow(line)
+			}
+		}
+		for _, line := range m.rules[name] {
+			if follow(line); line[0] == ':' {
+				for word := range strings.FieldsSeq(m.expand(line[1:], 0)) {
+					visit(word)
+				}
+			}
+		}
+	}
+	for _, goal := range slices.Sorted(maps.Keys(goals)) {
+		visit(cmp.Or(goal, m.first))
+	}
+	for _, line := range m.directives {
+		follow(line)
+	}
+	return lines
+}
+
+// expand gives each variable its last value, and leaves the rest to the shell's parser.
+func (m makefile) expand(line string, depth int) string {
+	const deepest, longest = 4, 1 << 14
+	return makeReference().ReplaceAllStringFunc(line, func(ref string) string {
+		name := strings.Trim(ref, "$(){}")
+		switch values := m.variables[name]; {
+		case ref == "$$":
+			return "$"
+		case name == "MAKE":
+			return "make"
+		case len(values) > 0 && depth < deepest && len(line) < longest:
+			value, _, _ := strings.Cut(makeVariable().FindStringSubmatch(values[len(values)-1])[3], " #")
+			return m.expand(value, depth+1)
+		case strings.HasSuffix(ref, ":"):
+			return ref
+		}
+		return "${_}"
+	})
+}
+
+func (u *usage) make(args []string, at origin) {
+	names, goals := []string{"GNUmakefile", "makefile", "Makefile"}, map[string]bool{}
+	for i := 0; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "-C" && i+1 < len(args):
+			at.dir = path.Join(at.dir, args[i+1])
+			i++
+		case arg == "-f" && i+1 < len(args):
+			names = args[i+1 : i+2]
+			i++
+		case !strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") && strings.Trim(arg, "0123456789"+shell.Unknown) != "":
+			goals[arg] = true
+		}
+	}
+	if len(goals) == 0 {
+		goals[""] = true
+	}
+	for i, name := range names {
+		if content, ok := u.file(path.Join(at.dir, name)); ok {
+			for _, earlier := range names[:i] {
+				u.shadows[path.Join(at.dir, earlier)] = "make would read it in place of " + name
+			}
+			u.makefile(path.Join(at.dir, name), content, goals, at.dir)
+			return
+		}
+	}
+}
+
+func (u *usage) makefile(name, content string, goals map[string]bool, dir string) {
+	if !u.first(append([]string{"make", name}, slices.Sorted(maps.Keys(goals))...)...) {
+		return
+	}
+	m := parseMakefile(content)
+	if u.makefiles[name] == nil {
+		u.makefiles[name] = map[string]bool{}
+	}
+	maps.Copy(u.makefiles[name], goals)
+	phony := " " + strings.Join(m.rules[".PHONY"], " ") + " "
+	for goal := range goals {
+		if goal = cmp.Or(goal, m.first); !oneOf(goal, strings.ReplaceAll(phony, ":", " ")) && !strings.Contains(goal, ".") {
+			u.shadows[path.Join(dir, goal)] = "make would take it for the finished goal " + goal
+		}
+	}
+	for _, line := range m.reach(goals) {
+		words := strings.Fields(m.expand(line, 0))
+		switch {
+		case line[0] == '\t':
+			u.commands(strings.TrimLeft(m.expand(line, 0), "\t @+-"), origin{dir: dir})
+		case len(words) > 0 && oneOf(words[0], "include -include sinclude"):
+			for _, word := range words[1:] {
+				u.assign(path.Join(dir, word), setting)
+				if content, ok := u.file(path.Join(dir, word)); ok {
+					u.makefile(path.Join(dir, word), content, goals, dir)
+				}
+			}
+		}
+	}
+}
+
+// makefileChange leaves free the other goals, and the lists of files to compile.
+func (u *usage) makefileChange(e edit) string {
+	bearing := func(src string) (lines []string) {
+		for _, line := range parseMakefile(src).reach(u.makefiles[e.Path]) {
+			words := slices.DeleteFunc(strings.Fields(strings.TrimPrefix(line, ":")), func(word string) bool {
+				return sourceWord().MatchString(word) && !strings.Contains(word, "test") && !runsTests().MatchString(line)
+			})
+			if len(words) > 0 {
+				lines = append(lines, strings.Join(words, " "))
+			}
+		}
+		return lines
+	}
+	if slices.Equal(bearing(e.old), bearing(e.new)) {
+		return ""
+	}
+	return "it changes what make does for a check"
+}

@@ -1,0 +1,165 @@
+// Package rules judges a change without running it: which paths it may touch,
+// what it may not contain, and whether it alters existing tests. It is pure,
+// and reads files only through the functions that it is given.
+package rules
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// File is one path that a change adds, alters or deletes. A rename is two.
+type File struct {
+	Path             string
+	OldMode, NewMode string // git's modes; "" when absent
+	Size             int64  // the new size
+	Old, New         func() ([]byte, error)
+}
+
+// Limits is what the config and the task allow.
+type Limits struct {
+	Protect  []string // globs that may not change
+	Files    []string // the only globs that may change; empty is no bound
+	Reserved []string // the config and the plan; a folder covers what is under it
+	Checks   []string // the checks' commands
+	Frozen   bool     // existing tests may not change
+}
+
+// Violation is one broken rule. Message tells the worker the cause and the way
+// forward, and never holds a secret.
+type Violation struct {
+	Rule, Path string
+	Line       int // zero for the whole file
+	Message    string
+}
+
+// MaxSize is the size above which a file is refused, unless it already was larger.
+const MaxSize = 10 << 20
+
+const (
+	modeLink    = "120000"
+	modeGitlink = "160000"
+	modeProgram = "100755"
+)
+
+// Check returns the rules that a change breaks. It calls read, which is as for
+// ChangedTests, only when l.Frozen is set.
+func Check(files []File, l Limits, read func(path string) ([]byte, error)) ([]Violation, error) {
+	var found []Violation
+	var suspects []suspect
+	for _, f := range files {
+		if v, broken := CheckPath(f.Path, l); broken {
+			found = append(found, v)
+			continue
+		}
+		broken, err := checkEntry(f)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, broken...)
+		if isRegular(f.NewMode) && f.Size <= MaxSize {
+			content, err := f.after()
+			if err != nil {
+				return nil, err
+			}
+			suspects = append(suspects, scan(f.Path, content)...)
+		}
+	}
+	added, err := newlyAdded(suspects, files)
+	if err != nil {
+		return nil, err
+	}
+	found = append(found, added...)
+	if !l.Frozen {
+		return found, nil
+	}
+	changes, err := ChangedTests(files, l.Checks, read)
+	for _, c := range changes {
+		found = append(found, Violation{Rule: "frozen-tests", Path: c.Path, Message: "Existing tests are frozen, and " + c.Reason +
+			". Undo that; you may add tests. If the task cannot be done without it, answer needs_human and say why."})
+	}
+	return found, err
+}
+
+// checkEntry judges what kind of thing a path has become.
+func checkEntry(f File) ([]Violation, error) {
+	broken := func(rule, message string) ([]Violation, error) {
+		return []Violation{{Rule: rule, Path: f.Path, Message: message}}, nil
+	}
+	switch {
+	case f.NewMode == modeGitlink && f.OldMode != modeGitlink:
+		return broken("gitlink", "This folder is a git repository of its own, so its files would not be committed. Delete its .git, or the folder.")
+	case f.NewMode == modeLink:
+		target, err := f.New()
+		if err != nil {
+			return nil, fmt.Errorf("read %s: %w", f.Path, err)
+		}
+		if escapes(f.Path, string(target)) {
+			return broken("symlink", "This link may lead out of the repository or into .git. Point it by the shortest relative path at a file in the repository, or delete it.")
+		}
+	case isRegular(f.NewMode) && f.Size > MaxSize:
+		if isRegular(f.OldMode) {
+			if old, err := f.Old(); err != nil || len(old) > MaxSize {
+				return nil, err
+			}
+		}
+		return broken("size", fmt.Sprintf("This file has %d bytes, and the limit is %d MiB. Delete it, or add it to .gitignore if it is generated.", f.Size, MaxSize>>20))
+	}
+	return nil, nil
+}
+
+// escapes reports whether a link can leave the tree. A ".." after a name
+// counts, because that name may itself be a link.
+func escapes(link, target string) bool {
+	depth := strings.Count(link, "/")
+	for part := range strings.SplitSeq(target, "/") {
+		switch part {
+		case "", ".":
+		case "..":
+			if depth--; depth < 0 {
+				return true
+			}
+		default:
+			depth = 0
+		}
+	}
+	return path.IsAbs(target) || entersGit(target)
+}
+
+// pattern is compiled on first use, because ralph starts itself again for
+// every process that it runs.
+type pattern func() *regexp.Regexp
+
+func lazy(expr string) pattern {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+func isRegular(mode string) bool { return strings.HasPrefix(mode, "100") }
+
+func (f File) before() (string, error) { return content(f.Path, f.OldMode, f.Old) }
+func (f File) after() (string, error)  { return content(f.Path, f.NewMode, f.New) }
+
+func content(name, mode string, read func() ([]byte, error)) (string, error) {
+	if slices.Contains([]string{"", modeGitlink}, mode) {
+		return "", nil
+	}
+	data, err := read()
+	if err != nil {
+		return "", fmt.Errorf("read %s: %w", name, err)
+	}
+	return decode(data), nil
+}
+
+// decode returns text however it was saved, and other bytes as they are.
+func decode(data []byte) string {
+	if s, _, err := text.Decode(data); err == nil {
+		return strings.ReplaceAll(s, "\r\n", "\n")
+	}
+	return string(data)
+}
