@@ -113,6 +113,12 @@ func (c caches) node() error {
 	}
 	corepack := cmp.Or(c.user["COREPACK_HOME"], filepath.Join(c.userDir("XDG_CACHE_HOME", ".cache"), "node/corepack"))
 	managers, _ := fs.Glob(os.DirFS(corepack), "v1/*/*")
+	ours, _ := fs.Glob(c.root.FS(), "corepack/v1/*/*")
+	for _, name := range ours {
+		if !exists(filepath.Join(c.root.Name(), name)) { // a link to what the user has deleted
+			_ = c.root.Remove(name)
+		}
+	}
 	var errs []error
 	for _, rel := range managers {
 		errs = append(errs, c.link(filepath.Join(corepack, rel), filepath.Join("corepack", rel)))
@@ -141,7 +147,7 @@ func (c caches) rust() error {
 	}
 	crates, _ := fs.Glob(os.DirFS(home), "registry/cache/*")
 	for _, rel := range crates {
-		errs = append(errs, c.whenChanged(filepath.Join(home, rel), filepath.Join("cargo", rel+".seeded"), func() error {
+		errs = append(errs, c.whenChanged(filepath.Join(home, rel), filepath.Join("seeded", filepath.Base(rel)), func() error {
 			index := filepath.Join("registry/index", filepath.Base(rel))
 			return errors.Join(
 				c.seed(filepath.Join(home, rel), filepath.Join("cargo", rel), c.link, func(string) bool { return true }),

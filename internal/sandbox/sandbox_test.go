@@ -76,6 +76,27 @@ func TestEnvironmentFollowsNoLinkOutOfTheCache(t *testing.T) {
 	}
 }
 
+func TestEnvironmentForgetsWhatTheUserDeleted(t *testing.T) {
+	dir := scratch(t)
+	for theirs, ours := range map[string]string{
+		".cargo/registry/cache/r/a.crate":    "cargo/registry/cache/r/a.crate",
+		".cache/node/corepack/v1/pnpm/1.0.0": "corepack/v1/pnpm/1.0.0",
+	} {
+		linked := func() bool {
+			_, err := Environment([]string{"HOME=" + dir + "/home"}, nil, dir, dir+"/cache")
+			must(t, err)
+			_, err = os.Lstat(filepath.Join(dir, "cache", ours))
+			return err == nil
+		}
+		put(t, dir+"/home", theirs, "")
+		before := linked()
+		must(t, os.Remove(filepath.Join(dir, "home", theirs)))
+		if after := linked(); !before || after {
+			t.Errorf("%s: linked before %v, after %v", ours, before, after)
+		}
+	}
+}
+
 func TestFingerprint(t *testing.T) {
 	large := strings.Repeat("x", digestedSize+1)
 	for want, change := range map[string]func(dir string){

@@ -10,11 +10,23 @@ import (
 
 // seed places each wanted file of the user's folder from below to.
 func (c caches) seed(from, to string, place func(from, to string) error, want func(rel string) bool) error {
+	c.prune(to)
 	return fs.WalkDir(os.DirFS(from), ".", func(rel string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || !want(rel) {
 			return nil // what cannot be read is downloaded instead
 		}
 		return place(filepath.Join(from, rel), filepath.Join(to, rel))
+	})
+}
+
+// prune removes the links to files that the user has since deleted, which
+// would stand in the way of downloading them again.
+func (c caches) prune(dir string) {
+	_ = fs.WalkDir(c.root.FS(), dir, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type()&fs.ModeSymlink != 0 && !exists(filepath.Join(c.root.Name(), name)) {
+			_ = c.root.Remove(name) // another call may be quicker
+		}
+		return nil
 	})
 }
 
@@ -58,7 +70,7 @@ func (c caches) write(name string, data []byte) error {
 	return c.root.Rename(draft, name)
 }
 
-// whenChanged calls update if the user's folder has gained entries since the
+// whenChanged calls update if the user's folder has gained or lost entries since the
 // call that left the stamp.
 func (c caches) whenChanged(dir, stamp string, update func() error) error {
 	theirs, err := os.Stat(dir)
