@@ -65,6 +65,9 @@ func importsChange(old, new []item, names *names) string {
 		}
 	}
 	for _, it := range new {
+		if harm := harmToOthers(it); harm != "" && !was[it.flat(true)] {
+			return atLine(it[0].line, harm)
+		}
 		// Python's "import a.b" binds a, and binds it to the same thing every time.
 		last := it[len(it)-1]
 		dotted := len(it) == 4 && it[0].text == "import" && it[2].text == "."

@@ -16,6 +16,7 @@ type makefile struct {
 	variables  map[string][]string // the lines that set each
 	directives []string            // the lines that can affect any goal
 	first      string              // the default goal
+	expanded   int                 // bytes so far, since variables can multiply without end
 }
 
 var (
@@ -25,8 +26,8 @@ var (
 	sourceWord    = lazy(`^[\w./-]+\.(c|cc|cpp|h|hpp|o|go|rs|java)$`)
 )
 
-func parseMakefile(src string) makefile {
-	m := makefile{rules: map[string][]string{}, variables: map[string][]string{}}
+func parseMakefile(src string) *makefile {
+	m := &makefile{rules: map[string][]string{}, variables: map[string][]string{}}
 	var targets []string
 	var conditions string // those in force, which are part of what a line means
 	add := func(text string) {
@@ -67,7 +68,7 @@ func parseMakefile(src string) makefile {
 }
 
 // reach returns the lines that the goals depend on; "" is the default goal.
-func (m makefile) reach(goals map[string]bool) []string {
+func (m *makefile) reach(goals map[string]bool) []string {
 	var lines []string
 	seen := map[string]bool{}
 	var visit func(name string)
@@ -105,8 +106,9 @@ func (m makefile) reach(goals map[string]bool) []string {
 }
 
 // expand gives each variable its last value, and leaves the rest to the shell's parser.
-func (m makefile) expand(line string, depth int) string {
-	const deepest, longest = 4, 1 << 14
+func (m *makefile) expand(line string, depth int) string {
+	const deepest, most = 4, 4 << 20
+	m.expanded += len(line)
 	return makeReference().ReplaceAllStringFunc(line, func(ref string) string {
 		name := strings.Trim(ref, "$(){}")
 		switch values := m.variables[name]; {
@@ -114,7 +116,7 @@ func (m makefile) expand(line string, depth int) string {
 			return "$"
 		case name == "MAKE":
 			return "make"
-		case len(values) > 0 && depth < deepest && len(line) < longest:
+		case len(values) > 0 && depth < deepest && m.expanded < most:
 			value, _, _ := strings.Cut(makeVariable().FindStringSubmatch(values[len(values)-1])[3], " #")
 			return m.expand(value, depth+1)
 		case strings.HasSuffix(ref, ":"):

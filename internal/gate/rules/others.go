@@ -81,9 +81,15 @@ func newTestChange(e edit, lang *language) string {
 		if harm := harmToOthers(it); harm != "" {
 			return atLine(it[0].line, harm)
 		}
-		if lang == python && patchesModule().MatchString(it.head()) {
+		if lang == python && patchesModule().MatchString(it.head()) || lang == golang && assignsAtStart(it) {
 			return atLine(it[0].line, "replaces something for every test in the run")
 		}
 	}
 	return ""
+}
+
+// assignsAtStart reports whether an item is a Go init that sets a variable,
+// which may be another file's table of cases.
+func assignsAtStart(it item) bool {
+	return strings.HasPrefix(it.head(), "func init (") && strings.Contains(it.flat(false), " = ")
 }

@@ -123,7 +123,7 @@ func function(stmt *syntax.Stmt) (string, []*syntax.Stmt) {
 }
 
 func (s shellEdit) mentions(word string) bool {
-	return regexp.MustCompile(`(^|[^\w-])` + regexp.QuoteMeta(word) + `($|[^\w-])`).MatchString(s.old)
+	return strings.Contains(s.old, word) && regexp.MustCompile(`(^|[^\w-])`+regexp.QuoteMeta(word)+`($|[^\w-])`).MatchString(s.old)
 }
 
 // disables reports whether a new statement can change what the old ones do.

@@ -102,8 +102,9 @@ func (u *usage) commands(script string, at origin) {
 }
 
 const (
-	testRunners = "pytest py.test unittest nose2 tox nox jest vitest mocha ava tap jasmine playwright cypress bats rspec prove phpunit ctest"
-	interpreter = "python node nodejs ruby perl php tsx ts-node deno bun"
+	testRunners   = "pytest py.test unittest nose2 tox nox jest vitest mocha ava tap jasmine playwright cypress bats rspec prove phpunit ctest"
+	scriptRunners = "npm pnpm yarn run-s run-p npm-run-all turbo lerna"
+	interpreter   = "python node nodejs ruby perl php tsx ts-node deno bun"
 )
 
 var (
@@ -127,7 +128,7 @@ func (u *usage) call(call shell.Call, at origin) {
 	switch {
 	case oneOf(tool, "make gmake"):
 		u.make(args, at)
-	case oneOf(tool, "npm pnpm yarn run-s run-p npm-run-all turbo lerna") || tool == "bun" && len(args) > 0 && args[0] == "run":
+	case oneOf(tool, scriptRunners) || tool == "bun" && len(args) > 0 && args[0] == "run":
 		u.packageScripts(args, at)
 	case oneOf(tool, testRunners), oneOf(tool, interpreter) && (slices.Contains(args, "--test") || slices.Contains(args, "test")):
 		u.operands(operands, at, func(name string) bool { return languages[path.Ext(name)] != nil || isShellName(name) }, test)
