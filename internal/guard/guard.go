@@ -14,9 +14,6 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-// Tools is the matcher for the PreToolUse hook: the tools that Advise examines.
-const Tools = "Bash|Edit|MultiEdit|Write|NotebookEdit"
-
 const largestEvent = 16 << 20
 
 type event struct {
@@ -29,9 +26,8 @@ type event struct {
 		Notebook string `json:"notebook_path"`
 	} `json:"tool_input"`
 
-	Reminded   bool    `json:"stop_hook_active"`
-	Message    *string `json:"last_assistant_message"`
-	Transcript string  `json:"transcript_path"`
+	Reminded bool   `json:"stop_hook_active"`
+	Message  string `json:"last_assistant_message"`
 }
 
 // Advise reads one hook event and writes a refusal, or nothing. It fails only
@@ -49,7 +45,8 @@ func Advise(stdin io.Reader, stdout io.Writer, l rules.Limits, workspace string,
 			}})
 		}
 	case "Stop":
-		if !e.Reminded && e.lacksAnswer(hasAnswer) {
+		// A turn that ends with the StructuredOutput tool has no last message.
+		if !e.Reminded && e.Message != "" && !hasAnswer(e.Message) {
 			return json.NewEncoder(stdout).Encode(map[string]string{
 				"decision": "block",
 				"reason":   `You have not given your answer. Give it now, as the prompt describes. If you cannot finish, the status "blocked" is an honest answer.`,
