@@ -3,6 +3,7 @@ module github.com/ralph/ralph
 go 1.26.0
 
 require (
+	github.com/pelletier/go-toml/v2 v2.4.3
 	golang.org/x/sys v0.51.0
 	golang.org/x/text v0.45.0
 )
@@ -11,7 +12,6 @@ require (
 	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/gofrs/flock v0.13.2
 	github.com/landlock-lsm/go-landlock v0.11.2
-	github.com/pelletier/go-toml/v2 v2.4.3
 	github.com/tidwall/gjson v1.21.3
 	github.com/yuin/goldmark v1.8.8
 	golang.org/x/mod v0.44.0

@@ -1,0 +1,95 @@
+package agent
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+// An adapter knows one CLI.
+type adapter interface {
+	profile() profile
+	// launch says how to start a session that reports to s. It has no effects.
+	launch(s *session) (launch, error)
+	// account says who pays, at no cost. It returns errLoggedOut only when that is certain.
+	account(ctx context.Context, p prober) (Account, error)
+	footprint(h home) Footprint
+}
+
+// profile is what there is to know about a CLI without running it.
+type profile struct {
+	name       string
+	programs   []string // its executable's names, the usual one first
+	install    string   // how to get it
+	login      string   // how to log in
+	tested     string   // the version that the conformance suite runs, if any
+	help       []string // the arguments that list the flags in use
+	efforts    []string
+	reviewOnly bool
+}
+
+// launch is how to start one session and follow it.
+type launch struct {
+	args  []string          // after the program's name
+	env   []string          // added to the call's
+	files map[string][]byte // written first, by path
+
+	// event takes each JSON line of stdout. Without it, stdout is the final message.
+	event func(line []byte)
+}
+
+// builtins are in order of preference.
+var builtins = []adapter{claude{}, codex{}}
+
+func builtin(name string) adapter {
+	for _, a := range builtins {
+		if a.profile().name == name {
+			return a
+		}
+	}
+	return nil
+}
+
+func adapterOf(spec Spec) (adapter, error) {
+	if len(spec.Command) > 0 {
+		return command{spec}, nil
+	}
+	if a := builtin(spec.Name); a != nil {
+		return a, nil
+	}
+	return nil, unknownAgent(spec.Name, nil)
+}
+
+// program returns the name under which the CLI is installed, else its usual one.
+func (p profile) program(env []string) (name string, installed bool) {
+	i := slices.IndexFunc(p.programs, func(name string) bool {
+		_, err := proc.LookPath(name, env)
+		return err == nil
+	})
+	return p.programs[max(i, 0)], i >= 0
+}
+
+// Installed returns the built-in agents on env's PATH that can both work and
+// review, in order of preference.
+func Installed(env []string) []string {
+	var names []string
+	for _, a := range builtins {
+		p := a.profile()
+		if _, ok := p.program(env); ok && !p.reviewOnly {
+			names = append(names, p.name)
+		}
+	}
+	return names
+}
+
+// option returns a flag with each of its values that is not empty.
+func option(flag string, values ...string) []string {
+	var args []string
+	for _, value := range values {
+		if value != "" {
+			args = append(args, flag, value)
+		}
+	}
+	return args
+}

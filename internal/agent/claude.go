@@ -1,0 +1,252 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// claude is Claude Code.
+type claude struct{}
+
+func (claude) profile() profile {
+	return profile{
+		name: "claude", programs: []string{"claude"}, tested: "2.1.358", help: []string{"--help"},
+		install: "run `npm install -g @anthropic-ai/claude-code`",
+		login:   "run `claude auth login`, or set a valid ANTHROPIC_API_KEY",
+		efforts: []string{"low", "medium", "high", "xhigh", "max"},
+	}
+}
+
+func (claude) launch(s *session) (launch, error) {
+	args := slices.Concat(
+		[]string{"--print", "--output-format", "stream-json", "--verbose", "--no-session-persistence"},
+		option("--model", s.spec.Model), option("--effort", s.spec.Effort),
+		option("--json-schema", string(s.Schema)), option("--add-dir", s.Readable...),
+	)
+	if s.works() {
+		settings, err := json.Marshal(claudeSettings(s.Call))
+		if err != nil {
+			return launch{}, err
+		}
+		// Tools are allowed by name because root may not bypass permissions.
+		args = append(args, "--settings", string(settings), "--permission-mode", "acceptEdits",
+			"--allowedTools", "Bash,Edit,Write,NotebookEdit,Read,Grep,Glob,WebFetch,WebSearch,Skill",
+			"--disallowedTools", "AskUserQuestion,EnterPlanMode,EnterWorktree")
+	} else {
+		// The user's settings stay, since they may hold the provider and its key.
+		args = append(args, "--safe-mode", "--setting-sources", "user", "--strict-mcp-config",
+			"--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob")
+	}
+	stream := &claudeStream{session: s}
+	// Memory would carry one session's words into the next, which is meant to be fresh.
+	env := []string{"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "DISABLE_AUTOUPDATER=1"}
+	return launch{args: args, env: env, event: decoded(stream.read)}, nil
+}
+
+func claudeSettings(call Call) object {
+	sandbox := object{"enabled": false}
+	if !call.Confined {
+		sandbox = object{
+			"enabled": true, "failIfUnavailable": false,
+			"network":    object{"allowedDomains": []string{"*"}, "allowLocalBinding": true},
+			"filesystem": object{"allowWrite": append([]string{call.Scratch}, call.Writable...)},
+		}
+	}
+	settings := object{"sandbox": sandbox}
+	if len(call.Guard) > 0 {
+		hooks := []object{{"type": "command", "command": text.Command(call.Guard...)}}
+		settings["disableAllHooks"] = false // or the repository's settings could turn the guard off
+		settings["hooks"] = object{
+			"PreToolUse": []object{{"matcher": "Bash|Edit|Write|NotebookEdit", "hooks": hooks}},
+			"Stop":       []object{{"hooks": hooks}},
+		}
+	}
+	return settings
+}
+
+func (claude) account(ctx context.Context, p prober) (Account, error) {
+	output, _, err := p.ask(ctx, "auth", "status")
+	if err != nil {
+		return Account{}, err
+	}
+	var status struct {
+		LoggedIn                                                       *bool
+		AuthMethod, APIProvider, APIKeySource, SubscriptionType, Email string
+	}
+	_ = json.NewDecoder(strings.NewReader(output[max(0, strings.Index(output, "{")):])).Decode(&status) // unreadable is unknown
+	login := status.AuthMethod == "claude.ai" || p.getenv("CLAUDE_CODE_OAUTH_TOKEN") != "" ||
+		exists(claudeDir(p.Env)+"/.credentials.json")
+	switch {
+	case status.LoggedIn == nil:
+		return unknownAccount, nil
+	case status.APIProvider != "" && status.APIProvider != "firstParty":
+		return Account{Description: text.Line(status.APIProvider, maxLine) + " account", Metered: true}, nil
+	case p.getenv("ANTHROPIC_AUTH_TOKEN") != "":
+		return keyAccount("ANTHROPIC_AUTH_TOKEN", login), nil
+	case strings.HasPrefix(status.APIKeySource, "/login"):
+		return Account{Description: "Anthropic Console login", Metered: true}, nil
+	case status.APIKeySource != "":
+		return keyAccount(text.Line(status.APIKeySource, maxLine), login), nil
+	case !*status.LoggedIn:
+		return Account{}, errLoggedOut
+	case login:
+		return Account{Description: "Claude subscription"}, nil
+	}
+	return unknownAccount, nil
+}
+
+func claudeDir(h home) string { return h.dir("CLAUDE_CONFIG_DIR", ".claude") }
+
+func (claude) footprint(h home) Footprint {
+	dir := claudeDir(h)
+	f := Footprint{
+		Writable: []string{dir},
+		Pinned:   below(dir, "CLAUDE.md settings.json settings.local.json agents commands hooks output-styles rules skills plugins/cache plugins/marketplaces plugins/installed_plugins.json"),
+		Readable: []string{h.path(".claude.json")}, // it names MCP servers, and sessions run without saving it
+		Env:      []string{"ANTHROPIC_*", "CLAUDE_*", "DISABLE_*", "MCP_*", "MAX_THINKING_TOKENS", "API_TIMEOUT_MS", "BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS"},
+	}
+	if runtime.GOOS == "darwin" {
+		f.Writable = append(f.Writable, h.path("Library/Keychains"))
+	}
+	// A cloud's credentials are handed over only to someone who uses Claude through it.
+	settings := string(readSettings(dir + "/settings.json"))
+	uses := func(variable string) bool { return h.getenv(variable) != "" || strings.Contains(settings, variable) }
+	if uses("CLAUDE_CODE_USE_BEDROCK") {
+		f.addAWS(h)
+	}
+	if uses("CLAUDE_CODE_USE_VERTEX") {
+		f.addGoogleCloud(h)
+	}
+	if uses("CLAUDE_CODE_USE_FOUNDRY") {
+		f.Readable, f.Env = append(f.Readable, h.path(".azure")), append(f.Env, "AZURE_*")
+	}
+	return f
+}
+
+type claudeEvent struct {
+	Type, Subtype, Model string
+	Error                string // the kind of error that an assistant event or a retry stands for
+	ErrorStatus          int    `json:"error_status"`
+	Parent               string `json:"parent_tool_use_id"`
+	Message              struct {
+		ID      string
+		Usage   claudeUsage
+		Content []struct {
+			Type, Text, Name string
+			Input            toolInput
+		}
+	}
+	Limit struct {
+		Status   string
+		ResetsAt int64
+	} `json:"rate_limit_info"`
+
+	Result     string
+	Errors     []string
+	IsError    bool            `json:"is_error"`
+	Status     int             `json:"api_error_status"`
+	Reason     string          `json:"terminal_reason"`
+	Structured json.RawMessage `json:"structured_output"`
+	Cost       *float64        `json:"total_cost_usd"`
+	ModelUsage map[string]struct{ InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int64 }
+	Denials    []struct {
+		Tool  string    `json:"tool_name"`
+		Input toolInput `json:"tool_input"`
+	} `json:"permission_denials"`
+}
+
+type claudeUsage struct {
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+}
+
+type claudeStream struct {
+	*session
+	counted   string // the last message whose tokens were added
+	errorKind string
+	resetAt   time.Time
+}
+
+func (c *claudeStream) read(e claudeEvent) {
+	switch {
+	case e.Type == "system" && e.Subtype == "init":
+		c.model = e.Model
+	case e.Type == "system" && e.Subtype == "api_retry":
+		c.retrying(c.diagnose(e.Error, e.ErrorStatus, "the provider keeps answering "+e.Error))
+	case e.Type == "rate_limit_event":
+		if c.resetAt = (time.Time{}); e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 {
+			c.resetAt = time.Unix(e.Limit.ResetsAt, 0)
+		}
+	case e.Type == "assistant":
+		c.assistant(e)
+	case e.Type == "result":
+		c.finish(e)
+	}
+}
+
+func (c *claudeStream) assistant(e claudeEvent) {
+	if c.errorKind = e.Error; e.Error != "" {
+		return
+	}
+	if u := e.Message.Usage; e.Message.ID != c.counted { // an estimate, for a session that never gets its result
+		c.counted = e.Message.ID
+		c.usage.InputTokens += u.Input + u.CacheRead + u.CacheWrite
+		c.usage.OutputTokens += u.Output
+	}
+	for _, block := range e.Message.Content {
+		switch {
+		case block.Type == "text" && e.Parent == "":
+			c.say(block.Text)
+		case block.Type == "tool_use" && block.Name != "StructuredOutput":
+			c.use(block.Name, block.Input.String())
+		}
+	}
+}
+
+func (c *claudeStream) finish(e claudeEvent) {
+	if len(e.ModelUsage) > 0 {
+		c.usage = Usage{}
+		for _, u := range e.ModelUsage {
+			c.usage.InputTokens += u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens
+			c.usage.OutputTokens += u.OutputTokens
+		}
+	}
+	c.usage.CostUSD = e.Cost
+	for _, denial := range e.Denials {
+		c.deny(denial.Tool, denial.Input.String())
+	}
+	switch {
+	case e.Subtype != "success": // its errors can quote the model
+		c.fail(fault{class: Crash, message: strings.Join(append([]string{e.Subtype}, e.Errors...), ": ")})
+	case e.IsError && e.Reason == "prompt_too_long":
+		c.fail(fault{class: Overflow, message: e.Result})
+	case e.IsError:
+		c.fail(c.diagnose(c.errorKind, e.Status, e.Result))
+	default:
+		c.message = cmp.Or(strings.TrimPrefix(string(e.Structured), "null"), e.Result, c.message)
+		c.succeed()
+	}
+}
+
+func (c *claudeStream) diagnose(kind string, status int, message string) fault {
+	f := diagnose(status, message)
+	f.resetAt = c.resetAt
+	switch kind {
+	case "authentication_failed":
+		f.class = LoggedOut
+	case "rate_limit", "billing_error":
+		f.class = UsageLimit
+	case "server_error":
+		f.class = Transient
+	}
+	return f
+}

@@ -1,0 +1,169 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// codex is OpenAI's Codex CLI.
+type codex struct{}
+
+func (codex) profile() profile {
+	return profile{
+		name: "codex", programs: []string{"codex"}, tested: "0.177.3", help: []string{"exec", "--help"}, efforts: efforts,
+		install: "run `npm install -g @openai/codex`",
+		login:   "run `codex login`, or set a valid key for its provider",
+	}
+}
+
+func (codex) launch(s *session) (launch, error) {
+	l := launch{event: decoded(s.readCodex)}
+	l.args = slices.Concat(
+		[]string{"exec", "--json", "--ephemeral", "--skip-git-repo-check", "-c", `approval_policy="never"`},
+		option("--model", s.spec.Model), codexSandbox(s),
+	)
+	if s.spec.Effort != "" {
+		l.args = append(l.args, "-c", "model_reasoning_effort="+strconv.Quote(s.spec.Effort))
+	}
+	if !s.works() {
+		l.args = append(l.args, "--ignore-rules", "-c", "project_doc_max_bytes=0", "-c", "skills.include_instructions=false",
+			"-c", "projects={"+strconv.Quote(s.Dir)+`={trust_level="untrusted"}}`)
+	}
+	if len(s.Schema) > 0 {
+		schema, err := strictSchema(s.Schema)
+		if err != nil {
+			return launch{}, err
+		}
+		path := s.scratch("answer.schema.json")
+		l.files, l.args = map[string][]byte{path: schema}, append(l.args, "--output-schema", path)
+	}
+	l.args = append(l.args, "-")
+	s.model = cmp.Or(s.spec.Model, readCodexConfig(s.Env).Model) // its events name none
+	return l, nil
+}
+
+func codexSandbox(s *session) []string {
+	switch {
+	case s.Confined:
+		return []string{"--sandbox", "danger-full-access"}
+	case !s.works():
+		return []string{"--sandbox", "read-only"}
+	}
+	// Without its own entry, .git is read-only and no git command that writes works.
+	writable := append([]string{filepath.Join(s.Dir, ".git"), s.Scratch}, s.Writable...)
+	return append([]string{"--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"},
+		option("--add-dir", slices.DeleteFunc(writable, func(dir string) bool { return !exists(dir) })...)...)
+}
+
+type codexConfig struct {
+	Model     string
+	Provider  string `toml:"model_provider"`
+	Providers map[string]struct {
+		Key        string            `toml:"env_key"`
+		Headers    map[string]string `toml:"env_http_headers"`
+		OpenAIAuth bool              `toml:"requires_openai_auth"`
+	} `toml:"model_providers"`
+}
+
+func codexDir(h home) string { return h.dir("CODEX_HOME", ".codex") }
+
+func readCodexConfig(h home) (config codexConfig) {
+	_ = toml.Unmarshal(readSettings(filepath.Join(codexDir(h), "config.toml")), &config) // codex reports a broken one
+	return config
+}
+
+func (codex) account(ctx context.Context, p prober) (Account, error) {
+	config := readCodexConfig(p.Env)
+	if provider := config.Providers[config.Provider]; config.Provider != "" && config.Provider != "openai" && !provider.OpenAIAuth {
+		description := "provider " + config.Provider
+		if provider.Key != "" {
+			description += ", API key in " + provider.Key
+		}
+		return Account{Description: text.Line(description, maxLine), Metered: true}, nil
+	}
+	output, _, err := p.ask(ctx, "login", "status")
+	switch {
+	case err != nil:
+		return Account{}, err
+	case p.getenv("CODEX_API_KEY") != "":
+		return keyAccount("CODEX_API_KEY", strings.Contains(output, "Logged in")), nil
+	case strings.Contains(output, "Logged in using ChatGPT"):
+		return Account{Description: "ChatGPT subscription"}, nil
+	case strings.Contains(output, "Logged in using an API key"):
+		return keyAccount("Codex's login", false), nil
+	case strings.Contains(output, "Not logged in") && p.firstSet("OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_ACCESS_TOKEN") == "" &&
+		!exists("/etc/codex"): // where an organisation can set another provider
+		return Account{}, errLoggedOut
+	}
+	return unknownAccount, nil
+}
+
+func (codex) footprint(h home) Footprint {
+	dir, config := codexDir(h), readCodexConfig(h)
+	f := Footprint{
+		Writable: []string{dir},
+		Pinned:   below(dir, "AGENTS.md AGENTS.override.md config.toml .env hooks.json agents prompts rules"),
+		Env:      []string{"CODEX_*", "OPENAI_*"},
+	}
+	provider := config.Providers[config.Provider]
+	if provider.Key != "" {
+		f.Env = append(f.Env, provider.Key)
+	}
+	f.Env = append(f.Env, slices.Sorted(maps.Values(provider.Headers))...)
+	if strings.Contains(config.Provider, "bedrock") {
+		f.addAWS(h)
+	}
+	return f
+}
+
+type codexEvent struct {
+	Type, Message string
+	Error         struct{ Message string }
+	Item          struct {
+		Type, Text, Command, Tool, Query string
+		Changes                          []struct{ Path string }
+	}
+	Usage struct {
+		Input  int64 `json:"input_tokens"`
+		Output int64 `json:"output_tokens"`
+	}
+}
+
+// codexShell is the wrapping that Codex puts around each command.
+var codexShell = regexp.MustCompile(`(?s)^\S*sh -l?c ['"]?(.*?)['"]?$`)
+
+func (s *session) readCodex(e codexEvent) {
+	switch item := e.Item; strings.TrimSpace(e.Type + " " + item.Type) {
+	case "item.completed agent_message":
+		s.say(item.Text)
+	case "item.started command_execution":
+		s.use("shell", codexShell.ReplaceAllString(text.Cut(item.Command, maxSaying), "$1"))
+	case "item.started mcp_tool_call":
+		s.use(item.Tool, "")
+	case "item.completed web_search":
+		s.use("web_search", item.Query)
+	case "item.completed file_change":
+		var paths []string
+		for _, change := range item.Changes {
+			paths = append(paths, change.Path)
+		}
+		s.use("apply_patch", text.List(paths, 3))
+	case "error": // only turn.failed is final
+		s.retrying(diagnose(0, e.Message))
+	case "turn.failed":
+		s.fail(diagnose(0, e.Error.Message))
+	case "turn.completed":
+		s.usage = Usage{InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output}
+		s.succeed()
+	}
+}

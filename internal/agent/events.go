@@ -1,0 +1,79 @@
+package agent
+
+import "bytes"
+
+// maxEvent is the longest event that is read, after its strings have been shortened.
+const maxEvent = 6 * maxMessage
+
+// eventWriter splits a stream into JSON lines in bounded memory. Of a long
+// string it keeps the end, so an event of any size still parses and a final
+// message still ends in its answer. Lines that are no JSON object are dropped.
+type eventWriter struct {
+	emit func(line []byte)
+
+	line     []byte
+	start    int // where the open string's content starts, or 0 outside a string
+	escaped  bool
+	overlong bool
+}
+
+func (w *eventWriter) Write(p []byte) (int, error) {
+	for _, c := range p {
+		switch {
+		case c == '\n':
+			w.flush()
+		case len(w.line) >= maxEvent:
+			w.overlong = true
+		default:
+			w.add(c)
+		}
+	}
+	return len(p), nil
+}
+
+func (w *eventWriter) add(c byte) {
+	w.line = append(w.line, c)
+	switch {
+	case w.start == 0:
+		if c == '"' {
+			w.start = len(w.line)
+		}
+	case w.escaped:
+		w.escaped = false
+	case c == '\\':
+		w.escaped = true
+	case c == '"':
+		w.start = 0
+	}
+	if w.start > 0 && len(w.line)-w.start > 2*maxMessage {
+		w.shorten()
+	}
+}
+
+// shorten drops the first half of the open string, cutting between characters.
+func (w *eventWriter) shorten() {
+	cut := w.start
+	for cut < w.start+maxMessage {
+		switch {
+		case w.line[cut] != '\\':
+			cut++
+		case w.line[cut+1] == 'u':
+			cut += len(`\u0000`)
+		default:
+			cut += len(`\n`)
+		}
+	}
+	for range 3 {
+		if w.line[cut]&0xC0 == 0x80 { // inside a rune
+			cut++
+		}
+	}
+	w.line = append(w.line[:w.start], w.line[cut:]...)
+}
+
+func (w *eventWriter) flush() {
+	if line := bytes.TrimSpace(w.line); !w.overlong && bytes.HasPrefix(line, []byte("{")) {
+		w.emit(line)
+	}
+	*w = eventWriter{emit: w.emit, line: w.line[:0]}
+}

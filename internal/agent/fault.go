@@ -1,0 +1,82 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// fault is an error from a CLI's error channel.
+type fault struct {
+	class   Class
+	message string
+	resetAt time.Time // from a structured field
+}
+
+func anyOf(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
+}
+
+// Wording drifts, so these are loose. They only ever see errors.
+var (
+	overflowWords = anyOf(`(prompt|input) is too long`, `context[ _]?(length|window|overflow)`, `prompt budget`,
+		`input token count.*exceeds`, `request too large`)
+	limitWords = anyOf(`(hit|reached|exceeded|exceed|exhausted) (your|a|the) [^.]{0,40}(limit|quota|capacity)`,
+		`(usage|rate|spend|hour|daily|weekly|monthly|session)[ _-]?limit`, `out of (\w+ )?(usage|credits)`, `usage allocation`,
+		`quota[ _](exceeded|exhausted)`, `insufficient[ _](quota|credits|balance)`, `credit balance`, `resource_exhausted`)
+	loginWords = anyOf(`not (logged|signed) in`, `(log|sign) ?in again`, `run /login`, `unauthori[sz]ed`, `unauthenticated`, `not authenticated`,
+		`authentication[ _](failed|error|required)`, `failed to authenticate`, `no authentication`, `auth method`,
+		`(invalid|incorrect|missing) (x-)?api[ _-]?key`, `api key (is )?(not valid|missing|expired)`,
+		`token (has |is |was )?(expired|revoked|could not be refreshed)`, `missing environment variable`)
+	passingWords = anyOf(`overloaded`, `high demand`, `at capacity`, `server[ _]error`, `temporarily`, `service unavailable`, `bad gateway`,
+		`(unable to|could not|cannot|failed to) connect`, `connection ?(refused|reset|closed|error|failed)`, `network`, `timed out`,
+		`\bE(CONN[A-Z]+|TIMEDOUT|NOTFOUND|AI_AGAIN|PIPE)\b`, `stream (disconnected|closed|error)`, `error sending request`, `fetch failed`, `socket hang up`)
+	modelWords = anyOf(`model.{0,100}(not[ _]?found|not exist|not (available|supported))`, `(unknown|invalid|unsupported) model`, `issue with the selected model`)
+	flagWords  = anyOf(`(unknown|unexpected|unrecognized) (option|argument|flag)`)
+
+	statusInText = regexp.MustCompile(`(?i)\b(?:status|error|code|http)\W{0,4}([45]\d\d)\b`)
+)
+
+// diagnose classes an error by its HTTP status, if it has one, and its wording.
+func diagnose(status int, message string) fault {
+	if m := statusInText.FindStringSubmatch(message); status == 0 && m != nil {
+		status, _ = strconv.Atoi(m[1]) // three digits
+	}
+	class := Crash
+	switch {
+	case status == http.StatusUnauthorized:
+		class = LoggedOut
+	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired:
+		class = UsageLimit
+	case status == http.StatusRequestEntityTooLarge, overflowWords.MatchString(message):
+		class = Overflow
+	case status >= 500, status == http.StatusRequestTimeout:
+		class = Transient
+	case limitWords.MatchString(message):
+		class = UsageLimit
+	case loginWords.MatchString(message):
+		class = LoggedOut
+	case status == 0 && passingWords.MatchString(message):
+		class = Transient
+	}
+	return fault{class: class, message: message}
+}
+
+// advice says what mends a fault, where that is known.
+func (s *session) advice(f fault) string {
+	p := s.profile
+	switch {
+	case s.opaque:
+	case f.class == LoggedOut:
+		return "To mend it: " + p.login
+	case f.class == Crash && modelWords.MatchString(f.message):
+		return fmt.Sprintf("Unknown model %q: name one that this account can use, as %s:MODEL", cmp.Or(s.spec.Model, s.model, "(the default)"), p.name)
+	case f.class == Crash && p.tested != "" && flagWords.MatchString(f.message):
+		return fmt.Sprintf("Version %s of %s is known to work: %s", p.tested, p.name, p.install)
+	}
+	return ""
+}

@@ -1,0 +1,99 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+// Footprint is what a CLI needs of the user's machine. Its paths are absolute,
+// and need not exist.
+type Footprint struct {
+	Writable []string // its state and its login, which must refresh in place
+	Pinned   []string // within those, what instructs or executes
+	Readable []string // settings and logins that it only reads, and a sandbox might hide
+	Env      []string // variables' names; a trailing * stands for any ending
+}
+
+// networkEnv lets any CLI reach its provider from behind a proxy.
+var networkEnv = []string{
+	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR",
+}
+
+// FootprintOf returns the footprint of an agent for the user whose environment is env.
+func FootprintOf(spec Spec, env []string) Footprint {
+	a, err := adapterOf(spec)
+	if err != nil {
+		return Footprint{}
+	}
+	f := a.footprint(home(env))
+	f.Env = slices.Concat(f.Env, networkEnv)
+	f.Writable, f.Pinned, f.Readable = absolute(f.Writable), absolute(f.Pinned), absolute(f.Readable)
+	return f
+}
+
+// StatePaths returns where the built-in agents keep their logins and state.
+func StatePaths(env []string) []string {
+	h := home(env)
+	paths := []string{h.path(".claude.json")}
+	for _, a := range builtins {
+		paths = append(paths, a.footprint(h).Writable...)
+	}
+	slices.Sort(paths)
+	return absolute(slices.Compact(paths))
+}
+
+// absolute drops the paths that an unset HOME has left relative.
+func absolute(paths []string) []string {
+	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+// home finds a user's folders from their environment.
+type home []string
+
+func (h home) getenv(name string) string { return proc.Getenv(h, name) }
+
+func (h home) path(name string) string { return filepath.Join(h.getenv("HOME"), name) }
+
+// dir returns the folder that variable names, else the usual one below HOME.
+func (h home) dir(variable, usual string) string {
+	return filepath.Clean(cmp.Or(h.getenv(variable), h.path(usual)))
+}
+
+// below joins dir with each of the space-separated names.
+func below(dir, names string) []string {
+	var paths []string
+	for name := range strings.FieldsSeq(names) {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// readSettings returns a CLI's settings file, or nothing: the CLI itself reports one that is unreadable.
+func readSettings(path string) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 4<<20 {
+		return nil
+	}
+	data, _ := os.ReadFile(path)
+	return bytes.TrimPrefix(data, []byte("\uFEFF"))
+}
+
+func (f *Footprint) addAWS(h home) {
+	f.Readable, f.Env = append(f.Readable, h.path(".aws")), append(f.Env, "AWS_*")
+}
+
+func (f *Footprint) addGoogleCloud(h home) {
+	f.Readable = append(f.Readable, h.dir("CLOUDSDK_CONFIG", ".config/gcloud"), h.getenv("GOOGLE_APPLICATION_CREDENTIALS"))
+	f.Env = append(f.Env, "GOOGLE_*", "GCLOUD_*", "CLOUDSDK_*", "CLOUD_ML_REGION", "VERTEX_*")
+}

@@ -1,0 +1,149 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
+)
+
+var errLoggedOut = errors.New("not logged in")
+
+// unknownAccount counts as metered, so that a default cost limit holds.
+var unknownAccount = Account{Description: "unknown", Metered: true}
+
+var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
+
+// Probe finds out, without spending a token, whether a session like call could
+// start, and who would pay. Its errors name the fix. It uses the call's Role,
+// Dir, Env and Exec.
+func Probe(ctx context.Context, spec Spec, call Call) (Account, error) {
+	a, err := adapterOf(spec)
+	if err != nil {
+		return Account{}, err
+	}
+	p := prober{Call: call, spec: spec, profile: a.profile()}
+	if err := p.checkSpec(); err != nil {
+		return Account{}, err
+	}
+	version, err := p.checkVersion(ctx, a)
+	if err != nil {
+		return Account{}, err
+	}
+	account, err := a.account(ctx, p)
+	if errors.Is(err, errLoggedOut) {
+		return Account{}, fmt.Errorf("%s is %w: %s", spec.Name, err, p.profile.login)
+	}
+	account.Version = version
+	return account, err
+}
+
+// prober asks a CLI about itself.
+type prober struct {
+	Call
+	spec    Spec
+	profile profile
+}
+
+func (p prober) getenv(name string) string { return proc.Getenv(p.Env, name) }
+
+// firstSet returns the first of the variables that has a value.
+func (p prober) firstSet(names ...string) string {
+	for _, name := range names {
+		if p.getenv(name) != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// ask runs the CLI and returns both of its streams.
+func (p prober) ask(ctx context.Context, args ...string) (string, proc.Result, error) {
+	program, _ := p.profile.program(p.Env)
+	output := text.NewTail(256 << 10)
+	exit, err := p.Exec(ctx, proc.Cmd{
+		Args: append([]string{program}, args...), Dir: p.Dir, Env: environment(p.Env, nil),
+		Stdout: output, Stderr: output, Timeout: 2 * time.Minute,
+	})
+	return output.String(), exit, err
+}
+
+func (p prober) checkSpec() error {
+	name, effort := p.spec.Name, p.spec.Effort
+	switch {
+	case p.profile.reviewOnly && p.Role != Reviewer:
+		return fmt.Errorf("%s can only review: choose another agent as the %s", name, p.Role)
+	case effort != "" && len(p.profile.efforts) == 0:
+		return fmt.Errorf("%s takes no effort: remove :%s from %s", name, effort, p.spec)
+	case effort != "" && !slices.Contains(p.profile.efforts, effort):
+		return fmt.Errorf("%s has no effort %q: use one of %s", name, effort, strings.Join(p.profile.efforts, ", "))
+	}
+	program, _ := p.profile.program(p.Env)
+	if strings.ContainsRune(program, '/') && !filepath.IsAbs(program) && p.Dir != "" {
+		program = filepath.Join(p.Dir, program)
+	}
+	if _, err := proc.LookPath(program, p.Env); err != nil {
+		return p.profile.notInstalled(err)
+	}
+	return nil
+}
+
+func (p profile) notInstalled(err error) error {
+	return fmt.Errorf("agent %s: %w: %s", p.name, err, p.install)
+}
+
+// checkVersion accepts a CLI older than the tested one as long as its help
+// lists every flag that a session would pass.
+func (p prober) checkVersion(ctx context.Context, a adapter) (string, error) {
+	if p.profile.tested == "" {
+		return "", nil
+	}
+	output, exit, err := p.ask(ctx, "--version")
+	if err != nil {
+		return "", err
+	}
+	if exit != (proc.Result{}) {
+		return "", fmt.Errorf("%s does not start (%s): %s", p.spec.Name, text.Line(lastLines(output), maxDetail), p.profile.install)
+	}
+	version := versionNumber.FindString(output)
+	if version == "" || !older(version, p.profile.tested) {
+		return version, nil
+	}
+	help, _, err := p.ask(ctx, p.profile.help...)
+	if err != nil {
+		return "", err
+	}
+	call := p.Call
+	call.Schema = []byte(`{"type":"object"}`)
+	l, err := a.launch(newSession(p.profile, p.spec, call, nil))
+	if err != nil {
+		return "", err
+	}
+	for _, arg := range l.args {
+		if flag, _, _ := strings.Cut(arg, "="); strings.HasPrefix(flag, "--") && !strings.Contains(help, flag) {
+			return "", fmt.Errorf("%s %s is too old: it has no %s; version %s works: %s", p.spec.Name, version, flag, p.profile.tested, p.profile.install)
+		}
+	}
+	return version, nil
+}
+
+func older(a, b string) bool {
+	return slices.CompareFunc(strings.Split(a, "."), strings.Split(b, "."), func(x, y string) int { return number(x) - number(y) }) < 0
+}
+
+// keyAccount describes billing by an API key. A key usually wins over a login
+// without a word, which is how people run up bills by mistake.
+func keyAccount(source string, alsoLoggedIn bool) Account {
+	description := "API key in " + source
+	if alsoLoggedIn {
+		description += " (your login is not used)"
+	}
+	return Account{Description: description, Metered: true}
+}

@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+type object = map[string]any
+
+// strictSchema returns a schema in the form that OpenAI demands: every object
+// is closed and requires all of its fields, so the optional ones admit null.
+func strictSchema(lenient []byte) ([]byte, error) {
+	var schema object
+	if err := json.Unmarshal(lenient, &schema); err != nil {
+		return nil, fmt.Errorf("read the answer's schema: %w", err)
+	}
+	tighten(schema)
+	return json.Marshal(schema)
+}
+
+func tighten(node any) {
+	schema, ok := node.(object)
+	if !ok {
+		return
+	}
+	tighten(schema["items"])
+	alternatives, _ := schema["anyOf"].([]any)
+	for _, alternative := range alternatives {
+		tighten(alternative)
+	}
+	if values, ok := schema["enum"].([]any); ok && schema["type"] == nil {
+		schema["type"] = typesOf(values)
+	}
+	properties, ok := schema["properties"].(object)
+	if !ok {
+		return
+	}
+	required, _ := schema["required"].([]any)
+	for name, property := range properties {
+		tighten(property)
+		if !slices.Contains(required, any(name)) {
+			properties[name] = object{"anyOf": []any{property, object{"type": "null"}}}
+		}
+	}
+	schema["required"], schema["additionalProperties"] = slices.Sorted(maps.Keys(properties)), false
+}
+
+func typesOf(values []any) []string {
+	types := map[string]bool{}
+	for _, value := range values {
+		switch value.(type) {
+		case string:
+			types["string"] = true
+		case bool:
+			types["boolean"] = true
+		case float64:
+			types["number"] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(types))
+}
