@@ -69,7 +69,7 @@ func (src FlowSource) record(pr Progress, current Status, now string) error {
 		return err
 	}
 	state := decodeState(path, data)
-	if state["status"] == nil && current != Todo && pr.Status != Done {
+	if state["status"] == nil && !current.Open() && pr.Status != Done {
 		return nil // the committed status holds, and the write-back changes that
 	}
 	if !src.advance(state, pr, now) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func FuzzRalphex(f *testing.F)    { fuzzFormat(f, FormatRalphex) }
@@ -19,22 +21,23 @@ func FuzzPRD(f *testing.F)        { fuzzFormat(f, FormatPRD) }
 func FuzzTaskMaster(f *testing.F) { fuzzFormat(f, FormatTaskMaster) }
 func FuzzBeads(f *testing.F)      { fuzzFormat(f, FormatBeads) }
 
-// fuzzFormat checks that any input is refused or gives a sound plan, which can
-// be marked done without changing what it says.
+// fuzzFormat starts from the test cases of one format.
 func fuzzFormat(f *testing.F, format string) {
 	for _, c := range slices.Concat(markdownCases, jsonCases) {
 		if strings.HasPrefix(c.graph, format+":") {
 			f.Add(ticks(c.content))
 		}
 	}
-	f.Fuzz(func(t *testing.T, content string) {
-		p, err := Parse("plan", []byte(content))
-		if !sound(t, p, err) {
-			return
-		}
-		after := mustParse(t, marked(t, content, allDone(p)...))
-		equal(t, withoutStatus(after), withoutStatus(p))
-	})
+	f.Fuzz(func(t *testing.T, content string) { checkAnyFile(t, content) })
+}
+
+// checkAnyFile checks that content is refused or gives a sound plan, which can
+// be marked done without changing what it says.
+func checkAnyFile(t fataler, content string) {
+	p, err := Parse("plan", []byte(content))
+	if sound(t, p, err) {
+		equal(t, withoutStatus(mustParse(t, marked(t, content, allDone(p)...))), withoutStatus(p))
+	}
 }
 
 func FuzzFlow(f *testing.F) {
@@ -64,7 +67,7 @@ func allDone(p *Plan) []Progress {
 }
 
 // sound checks what holds of every result, and reports whether it is a plan.
-func sound(t *testing.T, p *Plan, err error) bool {
+func sound(t fataler, p *Plan, err error) bool {
 	t.Helper()
 	if err != nil {
 		_, typed := errors.AsType[*Error](err)
@@ -93,4 +96,17 @@ func sound(t *testing.T, p *Plan, err error) bool {
 		}
 	}
 	return true
+}
+
+// Random runs of Markdown's own pieces reach its odd corners, such as tabs in
+// nested lists, far sooner than random bytes do.
+func TestJumbledMarkdown(t *testing.T) {
+	piece := rapid.SampledFrom([]string{
+		"\n", "\n", "\n", "\r\n", "\r", "\t", " ", "  ", "- ", "-", "-\t", "1. ", "> ", "• ", "\u00a0", "[ ] ", "[x] ", "[~]", "[]", "* ",
+		"- [ ] ", "- [ ] T001 ", "- [ ] 1.1 ", "a", "```", "---", "===", "<!--", "-->", "# ", "### Task 1: ", "### Task 2: ", "## Acceptance",
+		"After: 1", "depends on T001",
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		checkAnyFile(t, strings.Join(rapid.SliceOfN(piece, 8, 40).Draw(t, "pieces"), ""))
+	})
 }

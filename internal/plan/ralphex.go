@@ -70,6 +70,9 @@ func (m *markdown) sections(pattern *regexp.Regexp) []section {
 			}
 		}
 		if isTask {
+			if sections == nil {
+				sections = make([]section, 0, len(m.Headings))
+			}
 			s.End, open = len(m.text), true
 			sections = append(sections, s)
 		}
