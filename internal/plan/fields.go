@@ -40,6 +40,9 @@ func isField(line string) bool {
 // withoutFields cuts from each box the field lines typed straight under it,
 // which Markdown takes for more of its text.
 func withoutFields(boxes []outline.Box) []outline.Box {
+	if !slices.ContainsFunc(boxes, func(b outline.Box) bool { return len(b.Lines) > 1 }) {
+		return boxes
+	}
 	boxes = slices.Clone(boxes)
 	for i, b := range boxes {
 		if n := slices.IndexFunc(b.Lines[1:], isField); n >= 0 {

@@ -29,13 +29,15 @@ func (b *builder) children(parent ast.Node, end, box int) {
 
 func (b *builder) start(n ast.Node) int {
 	at := n.Pos()
-	if (n.Kind() == ast.KindHeading || isProse(n)) && n.Lines().Len() > 0 {
+	if (n.Kind() == ast.KindHeading || ast.IsParagraph(n)) && n.Lines().Len() > 0 {
 		at = n.Lines().At(0).Start
 	}
 	return b.lineStart(max(at, 0))
 }
 
-func isProse(n ast.Node) bool { return n.Kind() == ast.KindParagraph || n.Kind() == ast.KindTextBlock }
+func (b *builder) lineStart(offset int) int {
+	return strings.LastIndexByte(b.plain[:min(offset, len(b.plain))], '\n') + 1
+}
 
 func (b *builder) block(n ast.Node, span Span, box int) {
 	switch n := n.(type) {
@@ -49,7 +51,7 @@ func (b *builder) block(n ast.Node, span Span, box int) {
 		b.children(n, span.End, box)
 	case *ast.Heading:
 		b.heading(n, span)
-	case *ast.Paragraph, *ast.TextBlock:
+	case *ast.Paragraph:
 		b.prose(n)
 	case *ast.FencedCodeBlock:
 		if l := n.Lines(); l.Len() > 0 {
@@ -123,7 +125,7 @@ const marks = "xX✓✔✅~-/>!?"
 
 // box reads the checkbox, if any, at the start of an item's first block.
 func (b *builder) box(n ast.Node) (Box, bool) {
-	if n == nil || !isProse(n) && n.Kind() != ast.KindHeading || n.Lines().Len() == 0 {
+	if n == nil || !ast.IsParagraph(n) && n.Kind() != ast.KindHeading || n.Lines().Len() == 0 {
 		return Box{}, false
 	}
 	seg := n.Lines().At(0)

@@ -78,8 +78,11 @@ func (o *Outline) LinesIn(s Span) []Line {
 
 func within[T any](items []T, s Span, start func(*T) int) []T {
 	from := sort.Search(len(items), func(i int) bool { return start(&items[i]) >= s.Start })
-	items = items[from:]
-	return items[:sort.Search(len(items), func(i int) bool { return start(&items[i]) >= s.End })]
+	to := from
+	for to < len(items) && start(&items[to]) < s.End {
+		to++
+	}
+	return items[from:to]
 }
 
 // Text gives the spans' text, joined, with every box open, every line end a
@@ -124,8 +127,6 @@ func Tidy(s string) string {
 	blank := len(s) - len(strings.TrimLeft(s, " \t\n"))
 	return strings.ToValidUTF8(s[strings.LastIndexByte(s[:blank], '\n')+1:], "\uFFFD")
 }
-
-func (o *Outline) lineStart(offset int) int { return o.starts[o.LineOf(offset)-1] }
 
 // nextLine gives the start of the line after the one that holds offset.
 func (o *Outline) nextLine(offset int) int {

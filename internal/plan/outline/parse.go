@@ -141,6 +141,9 @@ func (s shallow) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.No
 	return node, state
 }
 
+// Close skips the rewriting of tight lists, which only rendering needs.
+func (shallow) Close(ast.Node, text.Reader, parser.Context) {}
+
 // fences notes which fenced blocks meet their closing fence.
 type fences struct{ parser.BlockParser }
 
