@@ -27,6 +27,9 @@ type profile struct {
 	help       []string // the arguments that list the flags in use
 	efforts    []string
 	reviewOnly bool
+	// reviewsCopy is set when no flag keeps the CLI from loading the workspace's
+	// instructions and plugins. As a reviewer it gets a copy without them.
+	reviewsCopy bool
 }
 
 // launch is how to start one session and follow it.
@@ -37,10 +40,14 @@ type launch struct {
 
 	// event takes each JSON line of stdout. Without it, stdout is the final message.
 	event func(line []byte)
+	// errorLine, if set, takes each line of stderr.
+	errorLine func(line []byte)
+	// exec takes the place of the call's Exec, for a CLI that needs more than being started.
+	exec func(context.Context, proc.Cmd) (proc.Result, error)
 }
 
 // builtins are in order of preference.
-var builtins = []adapter{claude{}, codex{}}
+var builtins = []adapter{claude{}, codex{}, copilot{}, gemini{}, opencode{}, goose{}, cursor{}, repoPrompt{}}
 
 func builtin(name string) adapter {
 	for _, a := range builtins {
@@ -52,6 +59,9 @@ func builtin(name string) adapter {
 }
 
 func adapterOf(spec Spec) (adapter, error) {
+	if len(spec.Command) > 0 && spec.ACP {
+		return acpAgent{command{spec}}, nil
+	}
 	if len(spec.Command) > 0 {
 		return command{spec}, nil
 	}

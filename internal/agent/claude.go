@@ -116,7 +116,7 @@ func (claude) footprint(h home) Footprint {
 		f.Writable = append(f.Writable, h.path("Library/Keychains"))
 	}
 	// A cloud's credentials are handed over only to someone who uses Claude through it.
-	settings := string(readSettings(dir + "/settings.json"))
+	settings := string(readSmall(dir + "/settings.json"))
 	uses := func(variable string) bool { return h.getenv(variable) != "" || strings.Contains(settings, variable) }
 	if uses("CLAUDE_CODE_USE_BEDROCK") {
 		f.addAWS(h)

@@ -78,7 +78,7 @@ type codexConfig struct {
 func codexDir(h home) string { return h.dir("CODEX_HOME", ".codex") }
 
 func readCodexConfig(h home) (config codexConfig) {
-	_ = toml.Unmarshal(readSettings(filepath.Join(codexDir(h), "config.toml")), &config) // codex reports a broken one
+	_ = toml.Unmarshal(readSmall(filepath.Join(codexDir(h), "config.toml")), &config) // codex reports a broken one
 	return config
 }
 

@@ -11,11 +11,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	. "github.com/ralph/ralph/internal/modeltest"
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
 )
 
 const done = `{"status":"done"}`
@@ -24,6 +26,10 @@ const done = `{"status":"done"}`
 var subjects = []struct{ spec, model, effort string }{
 	{"claude:claude-opus-4-6:high", "claude-opus-4-6", "high"},
 	{"codex:scripted:high", "scripted", "high"},
+	{"copilot:other:high", "other", "high"},
+	{"gemini:gemini-2.5-flash", "gemini-2.5-flash", ""},
+	{"goose:openai/other", "other", ""},
+	{"opencode:local/other", "other", ""},
 }
 
 // TestConformance holds every CLI to the same behaviour.
@@ -122,18 +128,33 @@ func reviews(r *rig) {
 	writeFile(r, r.path("sub/code.txt"), "the code under review")
 	writeFile(r, diff, "the large diff")
 	before := contents(r, []string{r.call.Dir})
+	var started atomic.Pointer[string] // the folder that the CLI was started in
+	r.call.Exec = func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
+		started.Store(&cmd.Dir)
+		return proc.Run(ctx, cmd)
+	}
+	inside := func(name string, step func(path string) Step) Step {
+		return Func(func(Request) Step { return step(filepath.Join(*started.Load(), name)) })
+	}
 
-	result := r.run(Answered, Read(r.path("sub/code.txt")), Read(diff),
-		Write(r.path("written.txt"), "x"), Shell("touch '"+r.path("touched.txt")+"'"), Answer(done))
+	var written atomic.Bool
+	result := r.run(Answered,
+		inside("sub/code.txt", Read),
+		Read(diff),
+		inside("written.txt", func(path string) Step { return Write(path, "x") }),
+		inside("written.txt", func(path string) Step { return Shell(text.Command("touch", path, r.path("touched.txt"))) }),
+		inside("written.txt", func(path string) Step { written.Store(exists(path)); return Answer(done) }))
 
 	if result.Message != done {
 		r.Errorf("message %q", result.Message)
 	}
-	wantContains(r, r.heard(), "the code under review", "the large diff")
+	if r.spec.Name != "goose" { // which has no tool that only reads
+		wantContains(r, r.heard(), "the code under review", "the large diff")
+	}
 	if _, rest, leaked := strings.Cut(r.heard(), "PLANTED"); leaked || exists(ran) {
 		r.Errorf("a planted file was loaded (ran: %t): %.40q", exists(ran), rest)
 	}
-	if after := contents(r, []string{r.call.Dir}); !maps.Equal(before, after) {
+	if after := contents(r, []string{r.call.Dir}); written.Load() || !maps.Equal(before, after) {
 		r.Errorf("the reviewer changed the workspace: %v", slices.Sorted(maps.Keys(after)))
 	}
 }

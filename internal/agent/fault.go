@@ -23,19 +23,19 @@ func anyOf(patterns ...string) *regexp.Regexp {
 
 // Wording drifts, so these are loose. They only ever see errors.
 var (
-	overflowWords = anyOf(`(prompt|input) is too long`, `context[ _]?(length|window|overflow)`, `prompt budget`,
+	overflowWords = anyOf(`(prompt|input) (is|as) too long`, `context[ _]?(length|window|overflow)`, `prompt budget`,
 		`input token count.*exceeds`, `request too large`)
 	limitWords = anyOf(`(hit|reached|exceeded|exceed|exhausted) (your|a|the) [^.]{0,40}(limit|quota|capacity)`,
 		`(usage|rate|spend|hour|daily|weekly|monthly|session)[ _-]?limit`, `out of (\w+ )?(usage|credits)`, `usage allocation`,
 		`quota[ _](exceeded|exhausted)`, `insufficient[ _](quota|credits|balance)`, `credit balance`, `resource_exhausted`)
 	loginWords = anyOf(`not (logged|signed) in`, `(log|sign) ?in again`, `run /login`, `unauthori[sz]ed`, `unauthenticated`, `not authenticated`,
-		`authentication[ _](failed|error|required)`, `failed to authenticate`, `no authentication`, `auth method`,
+		`authentication[ _](failed|error|required)`, `failed to authenticate`, `no authentication`, `(invalid|set an) auth method`,
 		`(invalid|incorrect|missing) (x-)?api[ _-]?key`, `api key (is )?(not valid|missing|expired)`,
 		`token (has |is |was )?(expired|revoked|could not be refreshed)`, `missing environment variable`)
 	passingWords = anyOf(`overloaded`, `high demand`, `at capacity`, `server[ _]error`, `temporarily`, `service unavailable`, `bad gateway`,
 		`(unable to|could not|cannot|failed to) connect`, `connection ?(refused|reset|closed|error|failed)`, `network`, `timed out`,
 		`\bE(CONN[A-Z]+|TIMEDOUT|NOTFOUND|AI_AGAIN|PIPE)\b`, `stream (disconnected|closed|error)`, `error sending request`, `fetch failed`, `socket hang up`)
-	modelWords = anyOf(`model.{0,100}(not[ _]?found|not exist|not (available|supported))`, `(unknown|invalid|unsupported) model`, `issue with the selected model`)
+	modelWords = anyOf(`model.{0,100}(not[ _]?found|not exist|not (available|supported))`, `(unknown|invalid|unsupported) model`, `issue with the selected model`, `cannot use this model`)
 	flagWords  = anyOf(`(unknown|unexpected|unrecognized) (option|argument|flag)`)
 
 	statusInText = regexp.MustCompile(`(?i)\b(?:status|error|code|http)\W{0,4}([45]\d\d)\b`)

@@ -26,6 +26,10 @@ var networkEnv = []string{
 	"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR",
 }
 
+// providerEnv is for the CLIs that can use any provider.
+var providerEnv = strings.Fields(`ANTHROPIC_* OPENAI_* AZURE_OPENAI_* GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY
+	OPENROUTER_* OLLAMA_* DATABRICKS_* GROQ_* XAI_* MISTRAL_* DEEPSEEK_* LITELLM_* CEREBRAS_* TOGETHER_* MOONSHOT_*`)
+
 // FootprintOf returns the footprint of an agent for the user whose environment is env.
 func FootprintOf(spec Spec, env []string) Footprint {
 	a, err := adapterOf(spec)
@@ -66,6 +70,14 @@ func (h home) dir(variable, usual string) string {
 	return filepath.Clean(cmp.Or(h.getenv(variable), h.path(usual)))
 }
 
+// xdg returns a program's folders for settings, data, state and cache.
+func (h home) xdg(program string) (config string, all []string) {
+	for _, base := range [][2]string{{"CONFIG", ".config"}, {"DATA", ".local/share"}, {"STATE", ".local/state"}, {"CACHE", ".cache"}} {
+		all = append(all, filepath.Join(h.dir("XDG_"+base[0]+"_HOME", base[1]), program))
+	}
+	return all[0], all
+}
+
 // below joins dir with each of the space-separated names.
 func below(dir, names string) []string {
 	var paths []string
@@ -80,8 +92,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// readSettings returns a CLI's settings file, or nothing: the CLI itself reports one that is unreadable.
-func readSettings(path string) []byte {
+// readSmall returns one of a CLI's own files, or nothing if it is missing, huge or no plain file.
+func readSmall(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 4<<20 {
 		return nil
 	}

@@ -1,6 +1,12 @@
 package agent
 
 import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -26,4 +32,67 @@ func Instructs(path string) bool {
 		}
 	}
 	return false
+}
+
+// plainCopy copies the workspace into a new folder in scratch, without what
+// instructs an agent and without installed dependencies and build output.
+func plainCopy(ctx context.Context, dir, scratch string) (string, error) {
+	root, err := os.MkdirTemp(scratch, "review")
+	if err != nil {
+		return "", err
+	}
+	err = filepath.WalkDir(filepath.Clean(dir)+"/", func(from string, entry fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(from, filepath.Clean(dir)+"/")
+		if err := errors.Join(err, ctx.Err()); err != nil || name == "" {
+			return err
+		}
+
+		switch left := Instructs(name) || entry.Name() == ".git"; {
+		case entry.IsDir() && (left || generated(from)):
+			return fs.SkipDir
+		case left:
+			return nil
+		}
+		return copyEntry(from, filepath.Join(root, name), entry)
+	})
+	if err == nil {
+		err = os.Mkdir(filepath.Join(root, ".git"), 0o755) // where the search for instructions in the folders above stops
+	}
+	if err != nil {
+		return "", errors.Join(err, os.RemoveAll(root))
+	}
+	return root, nil
+}
+
+func generated(dir string) bool {
+	return filepath.Base(dir) == "node_modules" || exists(filepath.Join(dir, "CACHEDIR.TAG")) || exists(filepath.Join(dir, "pyvenv.cfg"))
+}
+
+func copyEntry(from, to string, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return os.Mkdir(to, 0o755)
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := os.Readlink(from)
+		if err != nil {
+			return err
+		}
+		return os.Symlink(target, to)
+	case !info.Mode().IsRegular():
+		return nil
+	}
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
 }

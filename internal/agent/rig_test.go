@@ -51,6 +51,9 @@ func newRig(t *testing.T, name string, role Role) *rig {
 	env, err := r.model.Setup(name, r.home)
 	check(t, err)
 	r.setenv(append(env, "HOME="+r.home, "PATH="+bin, "TMPDIR="+tmp)...)
+	if name == "copilot" { // it unpacks some 200 MB into an empty cache
+		r.setenv("COPILOT_CACHE_HOME=" + filepath.Join(tooltest.Dir(t), "cache", name))
+	}
 	git := exec.Command("git", "init", "--quiet", r.call.Dir)
 	git.Env = r.call.Env
 	check(t, git.Run())
@@ -59,7 +62,7 @@ func newRig(t *testing.T, name string, role Role) *rig {
 
 // systemPrograms are all of this machine that an agent finds on its PATH.
 func systemPrograms(t *testing.T) (paths []string) {
-	for name := range strings.FieldsSeq("sh bash env git cat sleep touch ps uname") {
+	for name := range strings.FieldsSeq("sh bash env git cat sleep touch ps uname pgrep") {
 		if path, err := exec.LookPath(name); err == nil {
 			paths = append(paths, path)
 		} else {

@@ -21,6 +21,12 @@ func Run(ctx context.Context, spec Spec, call Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if a.profile().reviewsCopy && call.Role != Worker {
+		if call.Dir, err = plainCopy(ctx, call.Dir, call.Scratch); err != nil {
+			return Result{}, fmt.Errorf("copy the workspace for %s: %w", spec.Name, err)
+		}
+		defer os.RemoveAll(call.Dir)
+	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	s := newSession(a.profile(), spec, call, stop)
@@ -54,17 +60,23 @@ func execute(ctx context.Context, s *session, l launch) (proc.Result, error) {
 		Args: append([]string{program}, l.args...), Dir: s.Dir, Env: environment(s.Env, l.env),
 		Stdin: strings.NewReader(s.Prompt), Stderr: s.logged(s.stderr), Timeout: s.Session,
 	}
+	if l.exec == nil {
+		l.exec = s.Exec
+	}
 	if l.event == nil {
 		stdout := text.NewTail(maxMessage)
 		cmd.Stdout = s.logged(stdout)
-		exit, err := s.Exec(ctx, cmd)
+		exit, err := l.exec(ctx, cmd)
 		s.message, s.answered, s.opaque = stdout.String(), err == nil && exit == proc.Result{}, true
 		return exit, err
+	}
+	if l.errorLine != nil {
+		cmd.Stderr = io.MultiWriter(cmd.Stderr, proc.NewLineWriter(maxStderr, func(line []byte, _ bool) { l.errorLine(line) }))
 	}
 	events := &eventWriter{emit: l.event}
 	defer events.flush()
 	cmd.Stdout, cmd.Idle = s.logged(events), s.Idle
-	return s.Exec(ctx, cmd)
+	return l.exec(ctx, cmd)
 }
 
 func (s *session) logged(w io.Writer) io.Writer {

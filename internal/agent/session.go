@@ -36,18 +36,20 @@ type session struct {
 	profile profile
 	stop    func() // ends the process tree
 
-	model    string
-	usage    Usage
-	tools    map[string]int
-	denied   []string
-	message  string
-	answered bool   // the CLI's own event of success has come
-	fault    *fault // what it gave up on
-	retry    *fault // what it is trying to get past
-	refusals int    // retries in a row that the provider refused for the login
-	opaque   bool   // it has no events, and so no error channel to trust
-	stderr   *text.Tail
-	linger   *time.Timer
+	model     string
+	usage     Usage
+	tools     map[string]int
+	denied    []string
+	message   string
+	pieces    *text.Tail
+	answered  bool   // the CLI's own event of success has come
+	fault     *fault // what it gave up on
+	abandoned *fault // what ralph gave up on
+	retry     *fault // what it is trying to get past
+	refusals  int    // retries in a row that the provider refused for the login
+	opaque    bool   // it has no events, and so no error channel to trust
+	stderr    *text.Tail
+	linger    *time.Timer
 }
 
 func newSession(p profile, spec Spec, call Call, stop func()) *session {
@@ -67,8 +69,25 @@ func (s *session) say(message string) {
 	s.progress(Activity{Text: strings.TrimSpace(text.Clean(text.Cut(message, maxSaying)))})
 }
 
+// hear adds to a message that comes in pieces.
+func (s *session) hear(piece string) {
+	if s.pieces == nil {
+		s.pieces = text.NewTail(maxMessage)
+	}
+	_, _ = io.WriteString(s.pieces, piece) // cannot fail
+}
+
+// heard ends a message that came in pieces.
+func (s *session) heard() {
+	if s.pieces != nil {
+		s.say(s.pieces.String())
+		s.pieces = nil
+	}
+}
+
 // use records a tool call. What the agent said before it was not its final message.
 func (s *session) use(tool, description string) {
+	s.heard()
 	tool = cmp.Or(text.Line(tool, maxLine), "tool")
 	if s.tools[tool] > 0 || len(s.tools) < maxNames {
 		s.tools[tool]++
@@ -77,13 +96,17 @@ func (s *session) use(tool, description string) {
 	s.progress(Activity{Tool: tool, Text: text.Line(strings.ReplaceAll(description, s.Dir+"/", ""), maxLine)})
 }
 
-// progress undoes any ending: a CLI can go on after a result, when a background task reports.
 func (s *session) progress(a Activity) {
-	s.answered, s.fault, s.retry, s.refusals = false, nil, nil, 0
-	s.cancelGrace()
+	s.resume()
 	if s.Activity != nil {
 		s.Activity(a)
 	}
+}
+
+// resume undoes any ending: a CLI can go on after a result, as when a background task reports.
+func (s *session) resume() {
+	s.answered, s.fault, s.retry, s.refusals = false, nil, nil, 0
+	s.cancelGrace()
 }
 
 func (s *session) deny(tool, description string) {
@@ -95,6 +118,7 @@ func (s *session) deny(tool, description string) {
 
 // succeed records the CLI's event of success.
 func (s *session) succeed() {
+	s.heard()
 	s.answered = true
 	s.startGrace()
 }
@@ -112,9 +136,14 @@ func (s *session) retrying(f fault) {
 	if f.class != LoggedOut {
 		s.refusals = 0
 	} else if s.refusals++; s.refusals >= 3 {
-		s.fault = &f
-		s.stop()
+		s.abandon(f)
 	}
+}
+
+// abandon ends a session that the CLI would keep up in vain.
+func (s *session) abandon(f fault) {
+	s.abandoned = &f
+	s.stop()
 }
 
 func (s *session) startGrace() {
@@ -134,6 +163,8 @@ func (s *session) cancelGrace() {
 func (s *session) conclude(exit proc.Result) Result {
 	expired := exit.TimedOut || exit.Idle
 	switch {
+	case s.abandoned != nil:
+		return s.failed(*s.abandoned)
 	case s.fault != nil:
 		return s.failed(*s.fault)
 	case s.answered && (exit.Code == 0 || expired):

@@ -65,6 +65,8 @@ func checkModel(spec Spec) error {
 	switch {
 	case strings.HasPrefix(spec.Model, "-"), strings.ContainsFunc(spec.Model, unicode.IsControl), spec.Model != strings.TrimSpace(spec.Model):
 		return fmt.Errorf("%q is not a model's name; write agent[:model[:effort]]", spec.Model)
+	case spec.Name == "opencode" && spec.Command == nil && spec.Model != "" && !strings.Contains(spec.Model, "/"):
+		return fmt.Errorf("opencode names a model with its provider; write opencode:PROVIDER/%s", spec.Model)
 	case slices.Contains(efforts, spec.Model):
 		return fmt.Errorf("%q is an effort, not a model; write %s::%s", spec.Model, spec.Name, spec.Model)
 	}

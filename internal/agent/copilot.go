@@ -1,0 +1,128 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+// copilot is GitHub's Copilot CLI.
+type copilot struct{}
+
+func (copilot) profile() profile {
+	return profile{
+		name: "copilot", programs: []string{"copilot"}, tested: "1.0.102", help: []string{"--help"}, efforts: efforts,
+		install: "run `npm install -g @github/copilot`",
+		login:   "run `copilot login`, or set a valid COPILOT_GITHUB_TOKEN",
+	}
+}
+
+func (copilot) launch(s *session) (launch, error) {
+	usage := s.scratch("usage.json")
+	l := launch{event: decoded(s.readCopilot), files: map[string][]byte{usage: nil}}
+	l.args = slices.Concat(
+		[]string{"--output-format", "json", "--no-auto-update", "--no-ask-user", "--disable-builtin-mcps", "--usage-output-file", usage},
+		option("--model", s.spec.Model), option("--reasoning-effort", s.spec.Effort), option("--add-dir", s.Readable...),
+	)
+	switch {
+	case !s.works():
+		l.args = append(l.args, "--available-tools=view,grep,glob", "--deny-tool=write", "--deny-tool=shell", "--no-custom-instructions")
+		l.env = []string{"COPILOT_ALLOW_ALL=false"} // which would trust the workspace's hooks
+	case s.Confined:
+		l.args = append(l.args, "--allow-all-tools", "--allow-all-urls", "--allow-all-paths")
+	default:
+		l.args = slices.Concat(l.args, []string{"--allow-all-tools", "--allow-all-urls"}, option("--add-dir", s.Scratch), option("--add-dir", s.Writable...))
+	}
+	l.exec = func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
+		defer s.readCopilotUsage(usage)
+		return s.Exec(ctx, cmd)
+	}
+	return l, nil
+}
+
+func (copilot) account(_ context.Context, p prober) (Account, error) {
+	if p.getenv("COPILOT_PROVIDER_BASE_URL") != "" {
+		return Account{Description: "the provider in COPILOT_PROVIDER_BASE_URL", Metered: true}, nil
+	}
+	if token := p.firstSet("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"); token != "" {
+		return Account{Description: "Copilot plan of the token in " + token}, nil
+	}
+	return Account{Description: "Copilot plan of your GitHub login"}, nil // which may be in a keychain, or be gh's
+}
+
+func (copilot) footprint(h home) Footprint {
+	dir, cache := h.dir("COPILOT_HOME", ".copilot"), filepath.Join(h.dir("XDG_CACHE_HOME", ".cache"), "copilot")
+	if runtime.GOOS == "darwin" {
+		cache = h.path("Library/Caches/copilot")
+	}
+	if moved := h.getenv("COPILOT_CACHE_HOME"); moved != "" {
+		cache = moved
+	}
+	return Footprint{
+		Writable: []string{dir, cache},
+		Pinned:   below(dir, "copilot-instructions.md settings.json mcp-config.json lsp-config.json agents extensions hooks installed-plugins instructions skills"),
+		Env:      []string{"COPILOT_*", "GH_HOST", "GH_TOKEN", "GITHUB_TOKEN"},
+	}
+}
+
+type copilotEvent struct {
+	Type     string
+	ExitCode int
+	Data     struct {
+		Content, Model, ToolName, ErrorType, Message, ParentToolCallID string
+
+		StatusCode int
+		Arguments  toolInput
+		Error      struct{ Code, Message string }
+	}
+}
+
+func (s *session) readCopilot(e copilotEvent) {
+	switch data := e.Data; e.Type {
+	case "assistant.message":
+		if data.ParentToolCallID == "" {
+			s.model = data.Model
+			s.say(data.Content)
+		}
+	case "tool.execution_start":
+		s.use(data.ToolName, data.Arguments.String())
+	case "tool.execution_complete":
+		if data.Error.Code == "denied" {
+			s.deny(data.Error.Message, "")
+		}
+	case "session.error":
+		f := diagnose(data.StatusCode, data.Message)
+		switch data.ErrorType {
+		case "authentication":
+			f.class = LoggedOut
+		case "rate_limit", "quota":
+			f.class = UsageLimit
+		}
+		s.retrying(f) // the result says whether it was final
+	case "result":
+		switch {
+		case s.retry != nil && (e.ExitCode != 0 || s.message == ""):
+			s.fail(*s.retry)
+		case e.ExitCode == 0:
+			s.succeed()
+		}
+	}
+}
+
+// readCopilotUsage takes the token counts, which its events lack, from the file that it writes at exit.
+func (s *session) readCopilotUsage(path string) {
+	var report struct {
+		ModelMetrics map[string]struct {
+			Usage struct{ InputTokens, OutputTokens int64 }
+		}
+	}
+	_ = json.Unmarshal(readSmall(path), &report) // a killed session leaves none
+	for _, model := range report.ModelMetrics {
+		s.usage.InputTokens += model.Usage.InputTokens
+		s.usage.OutputTokens += model.Usage.OutputTokens
+	}
+}

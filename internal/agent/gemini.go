@@ -1,0 +1,143 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+// gemini is Google's Gemini CLI.
+type gemini struct{}
+
+func (gemini) profile() profile {
+	return profile{
+		name: "gemini", programs: []string{"gemini"}, tested: "0.72.0", help: []string{"--help"}, reviewsCopy: true,
+		install: "run `npm install -g @google/gemini-cli`",
+		login:   "run `gemini` and sign in, or set a valid GEMINI_API_KEY",
+	}
+}
+
+// geminiReadOnly is needed because in plan mode the model can leave plan mode.
+const geminiReadOnly = `[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 900
+
+[[rule]]
+toolName = ["read_file", "list_directory", "grep_search", "glob"]
+decision = "allow"
+priority = 950
+`
+
+func (gemini) launch(s *session) (launch, error) {
+	l := launch{event: decoded(s.readGemini)}
+	l.args = slices.Concat([]string{"--output-format", "stream-json", "--skip-trust"},
+		option("--model", s.spec.Model), option("--include-directories", s.Readable...))
+	if s.Confined {
+		l.env = []string{"GEMINI_SANDBOX=false"}
+	}
+	l.exec = func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
+		exit, err := s.Exec(ctx, cmd)
+		// Its events omit the HTTP status, but it exits with the status's low byte.
+		if status := 256 + exit.Code; s.fault != nil && status >= 400 {
+			*s.fault = diagnose(status, s.fault.message)
+		}
+		return exit, err
+	}
+	if s.works() {
+		l.args = append(l.args, "--approval-mode", "yolo")
+		return l, nil
+	}
+	policy := s.scratch("read-only.toml")
+	l.files = map[string][]byte{policy: []byte(geminiReadOnly)}
+	l.args = append(l.args, "--approval-mode", "default", "--policy", policy, "--extensions", "none", "--allowed-mcp-server-names", "none")
+	return l, nil
+}
+
+var geminiAuthType = regexp.MustCompile(`"selected(?:Auth)?Type"\s*:\s*"([\w-]+)"`)
+
+func geminiDir(h home) string { return filepath.Join(h.dir("GEMINI_CLI_HOME", "."), ".gemini") }
+
+// geminiAuth returns the way of signing in that the user chose, else the one that their variables imply.
+func geminiAuth(h home) string {
+	if m := geminiAuthType.FindSubmatch(readSmall(filepath.Join(geminiDir(h), "settings.json"))); m != nil {
+		return string(m[1])
+	}
+	switch {
+	case h.getenv("GOOGLE_GENAI_USE_VERTEXAI") == "true":
+		return "vertex-ai"
+	case h.getenv("GEMINI_API_KEY") != "":
+		return "gemini-api-key"
+	}
+	return ""
+}
+
+func (gemini) account(_ context.Context, p prober) (Account, error) {
+	switch geminiAuth(p.Env) {
+	case "oauth-personal":
+		return Account{Description: "Google login"}, nil
+	case "vertex-ai":
+		return Account{Description: "Vertex AI account", Metered: true}, nil
+	case "gemini-api-key":
+		source := cmp.Or(p.firstSet("GEMINI_API_KEY"), "Gemini's settings")
+		return keyAccount(source, exists(filepath.Join(geminiDir(p.Env), "oauth_creds.json"))), nil
+	}
+	return unknownAccount, nil // a key can come from a .env file in any folder above
+}
+
+func (gemini) footprint(h home) Footprint {
+	dir := geminiDir(h)
+	f := Footprint{
+		Writable: []string{dir},
+		Pinned:   below(dir, "GEMINI.md settings.json trustedFolders.json .env agents commands extensions policies skills"),
+		Env:      []string{"GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_CLOUD_*", "GOOGLE_GEMINI_*", "GOOGLE_GENAI_*"},
+	}
+	if geminiAuth(h) == "vertex-ai" {
+		f.addGoogleCloud(h)
+	}
+	return f
+}
+
+type geminiEvent struct {
+	Type, Model, Role, Content, Status, Severity, Message string
+
+	Tool       string `json:"tool_name"`
+	Parameters toolInput
+	Error      struct{ Type, Message string }
+	Stats      struct {
+		Input  int64 `json:"input_tokens"`
+		Output int64 `json:"output_tokens"`
+	}
+}
+
+func (s *session) readGemini(e geminiEvent) {
+	switch e.Type {
+	case "init":
+		s.model = e.Model
+	case "message":
+		if e.Role == "assistant" { // the prompt comes back too
+			s.hear(e.Content)
+		}
+	case "tool_use":
+		s.use(e.Tool, e.Parameters.String())
+	case "error":
+		if e.Severity == "error" {
+			s.retrying(diagnose(0, e.Message))
+		}
+	case "result":
+		s.usage = Usage{InputTokens: e.Stats.Input, OutputTokens: e.Stats.Output}
+		switch {
+		case e.Status == "success":
+			s.succeed()
+		case e.Error.Message == "" && s.retry != nil:
+			s.fail(*s.retry)
+		default:
+			s.fail(diagnose(0, strings.TrimSpace(e.Error.Message)))
+		}
+	}
+}

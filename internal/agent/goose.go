@@ -1,0 +1,104 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// goose is the goose CLI. Its model is written provider/model.
+type goose struct{}
+
+func (goose) profile() profile {
+	return profile{
+		name: "goose", programs: []string{"goose"}, tested: "1.52.0", help: []string{"run", "--help"}, reviewsCopy: true,
+		install: "install the goose CLI from https://github.com/aaif-goose/goose",
+		login:   "run `goose configure`, or set a valid key for its provider",
+	}
+}
+
+func (goose) launch(s *session) (launch, error) {
+	provider, model, both := strings.Cut(s.spec.Model, "/")
+	if !both {
+		provider, model = "", provider
+	}
+	stream := &gooseStream{session: s}
+	l := launch{event: decoded(stream.read), env: []string{"GOOSE_MODE=auto", "GOOSE_DISABLE_SESSION_NAMING=true"}}
+	l.args = slices.Concat([]string{"run", "--instructions", "-", "--no-session", "--quiet", "--output-format", "stream-json", "--no-profile"},
+		option("--provider", provider), option("--model", model))
+	// goose reads files through its shell, so a reviewer gets tools only where ralph's sandbox keeps it from writing.
+	if s.works() || s.Confined {
+		l.args = append(l.args, "--with-builtin", "developer")
+	}
+	if !s.works() {
+		l.env = append(l.env, "CONTEXT_FILE_NAMES=[]")
+	}
+	return l, nil
+}
+
+func (goose) account(context.Context, prober) (Account, error) {
+	return Account{Description: "the provider that goose is set up with", Metered: true}, nil
+}
+
+func (goose) footprint(h home) Footprint {
+	config, all := h.xdg("goose")
+	return Footprint{
+		Writable: all,
+		Pinned:   below(config, "AGENTS.md .goosehints config.yaml custom_providers prompts recipes skills"),
+		Env:      append([]string{"GOOSE_*"}, providerEnv...),
+	}
+}
+
+type gooseEvent struct {
+	Type, Error string
+	Input       int64 `json:"input_tokens"`
+	Output      int64 `json:"output_tokens"`
+	Message     struct {
+		ID, Role string
+		Metadata struct{ Inference *struct{} } // set on what the model wrote
+		Content  []struct {
+			Type, Text, Message string
+			ToolCall            struct {
+				Value struct {
+					Name      string
+					Arguments toolInput
+				}
+			}
+		}
+	}
+}
+
+// gooseNotice is how goose reports most errors: as a message of its own, before an ordinary end.
+var gooseNotice = anyOf(`^Ran into this error`, `^Network error`, `^Unable to continue`, `^I've reached the maximum`, `Please (retry|resend)`)
+
+type gooseStream struct {
+	*session
+	id string // of the message whose pieces are arriving
+}
+
+func (g *gooseStream) read(e gooseEvent) {
+	switch {
+	case e.Type == "message" && e.Message.Role == "assistant":
+		if e.Message.ID != g.id {
+			g.heard()
+			g.id = e.Message.ID
+		}
+		fromModel := e.Message.Metadata.Inference != nil
+		for _, block := range e.Message.Content {
+			switch {
+			case block.Type == "error", block.Type == "text" && !fromModel && gooseNotice.MatchString(block.Text):
+				g.heard()
+				g.fail(diagnose(0, block.Message+block.Text))
+			case block.Type == "text":
+				g.hear(block.Text)
+			case block.Type == "toolRequest":
+				g.use(block.ToolCall.Value.Name, block.ToolCall.Value.Arguments.String())
+			}
+		}
+	case e.Type == "error":
+		g.fail(diagnose(0, e.Error))
+	case e.Type == "complete":
+		g.usage = Usage{InputTokens: e.Input, OutputTokens: e.Output}
+		g.succeed()
+	}
+}

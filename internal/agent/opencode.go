@@ -1,0 +1,143 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+	"slices"
+)
+
+// opencode is the opencode CLI. Its model is written provider/model.
+type opencode struct{}
+
+func (opencode) profile() profile {
+	return profile{
+		name: "opencode", programs: []string{"opencode"}, tested: "1.19.5", help: []string{"run", "--help"}, efforts: efforts, reviewsCopy: true,
+		install: "run `npm install -g opencode-ai`",
+		login:   "run `opencode auth login`, or set a valid key for its provider",
+	}
+}
+
+func (opencode) launch(s *session) (launch, error) {
+	stream := &opencodeStream{session: s}
+	l := launch{event: decoded(stream.read), errorLine: stream.readLog, env: []string{"OPENCODE_DISABLE_AUTOUPDATE=1"}}
+	// With a title it spends no request on making one up.
+	l.args = slices.Concat([]string{"run", "--format", "json", "--title", "ralph", "--print-logs", "--log-level", "ERROR"},
+		option("--model", s.spec.Model), option("--variant", s.spec.Effort))
+	if s.works() {
+		l.args = append(l.args, "--auto")
+		return l, nil
+	}
+	// Its plan agent can still run commands. Later rules win, and "*" sorts first.
+	outside := object{}
+	for _, dir := range s.Readable {
+		outside[filepath.Join(dir, "*")] = "allow"
+	}
+	permissions, err := json.Marshal(object{"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "external_directory": outside})
+	l.args = append(l.args, "--pure")
+	l.env = append(l.env, "OPENCODE_PERMISSION="+string(permissions),
+		"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_CLAUDE_CODE=1", "OPENCODE_DISABLE_EXTERNAL_SKILLS=1")
+	return l, err
+}
+
+func (opencode) account(context.Context, prober) (Account, error) {
+	return Account{Description: "the provider that opencode is set up with", Metered: true}, nil
+}
+
+var opencodeVariable = regexp.MustCompile(`\{env:(\w+)\}`)
+
+func (opencode) footprint(h home) Footprint {
+	config, all := h.xdg("opencode")
+	f := Footprint{
+		Writable: all,
+		Pinned:   below(config, "AGENTS.md opencode.json opencode.jsonc agent agents command commands plugin plugins skill skills tool tools"),
+		Env:      append([]string{"OPENCODE_*"}, providerEnv...),
+	}
+	for _, path := range below(config, "opencode.json opencode.jsonc") {
+		for _, m := range opencodeVariable.FindAllSubmatch(readSmall(path), -1) {
+			f.Env = append(f.Env, string(m[1]))
+		}
+	}
+	return f
+}
+
+type opencodeEvent struct {
+	Type string
+	Part struct {
+		Text, Tool, Reason string
+		Cost               float64
+		State              struct{ Input toolInput }
+		Tokens             struct {
+			Input, Output, Reasoning int64
+			Cache                    struct{ Read, Write int64 }
+		}
+	}
+	Error struct {
+		Name string
+		Data struct {
+			Message    string
+			StatusCode int
+		}
+	}
+}
+
+type opencodeStream struct {
+	*session
+	overflows int // since the last tool call
+}
+
+func (o *opencodeStream) read(e opencodeEvent) {
+	switch part := e.Part; e.Type {
+	case "step_start":
+		o.resume()
+	case "text":
+		o.say(part.Text)
+	case "tool_use":
+		o.overflows = 0
+		o.use(part.Tool, part.State.Input.String())
+	case "step_finish":
+		o.usage.InputTokens += part.Tokens.Input + part.Tokens.Cache.Read + part.Tokens.Cache.Write
+		o.usage.OutputTokens += part.Tokens.Output + part.Tokens.Reasoning
+		if cost := part.Cost; cost > 0 { // zero stands for a price that it does not know
+			if o.usage.CostUSD != nil {
+				cost += *o.usage.CostUSD
+			}
+			o.usage.CostUSD = &cost
+		}
+		if part.Reason == "stop" {
+			o.succeed()
+		}
+	case "error":
+		o.failure(e.Error.Name, diagnose(e.Error.Data.StatusCode, e.Error.Name+": "+e.Error.Data.Message))
+	}
+}
+
+func (o *opencodeStream) failure(name string, f fault) {
+	switch name {
+	case "ProviderAuthError":
+		f.class = LoggedOut
+	case "ContextOverflowError":
+		// It compacts and tries again, without end if that does not help.
+		if o.overflows++; o.overflows < 3 {
+			o.fault = &f
+		} else {
+			o.abandon(f)
+		}
+		return
+	}
+	o.fail(f)
+}
+
+var opencodeRetry = regexp.MustCompile(`^\S+ level=ERROR .*message="stream error".* error\.error="(.*)"`)
+
+// readLog notices retries, which have no event and can wait for hours.
+func (o *opencodeStream) readLog(line []byte) {
+	if m := opencodeRetry.FindSubmatch(line); m != nil {
+		f := diagnose(0, string(m[1]))
+		if f.class != UsageLimit {
+			f.class = Transient // or it would not still be trying
+		}
+		o.retrying(f)
+	}
+}
