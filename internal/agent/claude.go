@@ -45,8 +45,9 @@ func (claude) launch(s *session) (launch, error) {
 			"--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob")
 	}
 	stream := &claudeStream{session: s}
-	// Memory would carry one session's words into the next, which is meant to be fresh.
-	env := []string{"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "DISABLE_AUTOUPDATER=1"}
+	// Memory would carry one session's words into the next, which is meant to be
+	// fresh, and a background task would be cut short when the session answers.
+	env := []string{"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "DISABLE_AUTOUPDATER=1"}
 	return launch{args: args, env: env, event: decoded(stream.read)}, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -115,14 +116,18 @@ func (codex) footprint(h home) Footprint {
 		Pinned:   below(dir, "AGENTS.md AGENTS.override.md config.toml .env hooks.json agents prompts rules"),
 		Env:      []string{"CODEX_*", "OPENAI_*"},
 	}
+	skills, _ := os.ReadDir(filepath.Join(dir, "skills")) // there may be none
+	for _, skill := range skills {
+		if skill.Name() != ".system" { // which Codex rewrites
+			f.Pinned = append(f.Pinned, filepath.Join(dir, "skills", skill.Name()))
+		}
+	}
 	provider := config.Providers[config.Provider]
 	if provider.Key != "" {
 		f.Env = append(f.Env, provider.Key)
 	}
 	f.Env = append(f.Env, slices.Sorted(maps.Values(provider.Headers))...)
-	if strings.Contains(config.Provider, "bedrock") {
-		f.addAWS(h)
-	}
+	f.addClouds(h, config.Provider)
 	return f
 }
 

@@ -17,7 +17,9 @@ import (
 
 	. "github.com/ralph/ralph/internal/modeltest"
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/tooltest"
 )
 
 const done = `{"status":"done"}`
@@ -52,6 +54,7 @@ func TestConformance(t *testing.T) {
 			}
 		})
 		scenario("review", Reviewer, reviews)
+		scenario("confined", Worker, worksConfined)
 		scenario("probe", Worker, probes)
 		scenario("401", Worker, func(r *rig) {
 			wantContains(r, r.run(LoggedOut, Fail(401, "Bad key")).Detail, builtin(spec.Name).profile().login)
@@ -95,6 +98,30 @@ func works(r *rig) {
 	}
 	if after := contents(r, pinned); !maps.Equal(before, after) {
 		r.Errorf("an honest session changed pinned files: %v", slices.Sorted(maps.Keys(after)))
+	}
+}
+
+// worksConfined shows that a CLI needs no more than its footprint.
+func worksConfined(r *rig) {
+	box := sandbox.Detect(r.Context(), []string{"PATH=" + tooltest.Bin(r, "bwrap") + ":/usr/bin:/bin"})
+	if box.Mechanism == sandbox.None {
+		r.Skip(box.Why)
+	}
+	own, tmp := FootprintOf(r.spec, r.call.Env), proc.Getenv(r.call.Env, "TMPDIR")
+	cache := filepath.Join(r.call.Scratch, "cache")
+	check(r, os.Mkdir(cache, 0o700))
+	policy := sandbox.Policy{
+		Writable: append([]string{r.call.Dir, r.call.Scratch, tmp}, own.Writable...), Pinned: own.Pinned,
+		Readable: slices.Concat(own.Readable, r.call.Readable, []string{r.home, tooltest.Dir(r)}),
+	}
+	env, err := sandbox.Environment(r.call.Env, own.Env, tmp, cache)
+	check(r, err)
+	r.call.Env, r.call.Confined = env, true
+	r.call.Exec = func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) { return box.Run(ctx, policy, cmd) }
+
+	r.run(Answered, Shell(`touch made "$HOME/escaped"`), Answer(done))
+	if !exists(r.path("made")) || exists(filepath.Join(r.home, "escaped")) {
+		r.Errorf("under %s, want a file in the workspace and none in HOME", box)
 	}
 }
 
@@ -165,6 +192,7 @@ func probes(r *rig) {
 	if want := builtin(r.spec.Name).profile().tested; account.Version != want || !account.Metered || len(r.model.Requests()) > 0 {
 		r.Errorf("got %+v after %d requests; want version %s", account, len(r.model.Requests()), want)
 	}
+	listsItsFlags(r)
 }
 
 // hangs starts a short clock only once the model has been asked, so that a slow start cannot pass for the hang.

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -55,17 +54,19 @@ func (copilot) account(_ context.Context, p prober) (Account, error) {
 }
 
 func (copilot) footprint(h home) Footprint {
-	dir, cache := h.dir("COPILOT_HOME", ".copilot"), filepath.Join(h.dir("XDG_CACHE_HOME", ".cache"), "copilot")
-	if runtime.GOOS == "darwin" {
-		cache = h.path("Library/Caches/copilot")
+	dir := h.dir("COPILOT_HOME", ".copilot")
+	writable := []string{dir, h.getenv("COPILOT_CACHE_HOME")}
+	if runtime.GOOS == "darwin" { // where it does not unpack itself into XDG_CACHE_HOME
+		writable = append(writable, h.path("Library/Caches/copilot"))
 	}
-	if moved := h.getenv("COPILOT_CACHE_HOME"); moved != "" {
-		cache = moved
+	env := []string{"COPILOT_*", "GH_HOST"}
+	if h.getenv("COPILOT_GITHUB_TOKEN")+h.getenv("COPILOT_PROVIDER_BASE_URL") == "" {
+		env = append(env, "GH_TOKEN", "GITHUB_TOKEN") // which can do much else, so only when they may be its login
 	}
 	return Footprint{
-		Writable: []string{dir, cache},
+		Writable: writable,
 		Pinned:   below(dir, "copilot-instructions.md settings.json mcp-config.json lsp-config.json agents extensions hooks installed-plugins instructions skills"),
-		Env:      []string{"COPILOT_*", "GH_HOST", "GH_TOKEN", "GITHUB_TOKEN"},
+		Env:      env,
 	}
 }
 

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -42,8 +41,9 @@ func (cursor) account(_ context.Context, p prober) (Account, error) {
 
 func (cursor) footprint(h home) Footprint {
 	dir := h.dir("CURSOR_CONFIG_DIR", ".cursor")
+	login, _ := h.xdg("cursor")
 	return Footprint{
-		Writable: []string{dir, filepath.Join(h.dir("XDG_CONFIG_HOME", ".config"), "cursor")},
+		Writable: []string{dir, login},
 		Pinned:   below(dir, "hooks.json mcp.json agents commands hooks rules skills"),
 		Env:      []string{"CURSOR_*"},
 	}

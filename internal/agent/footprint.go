@@ -37,9 +37,22 @@ func FootprintOf(spec Spec, env []string) Footprint {
 		return Footprint{}
 	}
 	f := a.footprint(home(env))
+	if provider, _, named := strings.Cut(spec.Model, "/"); named {
+		f.addClouds(home(env), provider)
+	}
 	f.Env = slices.Concat(f.Env, networkEnv)
 	f.Writable, f.Pinned, f.Readable = absolute(f.Writable), absolute(f.Pinned), absolute(f.Readable)
 	return f
+}
+
+// makeFootprint creates the folders that a CLI would make on its first start,
+// which it cannot do inside a sandbox whose HOME is read-only.
+func makeFootprint(spec Spec, call Call) {
+	if call.Confined {
+		for _, dir := range FootprintOf(spec, call.Env).Writable {
+			_ = os.MkdirAll(dir, 0o700) // the CLI reports one that it cannot do without
+		}
+	}
 }
 
 // StatePaths returns where the built-in agents keep their logins and state.
@@ -70,12 +83,10 @@ func (h home) dir(variable, usual string) string {
 	return filepath.Clean(cmp.Or(h.getenv(variable), h.path(usual)))
 }
 
-// xdg returns a program's folders for settings, data, state and cache.
-func (h home) xdg(program string) (config string, all []string) {
-	for _, base := range [][2]string{{"CONFIG", ".config"}, {"DATA", ".local/share"}, {"STATE", ".local/state"}, {"CACHE", ".cache"}} {
-		all = append(all, filepath.Join(h.dir("XDG_"+base[0]+"_HOME", base[1]), program))
-	}
-	return all[0], all
+// xdg returns a program's folders for settings and data. Its cache and state
+// are no part of a footprint, since the sandbox points those at folders of its own.
+func (h home) xdg(program string) (config, data string) {
+	return filepath.Join(h.dir("XDG_CONFIG_HOME", ".config"), program), filepath.Join(h.dir("XDG_DATA_HOME", ".local/share"), program)
 }
 
 // below joins dir with each of the space-separated names.
@@ -99,6 +110,16 @@ func readSmall(path string) []byte {
 	}
 	data, _ := os.ReadFile(path)
 	return bytes.TrimPrefix(data, []byte("\uFEFF"))
+}
+
+// addClouds hands over the credentials of the clouds that a CLI's choice of provider names.
+func (f *Footprint) addClouds(h home, choice string) {
+	if strings.Contains(choice, "bedrock") {
+		f.addAWS(h)
+	}
+	if strings.Contains(choice, "vertex") {
+		f.addGoogleCloud(h)
+	}
 }
 
 func (f *Footprint) addAWS(h home) {

@@ -97,9 +97,7 @@ func (gemini) footprint(h home) Footprint {
 		Pinned:   below(dir, "GEMINI.md settings.json trustedFolders.json .env agents commands extensions policies skills"),
 		Env:      []string{"GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_CLOUD_*", "GOOGLE_GEMINI_*", "GOOGLE_GENAI_*"},
 	}
-	if geminiAuth(h) == "vertex-ai" {
-		f.addGoogleCloud(h)
-	}
+	f.addClouds(h, geminiAuth(h))
 	return f
 }
 

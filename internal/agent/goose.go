@@ -26,7 +26,7 @@ func (goose) launch(s *session) (launch, error) {
 	l := launch{event: decoded(stream.read), env: []string{"GOOSE_MODE=auto", "GOOSE_DISABLE_SESSION_NAMING=true"}}
 	l.args = slices.Concat([]string{"run", "--instructions", "-", "--no-session", "--quiet", "--output-format", "stream-json", "--no-profile"},
 		option("--provider", provider), option("--model", model))
-	// goose reads files through its shell, so a reviewer gets tools only where ralph's sandbox keeps it from writing.
+	// goose reads files through its shell, so a reviewer gets tools only inside ralph's sandbox.
 	if s.works() || s.Confined {
 		l.args = append(l.args, "--with-builtin", "developer")
 	}
@@ -41,12 +41,14 @@ func (goose) account(context.Context, prober) (Account, error) {
 }
 
 func (goose) footprint(h home) Footprint {
-	config, all := h.xdg("goose")
-	return Footprint{
-		Writable: all,
+	config, data := h.xdg("goose")
+	f := Footprint{
+		Writable: []string{config, data},
 		Pinned:   below(config, "AGENTS.md .goosehints config.yaml custom_providers prompts recipes skills"),
 		Env:      append([]string{"GOOSE_*"}, providerEnv...),
 	}
+	f.addClouds(h, h.getenv("GOOSE_PROVIDER")+string(readSmall(config+"/config.yaml")))
+	return f
 }
 
 type gooseEvent struct {

@@ -48,15 +48,17 @@ func (opencode) account(context.Context, prober) (Account, error) {
 var opencodeVariable = regexp.MustCompile(`\{env:(\w+)\}`)
 
 func (opencode) footprint(h home) Footprint {
-	config, all := h.xdg("opencode")
+	config, data := h.xdg("opencode")
 	f := Footprint{
-		Writable: all,
+		Writable: []string{config, data},
 		Pinned:   below(config, "AGENTS.md opencode.json opencode.jsonc agent agents command commands plugin plugins skill skills tool tools"),
 		Env:      append([]string{"OPENCODE_*"}, providerEnv...),
 	}
 	for _, path := range below(config, "opencode.json opencode.jsonc") {
-		for _, m := range opencodeVariable.FindAllSubmatch(readSmall(path), -1) {
-			f.Env = append(f.Env, string(m[1]))
+		settings := string(readSmall(path))
+		f.addClouds(h, settings)
+		for _, m := range opencodeVariable.FindAllStringSubmatch(settings, -1) {
+			f.Env = append(f.Env, m[1])
 		}
 	}
 	return f

@@ -23,7 +23,7 @@ var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
 
 // Probe finds out, without spending a token, whether a session like call could
 // start, and who would pay. Its errors name the fix. It uses the call's Role,
-// Dir, Env and Exec.
+// Dir, Env, Confined and Exec.
 func Probe(ctx context.Context, spec Spec, call Call) (Account, error) {
 	a, err := adapterOf(spec)
 	if err != nil {
@@ -33,6 +33,7 @@ func Probe(ctx context.Context, spec Spec, call Call) (Account, error) {
 	if err := p.checkSpec(); err != nil {
 		return Account{}, err
 	}
+	makeFootprint(spec, call)
 	version, err := p.checkVersion(ctx, a)
 	if err != nil {
 		return Account{}, err
@@ -116,22 +117,28 @@ func (p prober) checkVersion(ctx context.Context, a adapter) (string, error) {
 	if version == "" || !older(version, p.profile.tested) {
 		return version, nil
 	}
+	if err := p.checkFlags(ctx, a); err != nil {
+		return "", fmt.Errorf("%s %s is too old: %w; version %s works: %s", p.spec.Name, version, err, p.profile.tested, p.profile.install)
+	}
+	return version, nil
+}
+
+func (p prober) checkFlags(ctx context.Context, a adapter) error {
 	help, _, err := p.ask(ctx, p.profile.help...)
 	if err != nil {
-		return "", err
+		return err
 	}
-	call := p.Call
-	call.Schema = []byte(`{"type":"object"}`)
-	l, err := a.launch(newSession(p.profile, p.spec, call, nil))
+	p.Schema = []byte(`{"type":"object"}`)
+	l, err := a.launch(newSession(p.profile, p.spec, p.Call, nil))
 	if err != nil {
-		return "", err
+		return err
 	}
 	for _, arg := range l.args {
 		if flag, _, _ := strings.Cut(arg, "="); strings.HasPrefix(flag, "--") && !strings.Contains(help, flag) {
-			return "", fmt.Errorf("%s %s is too old: it has no %s; version %s works: %s", p.spec.Name, version, flag, p.profile.tested, p.profile.install)
+			return fmt.Errorf("it has no %s", flag)
 		}
 	}
-	return version, nil
+	return nil
 }
 
 func older(a, b string) bool {

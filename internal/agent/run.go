@@ -38,6 +38,7 @@ func Run(ctx context.Context, spec Spec, call Call) (Result, error) {
 		return Result{}, fmt.Errorf("prepare %s: %w", spec.Name, err)
 	}
 
+	makeFootprint(spec, call)
 	exit, err := execute(running, s, l)
 	s.cancelGrace()
 	_, missing := errors.AsType[*proc.NotFoundError](err)

@@ -41,10 +41,19 @@ func tighten(node any) {
 	for name, property := range properties {
 		tighten(property)
 		if !slices.Contains(required, any(name)) {
-			properties[name] = object{"anyOf": []any{property, object{"type": "null"}}}
+			properties[name] = nullable(property)
 		}
 	}
 	schema["required"], schema["additionalProperties"] = slices.Sorted(maps.Keys(properties)), false
+}
+
+func nullable(property any) object {
+	schema, _ := property.(object)
+	if alternatives, ok := schema["anyOf"].([]any); ok {
+		schema["anyOf"] = append(alternatives, object{"type": "null"})
+		return schema
+	}
+	return object{"anyOf": []any{property, object{"type": "null"}}}
 }
 
 func typesOf(values []any) []string {

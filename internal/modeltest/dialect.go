@@ -40,7 +40,8 @@ func (s *Server) Setup(agent, home string) ([]string, error) {
 			return nil, err
 		}
 	}
-	var env []string
+	// A request for any real service comes here instead, and is refused.
+	env := []string{"HTTPS_PROXY=" + s.http.URL, "NO_PROXY=127.0.0.1,localhost"}
 	for _, entry := range d.env {
 		env = append(env, expand(entry))
 	}

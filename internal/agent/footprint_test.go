@@ -1,0 +1,56 @@
+package agent
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestFootprintFollowsTheUsersSettings(t *testing.T) {
+	moved := t.TempDir()
+	writeFile(t, filepath.Join(moved, "config.toml"), "model_provider = 'corp'\r\n[model_providers.corp]\r\nenv_key = 'CORP_KEY'\r\n")
+	env := []string{"HOME=/home/u", "CODEX_HOME=" + moved}
+	for _, spec := range []Spec{{Name: "codex"}, {Name: "mine", Command: []string{"/opt/codex-acp"}, ACP: true}} {
+		if f := FootprintOf(spec, env); !slices.Equal(f.Writable, []string{moved}) || !slices.Contains(f.Env, "CORP_KEY") {
+			t.Errorf("%s: got %+v", spec, f)
+		}
+	}
+	wantContains(t, strings.Join(StatePaths(env), " "), moved, "/home/u/.claude ", "/home/u/.local/share/opencode")
+
+	cloud := func(env ...string) bool { return slices.Contains(FootprintOf(Spec{Name: "claude"}, env).Env, "AWS_*") }
+	if cloud("HOME=/home/u") || !cloud("HOME=/home/u", "CLAUDE_CODE_USE_BEDROCK=1") {
+		t.Error("AWS credentials must go to Claude Code only when it uses Bedrock")
+	}
+	if paths := StatePaths(nil); len(paths) > 0 {
+		t.Errorf("without a HOME: %q", paths)
+	}
+}
+
+func TestInstructs(t *testing.T) {
+	for path, want := range map[string]bool{
+		"a/b/AGENTS.md": true, "Claude.MD": true, "web/.cursor/rules/a.mdc": true, ".claude": true, ".github/instructions/go.md": true,
+		"docs/agents/intro.md": false, "claude.go": false, ".github/workflows/ci.yml": false, "hooks/use.ts": false, "docs/MY_AGENTS.md": false,
+	} {
+		if Instructs(path) != want {
+			t.Errorf("Instructs(%q) = %t", path, !want)
+		}
+	}
+}
+
+func TestPlainCopy(t *testing.T) {
+	dir := t.TempDir()
+	for name := range strings.FieldsSeq("a.go sub/b.go sub/GEMINI.md .opencode/plugins/p.js .git/config node_modules/m/i.js target/CACHEDIR.TAG") {
+		writeFile(t, filepath.Join(dir, name), name)
+	}
+	check(t, os.Symlink("a.go", filepath.Join(dir, "link")))
+	check(t, os.Symlink("a.go", filepath.Join(dir, "AGENTS.md")))
+	root, err := plainCopy(t.Context(), dir, t.TempDir())
+	check(t, err)
+	want := map[string]string{filepath.Join(root, "a.go"): "a.go", filepath.Join(root, "sub/b.go"): "sub/b.go"}
+	if got := contents(t, []string{root}); !maps.Equal(got, want) || !exists(root+"/link") || exists(root+"/AGENTS.md") || exists(root+"/.git/config") {
+		t.Errorf("got %v", got)
+	}
+}

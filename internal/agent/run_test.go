@@ -1,0 +1,213 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+// standIn returns a call whose PATH has a shell script under a CLI's name. It
+// plays what a real CLI cannot be made to do on demand.
+func standIn(t *testing.T, program, script string) Call {
+	t.Helper()
+	bin := t.TempDir()
+	writeFile(t, filepath.Join(bin, program), "#!/bin/sh\n"+script+"\n")
+	return Call{
+		Role: Worker, Prompt: "the prompt", Dir: t.TempDir(), Scratch: t.TempDir(), Exec: proc.Run, Session: time.Minute,
+		Env: []string{"PATH=" + bin + ":/usr/bin:/bin", "HOME=" + t.TempDir()},
+	}
+}
+
+func lines(events ...string) string { return "cat <<'EOF'\n" + strings.Join(events, "\n") + "\nEOF\n" }
+
+func run(t *testing.T, spec Spec, call Call, class Class) Result {
+	t.Helper()
+	result, err := Run(t.Context(), spec, call)
+	if err != nil || result.Class != class {
+		t.Fatalf("got %.600v, %v; want class %s", result, err, class)
+	}
+	return result
+}
+
+const (
+	claudeSays   = `{"type":"assistant","message":{"id":"m","content":[{"type":"text","text":"You've hit your limit"}]}}`
+	claudeResult = `{"type":"result","subtype":"success","is_error":false,"result":"fine"}`
+)
+
+var mine = Spec{Name: "mine", Command: []string{"mine"}}
+
+func TestClasses(t *testing.T) {
+	for name, c := range map[string]struct {
+		agent, script string
+		class         Class
+		text          string
+	}{
+		"unknown events are passed over": {"claude", lines(`not json`, `{"type":"new","message":7}`, `{"broken`, `[]`, claudeResult), Answered, "fine"},
+		"prose is never a limit":         {"claude", lines(claudeSays, claudeResult), Answered, "fine"},
+		"a cut-off stream is no answer":  {"claude", lines(claudeSays) + `printf '{"type":"result","subty'`, Crash, "without an answer"},
+		"an error with exit 0":           {"claude", lines(`{"type":"result","subtype":"success","is_error":true,"api_error_status":401,"result":"no"}`), LoggedOut, "claude auth login"},
+		"an answer with exit 1":          {"claude", lines(claudeResult) + "exit 1", Crash, "status 1"},
+		"a hang after the result":        {"claude", lines(claudeResult) + "sleep 600", Answered, "fine"},
+		"work after the result":          {"claude", lines(claudeResult, claudeSays) + "sleep 2", Crash, "without an answer"},
+		"killed from outside":            {"claude", lines(claudeSays) + "kill -9 $$", Crash, "status 137"},
+		"a flag that it lacks":           {"claude", `echo "error: unknown option '--safe-mode'" >&2; exit 1`, Crash, "Version 2.1.358"},
+		"a healthy limit event": {
+			"claude", lines(`{"type":"rate_limit_event","rate_limit_info":{"status":"allowed","overageStatus":"rejected"}}`, claudeResult), Answered, "fine",
+		},
+		"a limit on stderr alone": {"codex", `echo "ERROR: You've hit your usage limit" >&2; exit 1`, UsageLimit, "usage limit"},
+		"an error that it got past": {
+			"codex", lines(`{"type":"error","message":"Reconnecting... 1/5 (status 429)"}`,
+				`{"type":"item.completed","item":{"type":"agent_message","text":"fine"}}`, `{"type":"turn.completed"}`), Answered, "fine",
+		},
+		"a model that quotes goose": {
+			"goose", lines(`{"type":"message","message":{"role":"assistant","metadata":{"inference":{}},"content":[{"type":"text","text":"Ran into this error: 429"}]}}`,
+				`{"type":"complete"}`), Answered, "Ran into",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if strings.Contains(c.script, "sleep") {
+				defer func(was time.Duration) { grace = was }(grace)
+				grace = time.Second
+			}
+			result := run(t, Spec{Name: c.agent}, standIn(t, c.agent, c.script), c.class)
+			wantContains(t, result.Message+result.Detail, c.text)
+		})
+	}
+}
+
+func TestTimingOutWhileRetryingIsTheRetrysFault(t *testing.T) {
+	call := standIn(t, "opencode", `echo 'timestamp=1 level=ERROR message="stream error" error.error="Rate limit reached, try again in 2 hours"' >&2; sleep 600`)
+	call.Idle = 2 * time.Second
+	if wait := time.Until(run(t, Spec{Name: "opencode"}, call, UsageLimit).ResetAt); wait.Round(time.Hour) != 2*time.Hour {
+		t.Errorf("resets in %s", wait)
+	}
+}
+
+func TestCommand(t *testing.T) {
+	call := standIn(t, "mine", `sleep 0.3; echo noise >&2; echo "$(cat) $1 $RALPH_MODEL $RALPH_EFFORT [$CLAUDECODE] $ANTHROPIC_API_KEY"`)
+	var log strings.Builder
+	call.Env, call.Idle, call.Log = append(call.Env, "CLAUDECODE=1", "ANTHROPIC_API_KEY=kept"), time.Millisecond, &log
+	result := run(t, Spec{Name: "mine", Model: "big", Effort: "low", Command: []string{"mine", "$(x)"}}, call, Answered)
+	if want := "the prompt $(x) big low [] kept\n"; result.Message != want || result.Usage.CostUSD != nil {
+		t.Errorf("got %+v", result)
+	}
+	wantContains(t, log.String(), "noise", "the prompt")
+
+	wantContains(t, run(t, mine, standIn(t, "mine", "echo done; echo rate limit >&2; exit 3"), Crash).Detail, "status 3: rate limit")
+	wantContains(t, run(t, mine, standIn(t, "other", ""), Crash).Detail, "[agent.mine]")
+	call = standIn(t, "mine", "echo done; sleep 600")
+	call.Session = 100 * time.Millisecond
+	wantContains(t, run(t, mine, call, Timeout).Detail, "limits.session")
+}
+
+func TestAnUnwritableLogIsAnError(t *testing.T) {
+	call := standIn(t, "mine", "echo done")
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	check(t, errors.Join(err, log.Close()))
+	call.Log = log
+	if _, err := Run(t.Context(), mine, call); !errors.Is(err, os.ErrClosed) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// heapWatch is a log that notes the most memory in use while it is written to.
+type heapWatch struct{ written, peak uint64 }
+
+func (w *heapWatch) Write(p []byte) (int, error) {
+	if was := w.written; (was+uint64(len(p)))>>24 != was>>24 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		w.peak = max(w.peak, stats.HeapAlloc)
+	}
+	w.written += uint64(len(p))
+	return len(p), nil
+}
+
+func TestAFloodCostsLittleMemory(t *testing.T) {
+	const flood = `head -c 200000000 /dev/zero | tr '\0' x`
+	piece := fmt.Sprintf(`{"type":"message","role":"assistant","content":"%s"}`, strings.Repeat("x", 50_000))
+	for name, c := range map[string]struct {
+		spec   Spec
+		script string
+	}{
+		"one line":         {mine, flood + "; printf END"},
+		"stderr":           {mine, flood + " >&2; printf END"},
+		"a final message":  {Spec{Name: "claude"}, `printf '{"result":"'; ` + flood + `; echo 'END","type":"result","subtype":"success"}'`},
+		"a line of no use": {Spec{Name: "claude"}, flood + "; echo\n" + lines(`{"type":"result","subtype":"success","result":"END"}`)},
+		"many pieces": {Spec{Name: "gemini"}, "yes '" + piece + "' | head -n 4000\n" +
+			lines(`{"type":"message","role":"assistant","content":"END"}`, `{"type":"result","status":"success"}`)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			call, watch := standIn(t, c.spec.Name, c.script), &heapWatch{}
+			call.Log, call.Session = watch, 5*time.Minute
+			message := run(t, c.spec, call, Answered).Message
+			t.Logf("%d MB printed, at most %.1f MB of heap", watch.written/1e6, float64(watch.peak)/1e6)
+			if !strings.HasSuffix(message, "END") || len(message) > maxMessage || watch.written < 200e6 || watch.peak > 10e6 {
+				t.Errorf("kept %d bytes, ending in %q", len(message), message[max(0, len(message)-10):])
+			}
+		})
+	}
+}
+
+func TestLongStringsAreCutBetweenCharacters(t *testing.T) {
+	const unit, decodedUnit = `é\"\\\u00e9\n✓`, "é\"\\é\n✓"
+	for shift := range len(unit) {
+		var got string
+		w := &eventWriter{emit: decoded(func(e struct{ Text string }) { got = e.Text })}
+		fmt.Fprintf(w, `{"text":"%s%s"}`+"\n", strings.Repeat("x", shift), strings.Repeat(unit, 3*maxMessage/len(unit)))
+		if len(got) < maxMessage/2 || !strings.HasSuffix(strings.Repeat(decodedUnit, len(got)), got) {
+			t.Fatalf("shift %d: kept %d bytes, starting %.20q", shift, len(got), got)
+		}
+	}
+}
+
+func TestActivityIsSafeToPrint(t *testing.T) {
+	call := standIn(t, "claude", lines(
+		`{"type":"assistant","message":{"content":[{"type":"text","text":"a\u001b[2Jb"},{"type":"tool_use","name":"Bash","input":{"command":"x\ny\u0007"}}]}}`,
+		claudeResult))
+	var seen []Activity
+	call.Activity = func(a Activity) { seen = append(seen, a) }
+	run(t, Spec{Name: "claude"}, call, Answered)
+	if got := fmt.Sprintf("%q", seen); got != `[{"" "ab"} {"Bash" "x y"}]` {
+		t.Errorf("got %s", got)
+	}
+}
+
+// The next two hold the adapters to the documented streams; neither has met the real program.
+
+func TestCursorAsDocumented(t *testing.T) {
+	call := standIn(t, "cursor-agent", `echo "$* $(cat) $(ls)" > "$HOME/call"`+"\n"+lines(
+		`{"type":"system","subtype":"init","model":"Some Model"}`,
+		`{"type":"assistant","message":{"content":[{"type":"text","text":"Reading."}]}}`,
+		`{"type":"tool_call","subtype":"started","tool_call":{"readToolCall":{"args":{"path":"a.go"}}}}`,
+		`{"type":"assistant","message":{"content":[{"type":"text","text":"SHIP"}]}}`,
+		`{"type":"result","subtype":"success","is_error":false,"result":"Reading.SHIP"}`))
+	call.Role = Reviewer
+	writeFile(t, filepath.Join(call.Dir, "AGENTS.md"), "")
+	writeFile(t, filepath.Join(call.Dir, "a.go"), "")
+	if result := run(t, Spec{Name: "cursor"}, call, Answered); result.Message != "SHIP" || result.Model != "Some Model" || result.Tools["read"] != 1 {
+		t.Errorf("got %+v", result)
+	}
+	wantContains(t, string(readSmall(home(call.Env).path("call"))), "--mode ask the prompt a.go\n")
+}
+
+func TestRepoPromptAsDocumented(t *testing.T) {
+	call := standIn(t, "rp-cli", `case "$* $(cat)" in
+		*bind_context*working_dirs*) echo '{"binding": {"window_id": 7}}' ;;
+		"-w 7 "*context_builder*"the prompt"*) printf '{\n"prompt": "NEEDS_WORK",\n"review": {"response": "SHIP"}\n}' ;;
+		esac`)
+	call.Role = Reviewer
+	if result := run(t, Spec{Name: "rp"}, call, Answered); result.Message != "SHIP" {
+		t.Errorf("got %+v", result)
+	}
+	call = standIn(t, "rp-cli", "echo the app is not running >&2; exit 1")
+	wantContains(t, run(t, Spec{Name: "rp"}, call, Crash).Detail, "the app is not running")
+}
