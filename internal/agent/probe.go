@@ -117,28 +117,27 @@ func (p prober) checkVersion(ctx context.Context, a adapter) (string, error) {
 	if version == "" || !older(version, p.profile.tested) {
 		return version, nil
 	}
-	if err := p.checkFlags(ctx, a); err != nil {
-		return "", fmt.Errorf("%s %s is too old: %w; version %s works: %s", p.spec.Name, version, err, p.profile.tested, p.profile.install)
+	flag, err := p.missingFlag(ctx, a)
+	if flag != "" {
+		return "", fmt.Errorf("%s %s is too old: it has no %s; version %s works: %s", p.spec.Name, version, flag, p.profile.tested, p.profile.install)
 	}
-	return version, nil
+	return version, err
 }
 
-func (p prober) checkFlags(ctx context.Context, a adapter) error {
+// missingFlag returns a flag that a session would pass and the CLI's help does not list.
+func (p prober) missingFlag(ctx context.Context, a adapter) (string, error) {
 	help, _, err := p.ask(ctx, p.profile.help...)
 	if err != nil {
-		return err
+		return "", err
 	}
 	p.Schema = []byte(`{"type":"object"}`)
 	l, err := a.launch(newSession(p.profile, p.spec, p.Call, nil))
-	if err != nil {
-		return err
-	}
 	for _, arg := range l.args {
 		if flag, _, _ := strings.Cut(arg, "="); strings.HasPrefix(flag, "--") && !strings.Contains(help, flag) {
-			return fmt.Errorf("it has no %s", flag)
+			return flag, nil
 		}
 	}
-	return nil
+	return "", err
 }
 
 func older(a, b string) bool {

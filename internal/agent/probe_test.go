@@ -33,7 +33,9 @@ func listsItsFlags(r *rig) {
 	for _, role := range []Role{Worker, Reviewer} {
 		p := prober{Call: r.call, spec: r.spec, profile: a.profile()}
 		p.Role = role
-		check(r, p.checkFlags(r.Context(), a))
+		if flag, err := p.missingFlag(r.Context(), a); flag != "" || err != nil {
+			r.Errorf("as %s: its help lacks %q, %v", role, flag, err)
+		}
 	}
 }
 
