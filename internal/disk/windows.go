@@ -1,0 +1,13 @@
+//go:build windows
+
+package disk
+
+import (
+	"errors"
+	"os"
+)
+
+// Lock is not available: ralph runs on Windows through WSL2.
+func Lock(string, bool) (*os.File, error) { return nil, errors.ErrUnsupported }
+
+func free(string) (uint64, error) { return 0, errors.ErrUnsupported }

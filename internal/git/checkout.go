@@ -1,0 +1,111 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// CurrentBranch returns the branch of the user's checkout, or "" when HEAD is detached.
+func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
+	out, err := r.run(ctx, "symbolic-ref", "--quiet", "HEAD")
+	if saidNo(err) {
+		return "", nil
+	}
+	return strings.TrimPrefix(out, BranchRef("")), err
+}
+
+// CheckedOut returns the worktree that has branch checked out, or "".
+func (r *Repo) CheckedOut(ctx context.Context, branch string) (string, error) {
+	out, err := r.run(ctx, "worktree", "list", "--porcelain", "-z")
+	var dir string
+	for _, record := range records(out) {
+		if path, ok := strings.CutPrefix(record, "worktree "); ok {
+			dir = path
+		}
+		if record == "branch "+BranchRef(branch) {
+			return dir, nil
+		}
+	}
+	return "", err
+}
+
+// Status is what the user has not committed.
+type Status struct{ Changed, Untracked, Conflicted []string }
+
+// Status reads the state of the user's checkout without writing its index.
+func (r *Repo) Status(ctx context.Context) (Status, error) {
+	out, err := r.run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=untracked")
+	var s Status
+	for _, record := range records(out) {
+		switch code, path := record[:2], record[3:]; {
+		case code == "??":
+			s.Untracked = append(s.Untracked, path)
+		case strings.Contains(code, "U"), code == "AA", code == "DD":
+			s.Conflicted = append(s.Conflicted, path)
+			fallthrough
+		default:
+			s.Changed = append(s.Changed, path)
+		}
+	}
+	return s, err
+}
+
+// Uncommitted returns the tree that the user would get by committing everything on top of head.
+func (r *Repo) Uncommitted(ctx context.Context, head oid.Tree) (oid.Tree, error) {
+	return r.rewrite(ctx, head, call{args: []string{"add", "--all"}})
+}
+
+// FastForward moves the current branch, with the user's working tree and
+// index, to commit. It fails rather than overwrite a file of theirs.
+func (r *Repo) FastForward(ctx context.Context, commit oid.Commit) error {
+	_, err := r.run(ctx, "merge", "--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", string(commit))
+	return err
+}
+
+// Shallow reports whether the repository lacks part of its history.
+func (r *Repo) Shallow() bool {
+	_, err := os.Stat(filepath.Join(r.CommonDir, "shallow"))
+	return err == nil
+}
+
+// Submodules visits each submodule of tree with the user's checkout of it and
+// the commit that tree names. Where they have not initialised it, or it lacks
+// that commit, sub is nil.
+func (r *Repo) Submodules(ctx context.Context, tree oid.Tree, visit func(link Entry, sub *Repo, at oid.Rev) error) error {
+	if _, err := r.BlobSize(string(tree) + ":.gitmodules"); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	entries, err := r.List(ctx, tree)
+	for _, link := range entries {
+		if link.Mode == Gitlink && err == nil {
+			err = r.submodule(ctx, link, visit)
+		}
+	}
+	return err
+}
+
+func (r *Repo) submodule(ctx context.Context, link Entry, visit func(Entry, *Repo, oid.Rev) error) error {
+	dir := filepath.Join(r.Root, link.Path)
+	if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
+		return visit(link, nil, oid.Rev{})
+	}
+	sub, err := Open(ctx, dir, r.env)
+	if err != nil {
+		return err
+	}
+	defer sub.Close()
+	at, err := sub.Resolve(link.Hash)
+	if err != nil {
+		return err
+	}
+	if at.Commit == "" {
+		return visit(link, nil, at)
+	}
+	return visit(link, sub, at)
+}

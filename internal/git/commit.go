@@ -1,0 +1,156 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// Commit makes an unsigned commit in the user's name. It moves no ref.
+func (r *Repo) Commit(ctx context.Context, tree oid.Tree, parent oid.Commit, message string) (oid.Rev, error) {
+	out, err := r.do(ctx, call{
+		args:  []string{"commit-tree", "--no-gpg-sign", "-p", string(parent), string(tree)},
+		stdin: strings.NewReader(strings.TrimSpace(message) + "\n"),
+	})
+	return oid.Rev{Commit: oid.Commit(out), Tree: tree}, err
+}
+
+// signTimeout ends a signer that waits for a passphrase which nobody will type.
+const signTimeout = 30 * time.Second
+
+// Recommit makes commit again on parent, with the same tree, message and
+// author, and with the user's signature if sign is set.
+func (r *Repo) Recommit(ctx context.Context, commit, parent oid.Commit, sign bool) (oid.Rev, error) {
+	out, err := r.run(ctx, "rev-list", "-1", "--no-commit-header", "--date=raw", "--format=%T%x00%an%x00%ae%x00%ad%x00%B", string(commit))
+	if err != nil {
+		return oid.Rev{}, err
+	}
+	f := strings.SplitN(out, "\x00", 5)
+	signing := "--no-gpg-sign"
+	if sign {
+		signing = "--gpg-sign"
+	}
+	ctx, cancel := context.WithTimeout(ctx, signTimeout)
+	defer cancel()
+	out, err = r.do(ctx, call{
+		args:  []string{"commit-tree", signing, "-p", string(parent), f[0]},
+		env:   []string{"GIT_AUTHOR_NAME=" + f[1], "GIT_AUTHOR_EMAIL=" + f[2], "GIT_AUTHOR_DATE=" + f[3]},
+		stdin: strings.NewReader(strings.TrimSpace(f[4]) + "\n"), user: sign,
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("the signing program gave no answer in %s", signTimeout)
+	}
+	return oid.Rev{Commit: oid.Commit(out), Tree: oid.Tree(f[0])}, err
+}
+
+// Signed reports whether commit carries a signature, valid or not.
+func (r *Repo) Signed(commit oid.Commit) (bool, error) {
+	obj, err := r.object("contents", string(commit))
+	header, _, _ := bytes.Cut(obj.data, []byte("\n\n"))
+	return bytes.Contains(header, []byte("\ngpgsig")), err
+}
+
+// AddFiles commits files on top of ref, which it creates if need be. It fails
+// if another process moves the ref meanwhile.
+func (r *Repo) AddFiles(ctx context.Context, ref, message string, files map[string][]byte) error {
+	parent, err := r.Resolve(ref)
+	if err != nil {
+		return err
+	}
+	var in bytes.Buffer
+	fmt.Fprintf(&in, "commit %s\ncommitter ralph <> now\ndata %d\n%s\n", ref, len(message), message)
+	if parent.Commit != "" {
+		fmt.Fprintf(&in, "from %s\n", parent.Commit)
+	}
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintf(&in, "M 100644 inline %s\ndata %d\n%s\n", path, len(files[path]), files[path])
+	}
+	in.WriteString("done\n")
+	_, err = r.do(ctx, call{args: []string{"fast-import", "--quiet", "--done", "--date-format=now"}, stdin: &in})
+	return err
+}
+
+// The trailers by which a commit names its run and its task.
+const (
+	RunTrailer  = "Ralph-Run"
+	TaskTrailer = "Ralph-Task"
+)
+
+// Logged is a commit as Log reports it.
+type Logged struct {
+	oid.Rev
+	Parents   []oid.Commit
+	Subject   string
+	Body      string
+	Run, Task string // from its trailers
+}
+
+// Range selects commits.
+type Range struct {
+	Tip         oid.Commit
+	Not         oid.Commit // leaves out this commit and its ancestors
+	Since       time.Time
+	Last        int
+	FirstParent bool
+}
+
+// Log returns the commits of a range, oldest first.
+func (r *Repo) Log(ctx context.Context, of Range) ([]Logged, error) {
+	trailer := func(key string) string { return "%(trailers:key=" + key + ",valueonly,separator=%x20)" }
+	fields := []string{"%H", "%T", "%P", "%s", "%b", trailer(RunTrailer), trailer(TaskTrailer), ""}
+	args := []string{"rev-list", "--reverse", "--no-commit-header", "--format=" + strings.Join(fields, "%x00"), string(of.Tip)}
+	if of.Not != "" {
+		args = append(args, "^"+string(of.Not))
+	}
+	if !of.Since.IsZero() {
+		args = append(args, "--since="+of.Since.Format(time.RFC3339))
+	}
+	if of.Last > 0 {
+		args = append(args, "--max-count="+strconv.Itoa(of.Last))
+	}
+	if of.FirstParent {
+		args = append(args, "--first-parent")
+	}
+	out, err := r.run(ctx, append(args, "--")...)
+	var log []Logged
+	for f := strings.Split(out, "\x00"); len(f) >= len(fields); f = f[len(fields)-1:] {
+		c := Logged{
+			Rev:     oid.Rev{Commit: oid.Commit(strings.TrimSpace(f[0])), Tree: oid.Tree(f[1])},
+			Subject: f[3], Body: f[4], Run: f[5], Task: f[6],
+		}
+		for parent := range strings.FieldsSeq(f[2]) {
+			c.Parents = append(c.Parents, oid.Commit(parent))
+		}
+		log = append(log, c)
+	}
+	return log, err
+}
+
+// MergeBase returns the newest common ancestor, or a zero Rev if there is none.
+func (r *Repo) MergeBase(ctx context.Context, a, b oid.Commit) (oid.Rev, error) {
+	out, err := r.run(ctx, "merge-base", string(a), string(b))
+	if saidNo(err) {
+		return oid.Rev{}, nil
+	}
+	if err != nil {
+		return oid.Rev{}, err
+	}
+	return r.Resolve(out)
+}
+
+// Contains reports whether commit is tip or one of its ancestors.
+func (r *Repo) Contains(ctx context.Context, tip, commit oid.Commit) (bool, error) {
+	if tip == commit {
+		return true, nil
+	}
+	base, err := r.MergeBase(ctx, tip, commit)
+	return base.Commit == commit, err
+}

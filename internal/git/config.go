@@ -1,0 +1,96 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+func (r *Repo) readConfig(ctx context.Context) error {
+	out, err := r.do(ctx, call{args: []string{"config", "--list", "-z"}, plain: true})
+	r.config = map[string]string{}
+	for _, entry := range records(out) {
+		key, value, hasValue := strings.Cut(entry, "\n")
+		if !hasValue {
+			value = "true"
+		}
+		r.config[key] = value
+	}
+	return err
+}
+
+// Signs reports whether the user has git sign their commits.
+func (r *Repo) Signs() bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(r.config["commit.gpgsign"]))
+}
+
+// HasRemote reports whether the repository has a remote of this name.
+func (r *Repo) HasRemote(name string) bool { return r.config["remote."+name+".url"] != "" }
+
+// HooksPath returns the folder of the user's hooks. It is relative, with
+// slashes, when it lies in the checkout and outside .git.
+func (r *Repo) HooksPath() string {
+	path := r.configPath("core.hookspath")
+	if path == "" {
+		return filepath.Join(r.CommonDir, "hooks")
+	}
+	rel, err := filepath.Rel(r.Root, path)
+	if err != nil || !filepath.IsLocal(rel) || strings.HasPrefix(rel, ".git/") {
+		return path
+	}
+	return filepath.ToSlash(rel)
+}
+
+func (r *Repo) configPath(key string) string {
+	path := r.config[key]
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(proc.Getenv(r.env, "HOME"), rest)
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(r.Root, path)
+}
+
+// excludes returns the patterns of the user's own exclude lists.
+func (r *Repo) excludes() string {
+	global := r.configPath("core.excludesfile")
+	if global == "" {
+		home := proc.Getenv(r.env, "XDG_CONFIG_HOME")
+		if home == "" {
+			home = filepath.Join(proc.Getenv(r.env, "HOME"), ".config")
+		}
+		global = filepath.Join(home, "git", "ignore")
+	}
+	var all strings.Builder
+	for _, path := range []string{global, filepath.Join(r.CommonDir, "info", "exclude")} {
+		patterns, _ := os.ReadFile(path) // as for git, a missing list is an empty one
+		all.WriteString(strings.TrimPrefix(string(patterns), "\uFEFF") + "\n")
+	}
+	return all.String()
+}
+
+// Identity is who makes a commit.
+type Identity struct{ Name, Email string }
+
+func (i Identity) String() string { return i.Name + " <" + i.Email + ">" }
+
+// Identity returns the user's identity.
+func (r *Repo) Identity(ctx context.Context) (Identity, error) {
+	out, err := r.run(ctx, "var", "GIT_AUTHOR_IDENT")
+	if err == nil {
+		_, err = r.run(ctx, "var", "GIT_COMMITTER_IDENT")
+	}
+	if _, ok := errors.AsType[*Error](err); ok {
+		return Identity{}, errors.New("git does not know who you are, and ralph commits in your name; run " +
+			"`git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`")
+	}
+	name, rest, _ := strings.Cut(out, " <")
+	email, _, _ := strings.Cut(rest, ">")
+	return Identity{Name: name, Email: email}, err
+}

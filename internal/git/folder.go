@@ -1,0 +1,245 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/proc"
+)
+
+// Folder is a checkout that untrusted code works in. ralph drives it through
+// a git dir of its own, so that nothing configured inside the folder, or in
+// the user's settings, is ever run. Its objects are the repository's.
+type Folder struct {
+	repo   *Repo
+	dir    string
+	gitDir string
+}
+
+// Folder prepares dir, with its private git dir, for use.
+func (r *Repo) Folder(dir, gitDir string) (*Folder, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	// The caller has the folder to itself, so a lock here is from a crash.
+	if err := os.RemoveAll(filepath.Join(gitDir, "index.lock")); err != nil {
+		return nil, err
+	}
+	err := writeGitDir(gitDir, map[string]string{
+		"HEAD": "ref: refs/heads/none\n", "config": r.folderConfig(true), "info/exclude": r.excludes(),
+	})
+	return &Folder{repo: r, dir: dir, gitDir: gitDir}, err
+}
+
+// folderConfig returns the config of a git dir that shares this repository's objects.
+func (r *Repo) folderConfig(sharedLFS bool) string {
+	config := "[core]\n\trepositoryformatversion = 0\n"
+	if r.objectFormat != "sha1" {
+		config = "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = " + r.objectFormat + "\n"
+	}
+	// LFS is the one filter that is trusted. With any other, files stay as they are stored.
+	if _, err := proc.LookPath("git-lfs", r.env); err == nil {
+		config += "[filter \"lfs\"]\n\tprocess = git-lfs filter-process\n\trequired = true\n"
+		if sharedLFS {
+			config += fmt.Sprintf("[lfs]\n\tstorage = %s\n\tskipdownloaderrors = true\n\turl = file:///dev/null\n", quote(filepath.Join(r.CommonDir, "lfs")))
+		}
+	}
+	return config
+}
+
+func quote(value string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value) + `"`
+}
+
+func writeGitDir(dir string, files map[string]string) error {
+	for _, sub := range []string{"refs", "info", "objects/info"} {
+		if err := os.MkdirAll(filepath.Join(dir, sub), 0o700); err != nil {
+			return err
+		}
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Folder) do(ctx context.Context, c call) (string, error) {
+	c.dir = f.dir
+	c.env = append(c.env,
+		"GIT_DIR="+f.gitDir, "GIT_WORK_TREE="+f.dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(f.repo.CommonDir, "objects"),
+		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "GIT_CONFIG_PARAMETERS=")
+	return f.repo.do(ctx, c)
+}
+
+func (f *Folder) list(ctx context.Context, args ...string) ([]string, error) {
+	out, err := f.do(ctx, call{args: args})
+	return records(out), err
+}
+
+// Reset makes the folder hold tree. Other files go, except those at or below
+// keep and, if keepIgnored is set, those that git ignores.
+func (f *Folder) Reset(ctx context.Context, tree oid.Tree, keep []string, keepIgnored bool) error {
+	if _, err := f.do(ctx, call{args: []string{"read-tree", "-u", "--reset", string(tree)}}); err != nil {
+		return err
+	}
+	args := []string{"clean", "-ffdq"}
+	if !keepIgnored {
+		args = append(args, "-x")
+	}
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
+	for _, path := range keep {
+		args = append(args, "--exclude=/"+literal.Replace(path))
+	}
+	_, err := f.do(ctx, call{args: args})
+	return err
+}
+
+// Untracked lists what is in the folder and not in its tree, ignored or not.
+// A folder with nothing tracked in it is one entry.
+func (f *Folder) Untracked(ctx context.Context) ([]string, error) {
+	paths, err := f.list(ctx, "ls-files", "-z", "--others", "--directory")
+	for i := range paths {
+		paths[i] = strings.TrimSuffix(paths[i], "/")
+	}
+	return paths, err
+}
+
+// Staged lists the paths in the index of the folder's own .git.
+func (f *Folder) Staged(ctx context.Context) ([]string, error) {
+	out, err := f.do(ctx, call{args: []string{"ls-files", "-z"}, env: []string{"GIT_INDEX_FILE=" + filepath.Join(f.dir, ".git", "index")}})
+	return records(out), err
+}
+
+// Snapshot stores the folder's files as a tree: the tracked ones, and each new
+// one that git does not ignore and that wanted accepts. A repository made
+// inside the folder is stored as ordinary files, and named in nested.
+func (f *Folder) Snapshot(ctx context.Context, wanted func(path string) bool) (tree oid.Tree, nested []string, err error) {
+	changed, err := f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+	if err == nil {
+		err = f.stage(ctx, changed)
+	}
+	for again := true; again && err == nil; {
+		var added []string
+		added, err = f.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+		again = false
+		added = slices.DeleteFunc(added, func(p string) bool {
+			dir, isRepo := strings.CutSuffix(p, "/")
+			if isRepo && wanted(dir) {
+				again, nested = true, append(nested, dir)
+				err = errors.Join(err, os.RemoveAll(filepath.Join(f.dir, dir, ".git")))
+			}
+			return isRepo || !wanted(p)
+		})
+		if err == nil {
+			err = f.stage(ctx, added)
+		}
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	out, err := f.do(ctx, call{args: []string{"write-tree"}})
+	return oid.Tree(out), nested, err
+}
+
+// stage brings the index up to date for paths. It avoids `git add`, which
+// would run the filters of a nested repository.
+func (f *Folder) stage(ctx context.Context, paths []string) error {
+	var present, gone []string
+	for _, p := range paths {
+		if f.storable(p) {
+			present = append(present, p)
+		} else {
+			gone = append(gone, p)
+		}
+	}
+	for i, paths := range [][]string{gone, present} {
+		if len(paths) == 0 {
+			continue
+		}
+		args := []string{"update-index", "-z", "--replace", []string{"--force-remove", "--add"}[i], "--stdin"}
+		if _, err := f.do(ctx, call{args: args, stdin: joinRecords(paths)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// storable reports whether p is a file or link that is not reached through a
+// link, and makes sure that it can be read.
+func (f *Folder) storable(p string) bool {
+	for dir := path.Dir(p); dir != "."; dir = path.Dir(dir) {
+		if info, err := os.Lstat(filepath.Join(f.dir, dir)); err != nil || !info.IsDir() {
+			return false
+		}
+	}
+	full := filepath.Join(f.dir, p)
+	info, err := os.Lstat(full)
+	if err != nil {
+		return false
+	}
+	if info.Mode().IsRegular() && info.Mode()&0o400 == 0 {
+		_ = os.Chmod(full, info.Mode()|0o400) // if this fails, git names the file
+	}
+	return info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0
+}
+
+// Clone gives the folder a new .git for its occupant: a clone that borrows the
+// repository's objects, has no remote, and stands at head, on branch if one is
+// given, with the folder's tree staged. What an earlier occupant configured is gone.
+func (f *Folder) Clone(branch string, head oid.Commit, refs []Ref, user Identity) error {
+	dotGit := filepath.Join(f.dir, ".git")
+	if err := os.RemoveAll(dotGit); err != nil {
+		return err
+	}
+	var packed strings.Builder
+	for _, ref := range refs {
+		if ref.Name != BranchRef(branch) {
+			fmt.Fprintf(&packed, "%s %s\n", ref.Commit, ref.Name)
+		}
+	}
+	current := string(head)
+	if branch != "" {
+		current = "ref: " + BranchRef(branch)
+		fmt.Fprintf(&packed, "%s %s\n", head, BranchRef(branch))
+	}
+	files := map[string]string{
+		"HEAD": current + "\n", "packed-refs": packed.String(), "info/exclude": f.repo.excludes(),
+		"objects/info/alternates": filepath.Join(f.repo.CommonDir, "objects") + "\n",
+		"config": f.repo.folderConfig(false) + fmt.Sprintf(
+			"[user]\n\tname = %s\n\temail = %s\n[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n[gc]\n\tauto = 0\n",
+			quote(user.Name), quote(user.Email)),
+	}
+	for name, from := range map[string]string{"index": f.gitDir, "shallow": f.repo.CommonDir} {
+		data, err := os.ReadFile(filepath.Join(from, name))
+		if err == nil {
+			files[name] = string(data)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if err := writeGitDir(dotGit, files); err != nil {
+		return err
+	}
+	// Git trusts the times in an index only up to the index's own time.
+	info, err := os.Stat(filepath.Join(f.gitDir, "index"))
+	if err != nil {
+		return err
+	}
+	return os.Chtimes(filepath.Join(dotGit, "index"), info.ModTime(), info.ModTime())
+}
+
+// HookCommand returns the command that runs one hook of the folder hooks, as
+// `git commit` would, and succeeds if there is no such hook.
+func HookCommand(hooks, name string, args ...string) []string {
+	return append([]string{"git", "-c", "core.hooksPath=" + hooks, "hook", "run", "--ignore-missing", name, "--"}, args...)
+}

@@ -1,0 +1,98 @@
+package git
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// BranchRef returns the full name of a branch.
+func BranchRef(branch string) string { return "refs/heads/" + branch }
+
+// Ref is a ref and what it points at.
+type Ref struct {
+	Name   string
+	Commit oid.Commit
+}
+
+// Refs lists the refs at or below the given names.
+func (r *Repo) Refs(ctx context.Context, prefixes ...string) ([]Ref, error) {
+	return r.refs(ctx, prefixes)
+}
+
+// Holders lists the branches, remote branches and tags that contain commit.
+func (r *Repo) Holders(ctx context.Context, commit oid.Commit) ([]Ref, error) {
+	return r.refs(ctx, []string{"--contains", string(commit), "refs/heads", "refs/remotes", "refs/tags"})
+}
+
+func (r *Repo) refs(ctx context.Context, args []string) ([]Ref, error) {
+	out, err := r.run(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, args...)...)
+	var refs []Ref
+	for line := range strings.Lines(out) {
+		hash, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		refs = append(refs, Ref{Name: name, Commit: oid.Commit(hash)})
+	}
+	return refs, err
+}
+
+// SetRef points one of ralph's own refs at commit.
+func (r *Repo) SetRef(ctx context.Context, ref string, commit oid.Commit) error {
+	_, err := r.run(ctx, "update-ref", ref, string(commit))
+	return err
+}
+
+// MoveRef points ref at commit only if it still points at old. An empty old
+// means that the ref must not exist.
+func (r *Repo) MoveRef(ctx context.Context, ref string, commit, old oid.Commit) error {
+	_, err := r.run(ctx, "update-ref", "-m", "ralph", ref, string(commit), string(old))
+	return err
+}
+
+// DeleteRefs removes the refs at or below prefix.
+func (r *Repo) DeleteRefs(ctx context.Context, prefix string) error {
+	refs, err := r.Refs(ctx, prefix)
+	if err != nil || len(refs) == 0 {
+		return err
+	}
+	var in strings.Builder
+	for _, ref := range refs {
+		in.WriteString("delete " + ref.Name + "\n")
+	}
+	_, err = r.do(ctx, call{args: []string{"update-ref", "--stdin"}, stdin: strings.NewReader(in.String())})
+	return err
+}
+
+// ValidBranch reports whether git allows a branch of this name.
+func (r *Repo) ValidBranch(ctx context.Context, name string) bool {
+	_, err := r.run(ctx, "check-ref-format", BranchRef(name))
+	return err == nil && !strings.HasPrefix(name, "-") && name != "HEAD"
+}
+
+// DefaultBranch returns the branch that a remote names as its default, else
+// the only one of the customary names that exists, else "".
+func (r *Repo) DefaultBranch(ctx context.Context) (string, error) {
+	if out, err := r.run(ctx, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"); err == nil {
+		return out, nil
+	}
+	refs, err := r.Refs(ctx, BranchRef("main"), BranchRef("master"), BranchRef("develop"), BranchRef("trunk"))
+	if len(refs) != 1 {
+		return "", err
+	}
+	return strings.TrimPrefix(refs[0].Name, BranchRef("")), err
+}
+
+// Push sends the refs below prefix to a remote. It never forces.
+func (r *Repo) Push(ctx context.Context, remote, prefix string) error {
+	_, err := r.do(ctx, call{args: []string{"push", "--quiet", "--", remote, prefix + "/*:" + prefix + "/*"}, user: true})
+	return err
+}
+
+// Fetch copies a remote's refs below prefix to the same names below into.
+func (r *Repo) Fetch(ctx context.Context, remote, prefix, into string) error {
+	_, err := r.do(ctx, call{
+		args: []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote, "+" + prefix + "/*:" + into + "/*"},
+		user: true,
+	})
+	return err
+}

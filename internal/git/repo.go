@@ -1,0 +1,179 @@
+// Package git is a typed API over the git binary. No other package builds git
+// arguments. Nothing here runs a hook or touches the user's working tree or
+// index, except where a function says so.
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Repo is the user's repository. It is safe for concurrent use.
+type Repo struct {
+	Root      string // the top of the user's checkout
+	CommonDir string // the .git folder that all of its worktrees share
+	Version   string // of the git binary
+
+	objectFormat string
+	env          []string
+	config       map[string]string
+	objects      objectReader
+}
+
+// Open finds the repository that holds dir. Close it after use.
+func Open(ctx context.Context, dir string, env []string) (*Repo, error) {
+	r := &Repo{Root: dir, env: append(WithoutRepository(env),
+		"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1")}
+	if err := r.checkVersion(ctx); err != nil {
+		return nil, err
+	}
+	out, err := r.run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-object-format")
+	if failed, ok := errors.AsType[*Error](err); ok && strings.Contains(failed.Stderr, "not a git repository") {
+		return nil, fmt.Errorf("%s is not in a git repository; change to your project, or make one with `git init`", dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	lines := strings.Split(out, "\n")
+	if len(lines) != 3 {
+		return nil, fmt.Errorf("the path %q contains a line break; rename it", dir)
+	}
+	r.Root, r.CommonDir, r.objectFormat = lines[0], lines[1], lines[2]
+	return r, r.readConfig(ctx)
+}
+
+// Init makes a new repository with one commit of the files in dir, by the given author.
+func Init(ctx context.Context, dir string, env []string, author Identity, message string) error {
+	r := &Repo{Root: dir, env: WithoutRepository(env)}
+	for _, args := range [][]string{
+		{"init", "--initial-branch=main", "--template="},
+		{"config", "user.name", author.Name},
+		{"config", "user.email", author.Email},
+		{"config", "commit.gpgsign", "false"},
+		{"config", "core.hooksPath", ".git/hooks"},
+		{"add", "--all"},
+		{"commit", "--message", message},
+	} {
+		if _, err := r.run(ctx, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close ends the helper process that reads objects.
+func (r *Repo) Close() { r.objects.close() }
+
+// WithoutRepository drops the variables that point git at one repository, as
+// they are set inside a hook or an alias.
+func WithoutRepository(env []string) []string {
+	pointers := []string{
+		"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_PREFIX",
+	}
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(pointers, name)
+	})
+}
+
+func (r *Repo) checkVersion(ctx context.Context) error {
+	out, err := r.run(ctx, "version")
+	if err != nil {
+		return fmt.Errorf("%w; ralph needs git 2.38 or later", err)
+	}
+	r.Version = strings.TrimPrefix(out, "git version ")
+	var major, minor int
+	if _, err := fmt.Sscanf(r.Version, "%d.%d", &major, &minor); err == nil && major*1000+minor < 2038 {
+		return fmt.Errorf("git %s is too old; install 2.38 or later", r.Version)
+	}
+	return nil
+}
+
+// Error is a git command that failed.
+type Error struct {
+	Command string
+	Code    int
+	Stderr  string
+}
+
+func (e *Error) Error() string {
+	if e.Stderr == "" {
+		return fmt.Sprintf("git %s: exit %d", e.Command, e.Code)
+	}
+	return fmt.Sprintf("git %s: %s", e.Command, e.Stderr)
+}
+
+// saidNo reports exit 1, by which several commands answer "no".
+func saidNo(err error) bool {
+	failed, ok := errors.AsType[*Error](err)
+	return ok && failed.Code == 1
+}
+
+// call is one git command.
+type call struct {
+	args   []string
+	dir    string
+	env    []string // on top of the repository's
+	stdin  io.Reader
+	stdout io.Writer // nil returns the output, without its last line end
+	// user marks a command that starts the user's own programs, such as a
+	// signer or ssh, and so needs supervision.
+	user bool
+	// plain leaves out the settings below, for a command that reports settings.
+	plain bool
+}
+
+var settings = []string{
+	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
+	// The journal names objects and refs, so they reach the disk before it does.
+	"-c", "core.fsync=committed,reference", "-c", "core.fsyncMethod=batch",
+	"-c", "core.quotePath=false", "-c", "i18n.commitEncoding=UTF-8", "-c", "i18n.logOutputEncoding=UTF-8",
+}
+
+func (r *Repo) run(ctx context.Context, args ...string) (string, error) {
+	return r.do(ctx, call{args: args})
+}
+
+func (r *Repo) do(ctx context.Context, c call) (string, error) {
+	var stdout strings.Builder
+	stderr := text.NewTail(4 << 10)
+	cmd := proc.Cmd{
+		Args: slices.Concat([]string{"git"}, settings, c.args), Dir: r.Root, Env: slices.Concat(r.env, c.env),
+		Stdin: c.stdin, Stdout: &stdout, Stderr: stderr,
+	}
+	if c.plain {
+		cmd.Args = append([]string{"git"}, c.args...)
+	}
+	if c.dir != "" {
+		cmd.Dir = c.dir
+	}
+	if c.stdout != nil {
+		cmd.Stdout = c.stdout
+	}
+	start := proc.Exec
+	if c.user {
+		start = proc.Run
+	}
+	res, err := start(ctx, cmd)
+	if err == nil && res.Code != 0 {
+		err = &Error{Command: c.args[0], Code: res.Code, Stderr: strings.TrimSpace(text.Clean(stderr.String()))}
+	}
+	return strings.TrimSuffix(stdout.String(), "\n"), err
+}
+
+// records splits output made with -z.
+func records(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}
+
+func joinRecords(items []string) io.Reader {
+	return strings.NewReader(strings.Join(items, "\x00") + "\x00")
+}

@@ -1,0 +1,139 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// Gitlink is the mode of a submodule's entry.
+const Gitlink = "160000"
+
+// Entry is a file of a tree. One with no Mode is absent.
+type Entry struct{ Path, Mode, Hash string }
+
+// Change is a path that differs between two trees.
+type Change struct{ Old, New Entry }
+
+// List returns the files of tree, or only those at or below the given paths.
+func (r *Repo) List(ctx context.Context, tree oid.Tree, paths ...string) ([]Entry, error) {
+	out, err := r.do(ctx, call{
+		args: append([]string{"ls-tree", "-r", "-z", string(tree), "--"}, paths...),
+		env:  []string{"GIT_LITERAL_PATHSPECS=1"},
+	})
+	var entries []Entry
+	for _, record := range records(out) {
+		meta, path, _ := strings.Cut(record, "\t")
+		if f := strings.Fields(meta); len(f) == 3 {
+			entries = append(entries, Entry{Path: path, Mode: f[0], Hash: f[2]})
+		}
+	}
+	return entries, err
+}
+
+// Changes returns what differs between two trees. A rename is two changes.
+func (r *Repo) Changes(ctx context.Context, from, to oid.Tree) ([]Change, error) {
+	if from == to {
+		return nil, nil
+	}
+	out, err := r.run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", string(from), string(to))
+	entry := func(path, mode, hash string) Entry {
+		if mode == "000000" {
+			return Entry{Path: path}
+		}
+		return Entry{Path: path, Mode: mode, Hash: hash}
+	}
+	var changes []Change
+	for rest := records(out); len(rest) >= 2; rest = rest[2:] {
+		f := strings.Fields(strings.TrimPrefix(rest[0], ":"))
+		changes = append(changes, Change{Old: entry(rest[1], f[0], f[2]), New: entry(rest[1], f[1], f[3])})
+	}
+	return changes, err
+}
+
+// Patch writes the difference between two trees as a unified diff.
+func (r *Repo) Patch(ctx context.Context, from, to oid.Tree, w io.Writer) error {
+	_, err := r.do(ctx, call{
+		args:   []string{"diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", string(from), string(to)},
+		stdout: w,
+	})
+	return err
+}
+
+// Edit returns tree with the entries set, or removed where they are absent.
+func (r *Repo) Edit(ctx context.Context, tree oid.Tree, entries []Entry) (oid.Tree, error) {
+	if len(entries) == 0 {
+		return tree, nil
+	}
+	lines := make([]string, len(entries))
+	for i, e := range entries {
+		if e.Mode == "" {
+			e.Mode, e.Hash = "0", strings.Repeat("0", len(tree))
+		}
+		lines[i] = fmt.Sprintf("%s %s\t%s", e.Mode, e.Hash, e.Path)
+	}
+	return r.rewrite(ctx, tree, call{args: []string{"update-index", "-z", "--index-info"}, stdin: joinRecords(lines)})
+}
+
+// Restore returns tree with the paths that match as they are in source.
+func (r *Repo) Restore(ctx context.Context, tree, source oid.Tree, match func(path string) bool) (oid.Tree, error) {
+	changes, err := r.Changes(ctx, source, tree)
+	if err != nil {
+		return "", err
+	}
+	var entries []Entry
+	for _, c := range changes {
+		if match(c.Old.Path) {
+			entries = append(entries, c.Old)
+		}
+	}
+	return r.Edit(ctx, tree, entries)
+}
+
+// rewrite loads tree into a passing index, runs change on it and returns the result.
+func (r *Repo) rewrite(ctx context.Context, tree oid.Tree, change call) (oid.Tree, error) {
+	dir, err := os.MkdirTemp(r.CommonDir, "ralph-index-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	var out string
+	for _, c := range []call{{args: []string{"read-tree", string(tree)}}, change, {args: []string{"write-tree"}}} {
+		c.env = []string{"GIT_INDEX_FILE=" + filepath.Join(dir, "index")}
+		if out, err = r.do(ctx, c); err != nil {
+			return "", err
+		}
+	}
+	return oid.Tree(out), nil
+}
+
+// Merge applies the change from base to work onto another tree. Where they
+// conflict, the tree that it returns holds conflict markers.
+func (r *Repo) Merge(ctx context.Context, base oid.Rev, work, onto oid.Tree) (merged oid.Tree, conflicts []string, err error) {
+	if onto == base.Tree {
+		return work, nil, nil
+	}
+	// Before git 2.40 the only way to name the merge base is to be its child.
+	args := []string{"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"}
+	for _, tree := range []oid.Tree{onto, work} {
+		side, err := r.Commit(ctx, tree, base.Commit, "side of a merge")
+		if err != nil {
+			return "", nil, err
+		}
+		args = append(args, string(side.Commit))
+	}
+	out, err := r.run(ctx, args...)
+	found := records(out)
+	if len(found) == 0 || err != nil && !saidNo(err) {
+		return "", nil, err
+	}
+	if conflicts = found[1:]; err != nil && len(conflicts) == 0 {
+		conflicts = []string{"a renamed folder"}
+	}
+	return oid.Tree(found[0]), conflicts, nil
+}
