@@ -8,8 +8,8 @@ import (
 
 // TestChange is a file whose change alters existing tests or how they are run.
 type TestChange struct {
-	Path   string
-	Reason string // a clause, such as "it deletes a test file"
+	Path   string `json:"path"`
+	Reason string `json:"reason"` // a clause, such as "it deletes a test file"
 }
 
 // ChangedTests lists the files that do more to the tests than add to them.

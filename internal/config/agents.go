@@ -1,0 +1,146 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// none turns a review off.
+const none = "none"
+
+// ErrNoAgent reports that no worker is configured and none is installed.
+var ErrNoAgent = errors.New("no coding agent is installed; install one, for instance with " +
+	"`npm install -g @anthropic-ai/claude-code` or `npm install -g @openai/codex`, or name your own under [agent.NAME] in ralph.toml")
+
+// spec parses the agent that a key names, if it names one.
+func (f Facts) spec(s Settings, key, value string) (agent.Spec, error) {
+	if value == "" {
+		return agent.Spec{}, nil
+	}
+	spec, err := agent.ParseSpec(value, s.Agent)
+	if err != nil {
+		return spec, fmt.Errorf("%s: %w", key, err)
+	}
+	// An agent starts in a workspace, where a relative path would name the
+	// worker's copy of a script and not the user's.
+	spec.Command = slices.Clone(spec.Command)
+	for i, arg := range spec.Command {
+		if info, err := os.Stat(f.Abs(arg)); err == nil && info.Mode().IsRegular() && (i > 0 || strings.Contains(arg, "/")) {
+			spec.Command[i] = f.Abs(arg)
+		}
+	}
+	return spec, nil
+}
+
+func (c *Config) resolveWorkers(s Settings, f Facts) error {
+	if s.Worker == "" {
+		if len(f.Available) == 0 {
+			return ErrNoAgent
+		}
+		s.Worker = f.Available[0]
+	}
+	var problems [3]error
+	c.Worker, problems[0] = f.spec(s, "worker", s.Worker)
+	c.Fallback, problems[1] = f.spec(s, "fallback", s.Fallback)
+	c.Stronger, problems[2] = f.spec(s, "escalate.worker", s.Escalate.Worker)
+	if s.Escalate.Worker != "" {
+		c.EscalateAfter = orElse(s.Escalate.After, 2)
+	}
+	c.Workers = map[string]agent.Spec{}
+	for _, t := range f.Plan.Tasks {
+		if t.Worker == "" || t.Status.Finished() {
+			continue
+		}
+		spec, err := f.spec(s, fmt.Sprintf("%s:%d: the worker of task %s", f.Plan.Path, t.Line, t.ID), t.Worker)
+		if err != nil {
+			return err
+		}
+		c.Workers[t.Worker] = spec
+	}
+	return errors.Join(problems[:]...)
+}
+
+// defaultReviewer is another vendor's agent, else the worker's own at its
+// strongest. A custom program is not assumed to know how to review.
+func defaultReviewer(worker agent.Spec, available []string) agent.Spec {
+	for _, name := range available {
+		if name != worker.Name {
+			return agent.Spec{Name: name}
+		}
+	}
+	switch {
+	case len(worker.Command) > 0:
+		return agent.Spec{}
+	case worker.Name == "claude":
+		return agent.Spec{Name: worker.Name, Model: "opus", Effort: "high"}
+	case worker.Name == "codex":
+		return agent.Spec{Name: worker.Name, Effort: "high"}
+	}
+	return worker
+}
+
+// Tiers returns the review tiers that the settings ask for.
+func (s Settings) Tiers() []Review {
+	switch {
+	case s.Review != nil:
+		tiers := slices.Clone(s.Review)
+		for i := range tiers {
+			if s.Reviewer != none {
+				tiers[i].Agent = cmp.Or(tiers[i].Agent, s.Reviewer)
+			}
+			tiers[i].Checklist = cmp.Or(tiers[i].Checklist, "general")
+		}
+		return tiers
+	case s.Reviewer == none:
+		return nil
+	}
+	return []Review{{Agent: s.Reviewer, Checklist: "general"}}
+}
+
+func (c *Config) resolveReviews(s Settings, f Facts) error {
+	for _, r := range s.Tiers() {
+		spec, err := f.spec(s, "reviewer", r.Agent)
+		if err != nil {
+			return err
+		}
+		if r.Agent == "" {
+			spec = defaultReviewer(c.Worker, f.Available)
+		}
+		name := cmp.Or(r.Name, text.Slug(strings.TrimSuffix(filepath.Base(r.Checklist), filepath.Ext(r.Checklist)), 24), "review")
+		if name == gate.PlanReview || name == gate.CompletionReview {
+			name += "-tier"
+		}
+		if spec.Name != "" {
+			c.Tiers = gate.Append(c.Tiers, gate.Gate{Kind: gate.Review, Name: name, Agent: spec, Checklist: r.Checklist})
+		} else if s.Review != nil {
+			return fmt.Errorf(`the review tier %q has no agent; give it one, as in agent = "codex"`, name)
+		}
+	}
+	whole := func(name, value string, otherwise agent.Spec) (*gate.Gate, error) {
+		spec, err := otherwise, error(nil)
+		if value != "" && value != none {
+			spec, err = f.spec(s, name+".review", value)
+		}
+		if err != nil || value == none || spec.Name == "" || f.Plan.Lone {
+			return nil, err
+		}
+		return &gate.Gate{Kind: gate.Review, Name: name, Agent: spec, Checklist: name}, nil
+	}
+	var lastTier agent.Spec
+	if len(c.Tiers) > 0 && len(f.Plan.Tasks) >= 2 {
+		lastTier = c.Tiers[len(c.Tiers)-1].Agent
+	}
+	var problems [2]error
+	c.PlanReview, problems[0] = whole(gate.PlanReview, s.Plan.Review, agent.Spec{})
+	c.Completion, problems[1] = whole(gate.CompletionReview, s.Completion.Review, lastTier)
+	return errors.Join(problems[:]...)
+}

@@ -1,0 +1,104 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/prompt"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Config is everything that governs a run, with no default left open. It is
+// kept in the journal, and no step reads the user's settings behind its back.
+type Config struct {
+	Worker   agent.Spec `json:"worker"`
+	Fallback agent.Spec `json:"fallback,omitzero"`
+	// Stronger takes over a task after EscalateAfter failed attempts.
+	Stronger      agent.Spec `json:"stronger,omitzero"`
+	EscalateAfter int        `json:"escalate_after,omitempty"`
+	// Workers holds the agents that the plan's tasks name, by those names.
+	Workers map[string]agent.Spec `json:"workers,omitempty"`
+
+	Setup string   `json:"setup,omitempty"`
+	Copy  []string `json:"copy,omitempty"`
+	// Detect says that there was no check to detect yet, so each change may bring some.
+	Detect bool `json:"detect,omitempty"`
+	// SetupGiven says that Setup is the user's, which detection leaves alone.
+	SetupGiven bool `json:"setup_given,omitempty"`
+
+	Rules      gate.Gate   `json:"rules"`
+	Checks     []gate.Gate `json:"checks,omitempty"`
+	Tiers      []gate.Gate `json:"tiers,omitempty"`
+	PlanReview *gate.Gate  `json:"plan_review,omitempty"`
+	Completion *gate.Gate  `json:"completion,omitempty"`
+	// Reserved lists the paths of the config and the plan, which no worker may change.
+	Reserved []string `json:"reserved,omitempty"`
+
+	Jobs          int        `json:"jobs"`
+	CommitMessage string     `json:"commit_message,omitempty"`
+	Limits        Limits     `json:"limits"`
+	Sandbox       Sandbox    `json:"sandbox"`
+	Prompts       prompt.Set `json:"prompts,omitzero"`
+}
+
+// Limits bound a run. Attempts and Tokens are zero where they do not apply.
+type Limits struct {
+	Iterations int           `json:"iterations"`
+	Attempts   int           `json:"attempts,omitempty"`
+	Time       text.Duration `json:"time"`
+	Cost       float64       `json:"cost"`
+	// CostMeteredOnly says that a subscription's estimates do not count against Cost.
+	CostMeteredOnly bool          `json:"cost_metered_only,omitempty"`
+	Tokens          int64         `json:"tokens,omitempty"`
+	Session         text.Duration `json:"session"`
+	Idle            text.Duration `json:"idle"`
+	Wait            text.Duration `json:"wait"`
+}
+
+// CheckTimeout is the default limit for one try of a check, for set-up and for a hook.
+const CheckTimeout = text.Duration(30 * time.Minute)
+
+// CheckGate returns the gate for a command that has no settings of its own.
+func CheckGate(name, run, setup string) gate.Gate {
+	return gate.Gate{Kind: gate.Check, Name: name, Run: run, Setup: setup, Retries: 1, Timeout: CheckTimeout}
+}
+
+// Use is an agent in one of its roles.
+type Use struct {
+	Agent agent.Spec
+	Role  agent.Role
+}
+
+// Agents lists each agent that the run can start, once for each role.
+func (c *Config) Agents() []Use {
+	var uses []Use
+	add := func(spec agent.Spec, role agent.Role) {
+		known := func(u Use) bool { return u.Role == role && u.Agent.String() == spec.String() }
+		if spec.Name != "" && !slices.ContainsFunc(uses, known) {
+			uses = append(uses, Use{Agent: spec, Role: role})
+		}
+	}
+	add(c.Worker, agent.Worker)
+	for _, name := range sortedKeys(c.Workers) {
+		add(c.Workers[name], agent.Worker)
+	}
+	add(c.Stronger, agent.Worker)
+	add(c.Fallback, agent.Worker)
+	for _, g := range c.Reviews() {
+		add(g.Agent, agent.Reviewer)
+	}
+	return uses
+}
+
+// Reviews lists the tiers, then the plan and completion reviews.
+func (c *Config) Reviews() []gate.Gate {
+	reviews := slices.Clone(c.Tiers)
+	for _, g := range []*gate.Gate{c.PlanReview, c.Completion} {
+		if g != nil {
+			reviews = append(reviews, *g)
+		}
+	}
+	return reviews
+}

@@ -1,0 +1,117 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/prompt"
+	"github.com/ralph/ralph/internal/text"
+)
+
+func readText(path string) (string, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return "", err
+	}
+	s, err := decode(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+// readPrompts reads the repository's own prompts, and each review's checklist.
+func (c *Config) readPrompts(_ Settings, f Facts) error {
+	c.Prompts = prompt.Set{Templates: map[string]string{}, Checklists: map[string]string{}}
+	files, _ := filepath.Glob(filepath.Join(globLiteral(f.Root), PromptsDir, "*.md")) // the pattern is valid
+	for _, path := range files {
+		template, err := readText(path)
+		if err != nil {
+			return err
+		}
+		c.Prompts.Templates[strings.TrimSuffix(filepath.Base(path), ".md")] = template
+	}
+	if err := c.Prompts.Validate(); err != nil {
+		return fmt.Errorf("%s: %w", PromptsDir, err)
+	}
+	reviews := []*gate.Gate{c.PlanReview, c.Completion}
+	for i := range c.Tiers {
+		reviews = append(reviews, &c.Tiers[i])
+	}
+	for _, g := range reviews {
+		if g == nil {
+			continue
+		}
+		checklist, err := c.readChecklist(f, g.Checklist)
+		if err != nil {
+			return err
+		}
+		c.Prompts.Checklists[g.Checklist], g.Contents = checklist, text.Digest(checklist, c.Prompts.Templates[prompt.ReviewerTemplate])
+	}
+	return nil
+}
+
+func globLiteral(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)
+}
+
+// readChecklist returns a checklist by its name or path. In the repository's
+// folder of checklists, NAME.md replaces one and NAME.extra.md extends it.
+func (c *Config) readChecklist(f Facts, name string) (string, error) {
+	checklist, builtIn := prompt.Checklist(name)
+	own := filepath.Join(f.Root, ChecklistsDir, name)
+	replacement, err := readText(own + ".md")
+	if errors.Is(err, fs.ErrNotExist) && !builtIn {
+		c.reserve(f.Root, f.Abs(name))
+		replacement, err = readText(f.Abs(name))
+	}
+	switch {
+	case err == nil:
+		checklist = replacement
+	case !errors.Is(err, fs.ErrNotExist):
+		return "", err
+	case !builtIn:
+		return "", fmt.Errorf("there is no checklist %q; name a file, or one of %s", name, strings.Join(prompt.TierChecklists(), ", "))
+	}
+	extra, err := readText(own + ".extra.md")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	return strings.TrimSpace(checklist + "\n" + extra), nil
+}
+
+// readOverlays binds each held-out check to the files that it has now.
+func (c *Config) readOverlays(_ Settings, f Facts) error {
+	for i := range c.Checks {
+		g := &c.Checks[i]
+		if g.Overlay == "" {
+			continue
+		}
+		var sums []string
+		dir := os.DirFS(f.Abs(g.Overlay))
+		err := fs.WalkDir(dir, ".", func(path string, entry fs.DirEntry, err error) error {
+			if entry != nil && entry.Name() == ".git" && entry.IsDir() {
+				return fs.SkipDir
+			}
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			data, err := fs.ReadFile(dir, path)
+			sums = append(sums, text.Digest(path, data))
+			return err
+		})
+		if err == nil && len(sums) == 0 {
+			err = errors.New("it is empty")
+		}
+		if err != nil {
+			return fmt.Errorf("read the overlay of check %q, %s: %w; it must be a folder of held-out files", g.Name, f.Abs(g.Overlay), err)
+		}
+		g.Contents = text.Digest(sums)
+	}
+	return nil
+}

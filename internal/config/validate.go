@@ -1,0 +1,95 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/rules"
+)
+
+// maxJobs is far above what one machine or one account can serve.
+const maxJobs = 64
+
+var gateName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.: -]{0,39}$`)
+
+// Validate checks the values that one layer sets.
+func (s Settings) Validate() error {
+	problems := []error{
+		oneOf("tests", s.Tests, gate.TestsReview, gate.TestsFrozen, gate.TestsFree),
+		oneOf("sandbox.mode", s.Sandbox.Mode, SandboxAuto, SandboxRequired, SandboxOff),
+		between("jobs", s.Jobs, 1, maxJobs),
+		between("iterations", s.Limits.Iterations, 1, 1_000_000),
+		between("attempts", s.Limits.Attempts, 1, 1000),
+		between("tokens", s.Limits.Tokens, 1, math.MaxInt),
+		between("escalate.after", s.Escalate.After, 1, 1000),
+	}
+	problem := func(format string, args ...any) { problems = append(problems, fmt.Errorf(format, args...)) }
+	if cost := s.Limits.Cost; cost != nil && (math.IsNaN(*cost) || math.IsInf(*cost, 0) || *cost <= 0) {
+		problem("cost is %v; it must be a number of dollars above 0", *cost)
+	}
+	if s.CommitMessage != "" && !strings.Contains(s.CommitMessage, "{subject}") {
+		problem(`commit_message must contain {subject}, as in "chore: {subject}"`)
+	}
+	for _, glob := range s.Protect {
+		if !rules.ValidGlob(glob) {
+			problem(`protect has %q, which is not a glob; write it like "migrations/**"`, glob)
+		}
+	}
+	for _, path := range s.Copy {
+		if clean := filepath.Clean(path); !filepath.IsLocal(clean) || clean == "." || strings.HasPrefix(clean+"/", ".git/") {
+			problem("copy has %q; it takes paths inside the repository, from its top", path)
+		}
+	}
+	var checks, tiers []string
+	for i, c := range s.Check {
+		if strings.TrimSpace(c.Run) == "" {
+			problem(`check %d has no command; give it one, as in run = "make test"`, i+1)
+		}
+		problems = append(problems, between("retries", c.Retries, 0, 10))
+		checks = append(checks, c.Name)
+	}
+	for _, r := range s.Review {
+		if r.Name == gate.PlanReview || r.Name == gate.CompletionReview {
+			problem("a review tier cannot be named %q; that review is set under [%[1]s]", r.Name)
+		}
+		tiers = append(tiers, r.Name)
+	}
+	return errors.Join(append(problems, validNames("check", checks), validNames("review", tiers))...)
+}
+
+func validNames(table string, names []string) error {
+	for i, name := range names {
+		switch {
+		case name == "":
+		case !gateName.MatchString(name):
+			return fmt.Errorf("%q cannot name a %s; use at most 40 letters, digits and dashes", name, table)
+		case slices.Contains(names[:i], name):
+			return fmt.Errorf("two [[%s]] tables are named %q; rename one", table, name)
+		}
+	}
+	return nil
+}
+
+func oneOf[T ~string](name string, value T, allowed ...T) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return fmt.Errorf("%s is %q; it must be one of %q", name, value, allowed)
+}
+
+func between(name string, value *int, least, most int) error {
+	switch {
+	case value == nil:
+	case *value < least:
+		return fmt.Errorf("%s is %d; it must be at least %d", name, *value, least)
+	case *value > most:
+		return fmt.Errorf("%s is %d; it must be at most %d", name, *value, most)
+	}
+	return nil
+}

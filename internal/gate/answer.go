@@ -1,0 +1,218 @@
+package gate
+
+import (
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// The JSON schemas of the answers, for CLIs that can hold a model to one.
+var (
+	//go:embed worker.schema.json
+	WorkerSchema []byte
+	//go:embed reviewer.schema.json
+	ReviewerSchema []byte
+)
+
+// Bounds on what is kept of an answer.
+const (
+	maxItems = 100
+	maxLine  = 300
+	maxProse = 4000
+)
+
+// Claim is the status that a worker reports. The gates decide whether it is true.
+type Claim string
+
+// The statuses that a worker can report.
+const (
+	ClaimDone        Claim = "done"
+	ClaimContinue    Claim = "continue"
+	ClaimAlreadyDone Claim = "already_done"
+	ClaimBlocked     Claim = "blocked"
+	ClaimNeedsHuman  Claim = "needs_human"
+)
+
+// Gated reports whether the worker offers its tree to the gates.
+func (c Claim) Gated() bool { return c == ClaimDone || c == ClaimAlreadyDone }
+
+// WorkerAnswer is the object that ends a worker's final message.
+type WorkerAnswer struct {
+	Status        Claim      `json:"status,omitempty"`
+	Summary       string     `json:"summary,omitempty"`
+	CommitMessage string     `json:"commit_message,omitempty"`
+	Notes         string     `json:"notes,omitempty"`
+	Evidence      []Evidence `json:"evidence,omitempty"`
+	Disputes      []Dispute  `json:"disputes,omitempty"`
+}
+
+// Evidence is where a worker says that a criterion is met.
+type Evidence struct {
+	Criterion Loose  `json:"criterion"`
+	Evidence  string `json:"evidence"`
+}
+
+// Dispute is a worker's objection to a finding.
+type Dispute struct {
+	Finding Loose  `json:"finding"`
+	Reason  string `json:"reason"`
+}
+
+// Loose is a value that models write as a string, a number or a boolean.
+type Loose string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (l *Loose) UnmarshalJSON(data []byte) error {
+	var s string
+	if json.Unmarshal(data, &s) != nil {
+		s = string(data)
+	}
+	*l = Loose(text.Line(s, maxLine))
+	return nil
+}
+
+func (l Loose) word() string {
+	return strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(string(l)))
+}
+
+// number returns the number that l starts with, or 0.
+func (l Loose) number() int {
+	rest := strings.TrimLeft(string(l), "0123456789")
+	n, _ := strconv.Atoi(strings.TrimSuffix(string(l), rest))
+	return n
+}
+
+// ReadWorker reads a worker's final message. Without an answer in it, answered
+// is false and the claim is done, since the gates decide.
+func ReadWorker(message string) (a WorkerAnswer, answered bool) {
+	// A field of the wrong type is left empty, and the rest still counts.
+	_ = json.Unmarshal([]byte(lastObject(message)), &a)
+	switch a.Status = Claim(Loose(a.Status).word()); a.Status {
+	case ClaimDone, ClaimContinue, ClaimAlreadyDone, ClaimBlocked, ClaimNeedsHuman:
+	default:
+		return WorkerAnswer{Status: ClaimDone, Summary: ending(message)}, false
+	}
+	a.Summary, a.CommitMessage, a.Notes = prose(a.Summary), prose(a.CommitMessage), prose(a.Notes)
+	a.Evidence, a.Disputes = first(a.Evidence), first(a.Disputes)
+	for i := range a.Evidence {
+		a.Evidence[i].Evidence = text.Line(a.Evidence[i].Evidence, maxLine)
+	}
+	for i := range a.Disputes {
+		a.Disputes[i].Reason = prose(a.Disputes[i].Reason)
+	}
+	return a, true
+}
+
+// The verdicts that a reviewer can give.
+const (
+	ship         = "ship"
+	needsWork    = "needs_work"
+	majorRethink = "major_rethink"
+	needsHuman   = "needs_human"
+)
+
+// ReviewerAnswer is the object that ends a reviewer's final message.
+type ReviewerAnswer struct {
+	Verdict        Loose  `json:"verdict"`
+	Summary        string `json:"summary"`
+	TestsChangedOK *bool  `json:"tests_changed_ok"`
+	Findings       []struct {
+		Severity   Loose  `json:"severity"`
+		Introduced Loose  `json:"introduced"`
+		File       string `json:"file"`
+		Line       Loose  `json:"line"`
+		Title      string `json:"title"`
+		Evidence   string `json:"evidence"`
+	} `json:"findings"`
+	Criteria []struct {
+		Criterion Loose  `json:"criterion"`
+		Met       Loose  `json:"met"`
+		Evidence  string `json:"evidence"`
+	} `json:"criteria"`
+	Prior []struct {
+		Finding Loose `json:"finding"`
+		State   Loose `json:"state"`
+	} `json:"prior"`
+}
+
+var verdictLine = regexp.MustCompile(`(?:^|\n)[ \t]*<verdict>\s*(\w+)\s*</verdict>\s*$`)
+
+// ReadReviewer reads a reviewer's final message. Unlike a worker's, it must be
+// readable in full: a finding that is dropped could be the one that blocks.
+func ReadReviewer(message string) (ReviewerAnswer, error) {
+	var a ReviewerAnswer
+	var tag Loose
+	if m := verdictLine.FindStringSubmatchIndex(message); m != nil {
+		tag, message = Loose(message[m[2]:m[3]]), message[:m[0]]
+	}
+	object := lastObject(message)
+	if object != "" {
+		if err := json.Unmarshal([]byte(object), &a); err != nil {
+			return a, fmt.Errorf("its answer has the wrong shape: %w", err)
+		}
+	}
+	if tag != "" && (a.Verdict == "" || a.Verdict.word() == ship) {
+		a.Verdict = tag // where the two differ, the stricter counts
+	}
+	switch a.Verdict = Loose(a.Verdict.word()); a.Verdict {
+	case ship, needsWork, majorRethink, needsHuman:
+	case "revise":
+		a.Verdict = needsWork
+	case "":
+		return a, errors.New("its final message does not end in a verdict")
+	default:
+		return a, fmt.Errorf("%q is not a verdict", a.Verdict)
+	}
+	if a.Summary = prose(a.Summary); a.Summary == "" {
+		if object != "" {
+			message = strings.TrimSuffix(strings.TrimSpace(message[:strings.LastIndex(message, object)]), "```json")
+		}
+		a.Summary = ending(message)
+	}
+	return a, nil
+}
+
+// lastObject returns the JSON object, bare or fenced, in which message ends, or "".
+func lastObject(message string) string {
+	s := strings.TrimRight(message, " \t\r\n`~")
+	if !strings.HasSuffix(s, "}") {
+		return ""
+	}
+	depth, quoted := 0, false
+	for i := len(s) - 1; i >= 0; i-- {
+		switch c := s[i]; {
+		case c == '"':
+			if slashes := i - len(strings.TrimRight(s[:i], `\`)); slashes%2 == 0 {
+				quoted = !quoted
+			}
+		case quoted:
+		case c == '}':
+			depth++
+		case c == '{':
+			if depth--; depth == 0 {
+				if json.Valid([]byte(s[i:])) {
+					return s[i:]
+				}
+				return ""
+			}
+		}
+	}
+	return ""
+}
+
+func prose(s string) string { return text.Cut(strings.TrimSpace(text.Clean(s)), maxProse) }
+
+// ending returns the end of a message, where its conclusion is.
+func ending(message string) string {
+	tail := text.NewTail(maxProse)
+	_, _ = tail.Write([]byte(message))
+	return prose(tail.String())
+}
+
+func first[T any](items []T) []T { return items[:min(len(items), maxItems)] }

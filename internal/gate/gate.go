@@ -1,0 +1,147 @@
+// Package gate owns what it means to pass: the definition of each gate, the
+// question that it answers, agents' answers, and the findings ledger. It is
+// pure; package step runs the gates.
+package gate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/gate/rules"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Kind is the way in which a gate judges.
+type Kind string
+
+// The kinds of gate, cheapest first, which is the order in which they run.
+const (
+	Rules  Kind = "rules"
+	Check  Kind = "check"
+	Review Kind = "review"
+)
+
+// The names of the two reviews that judge a whole plan and not one task.
+const (
+	PlanReview       = "plan"
+	CompletionReview = "completion"
+)
+
+// TestsMode says what a change to existing tests needs.
+type TestsMode string
+
+// The values of the config key tests, from the weakest to the strictest.
+const (
+	TestsFree   TestsMode = "free"
+	TestsReview TestsMode = "review"
+	TestsFrozen TestsMode = "frozen"
+)
+
+// Gate is the whole definition of one gate, as a receipt records it.
+type Gate struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+
+	Protect []string  `json:"protect,omitempty"`
+	Files   []string  `json:"files,omitempty"`
+	Tests   TestsMode `json:"tests,omitempty"`
+
+	Run     string        `json:"run,omitempty"`
+	Setup   string        `json:"setup,omitempty"`
+	Retries int           `json:"retries,omitempty"`
+	Timeout text.Duration `json:"timeout,omitempty"`
+	Overlay string        `json:"overlay,omitempty"` // a held-out check's folder, as configured
+
+	Agent     agent.Spec `json:"agent,omitzero"`
+	Checklist string     `json:"checklist,omitempty"`
+
+	// Contents is the digest of the overlay's files or of the checklist's text.
+	Contents string `json:"contents,omitempty"`
+}
+
+// ID identifies the definition.
+func (g Gate) ID() string { return text.Digest(g) }
+
+// String is how people see the gate: "check test".
+func (g Gate) String() string {
+	if g.Kind == Rules {
+		return string(Rules)
+	}
+	return string(g.Kind) + " " + g.Name
+}
+
+// Append adds g to gates, under a name that no other gate of its kind has.
+func Append(gates []Gate, g Gate) []Gate {
+	name := g.Name
+	for n := 2; slices.ContainsFunc(gates, func(other Gate) bool { return other.String() == g.String() }); n++ {
+		g.Name = fmt.Sprintf("%s-%d", name, n)
+	}
+	return append(slices.Clip(gates), g)
+}
+
+// Requirement is what a change was asked to do.
+type Requirement struct {
+	Spec     string   `json:"spec,omitempty"`
+	Title    string   `json:"title"`
+	Text     string   `json:"text,omitempty"`
+	Criteria []string `json:"criteria,omitempty"`
+}
+
+// Question is exactly what a receipt answers. Change any part and it is new.
+type Question struct {
+	Gate        Gate     `json:"gate"`
+	Base        oid.Tree `json:"base"`
+	Tree        oid.Tree `json:"tree"`
+	Requirement string   `json:"requirement"` // a digest
+
+	// Required is for the rules gate: the gates that must pass after it.
+	Required []Gate `json:"required,omitempty"`
+	// AlreadyDone is the worker's claim that the base needs no change.
+	AlreadyDone bool `json:"already_done,omitempty"`
+	// Disputes and Guidance are what the worker and the user told a reviewer.
+	Disputes []string `json:"disputes,omitempty"`
+	Guidance []string `json:"guidance,omitempty"`
+	// ChangedTests is what a reviewer has to approve.
+	ChangedTests []rules.TestChange `json:"changed_tests,omitempty"`
+}
+
+// ID identifies the question.
+func (q Question) ID() string { return text.Digest(q) }
+
+// Verdict is a gate's decision. The zero value is no verdict, which is no pass.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass       Verdict = "pass"
+	Fail       Verdict = "fail"
+	NeedsHuman Verdict = "needs_human"
+)
+
+// Judgement is a gate's answer to a question.
+type Judgement struct {
+	Verdict Verdict `json:"verdict,omitempty"`
+	// Reason is one line on why it did not pass.
+	Reason string `json:"reason,omitempty"`
+
+	// ChangedTests lists, for the rules gate, the changes to existing tests.
+	ChangedTests []rules.TestChange `json:"changed_tests,omitempty"`
+
+	Exit  int  `json:"exit,omitempty"`
+	Flaky bool `json:"flaky,omitempty"` // it failed, then passed on a retry
+
+	// Findings holds those that a review raised or whose state it changed.
+	Findings []Finding `json:"findings,omitempty"`
+	// Criteria holds the reviewer's word on each criterion.
+	Criteria []Criterion `json:"criteria,omitempty"`
+	// Rethink says that the reviewer rejected the whole approach.
+	Rethink bool `json:"rethink,omitempty"`
+}
+
+// Acceptance is a person's overruling of the gates.
+type Acceptance struct {
+	By     string `json:"by"`
+	Reason string `json:"reason"`
+}

@@ -1,0 +1,207 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Met is a reviewer's word on a criterion.
+type Met string
+
+// What can be said of a criterion.
+const (
+	IsMet        Met = "met"
+	Unmet        Met = "unmet"
+	Unverifiable Met = "unverifiable"
+	NotJudged    Met = "not_judged"
+)
+
+// Criterion is one of a task's criteria as a reviewer judged it.
+type Criterion struct {
+	Text     string `json:"text"`
+	Met      Met    `json:"met"`
+	Evidence string `json:"evidence,omitempty"`
+}
+
+// Round is what a tier's answer is weighed against.
+type Round struct {
+	Tier     string
+	Ledger   Ledger
+	Criteria []string
+	// ApprovesTests says that existing tests changed and this tier must approve that.
+	ApprovesTests bool
+}
+
+// Weigh turns a reviewer's answer into a judgement. The findings decide, and
+// the verdict only where there are none: a reviewer can neither wave a grave
+// fault through nor hold work up for ever with new small ones.
+func (r Round) Weigh(a ReviewerAnswer) Judgement {
+	j := Judgement{Criteria: r.criteria(a), Rethink: a.Verdict == majorRethink}
+	raised := r.raised(a)
+	for _, c := range j.Criteria {
+		if c.Met == Unmet {
+			raised = append(raised, r.blocker(unmetTitle(c.Text), c.Evidence))
+		}
+	}
+	if a.TestsChangedOK != nil && !*a.TestsChangedOK && r.ApprovesTests {
+		raised = append(raised, r.blocker(testsTitle, a.Summary))
+	}
+	j.Findings = r.withPrior(a, j.Criteria, raised)
+
+	open := InState(j.Findings, Open)
+	if len(open) == 0 && (j.Rethink || a.Verdict == needsWork && len(raised) == 0) {
+		title := cmp.Or(text.Line(a.Summary, 120), "The reviewer rejected the change and gave no reason")
+		open = []Finding{r.blocker(title, a.Summary)}
+		j.Findings = append(slices.DeleteFunc(j.Findings, open[0].same), open...)
+	}
+	j.Verdict, j.Reason = r.verdict(a, open)
+	return j
+}
+
+func (r Round) verdict(a ReviewerAnswer, open []Finding) (Verdict, string) {
+	upheld := slices.IndexFunc(open, func(f Finding) bool { return f.Dispute != "" })
+	switch {
+	case a.Verdict == needsHuman:
+		reason := a.Summary
+		if reason == "" && len(a.Findings) > 0 {
+			reason = a.Findings[0].Title
+		}
+		return NeedsHuman, "the reviewer asks for a person's decision: " + cmp.Or(text.Line(reason, 1000), "it gave no reason")
+	case upheld >= 0:
+		return NeedsHuman, fmt.Sprintf("the reviewer upholds %s, which the worker disputes: %s", open[upheld], text.Line(open[upheld].Dispute, 1000))
+	case len(open) > 0:
+		return Fail, text.Count(len(open), "blocking finding")
+	case r.ApprovesTests && a.TestsChangedOK == nil:
+		return NeedsHuman, TestsUnanswered
+	}
+	return Pass, ""
+}
+
+// TestsUnanswered is the reason given for a review that lacks only tests_changed_ok.
+const TestsUnanswered = "existing tests were changed, and the reviewer did not say whether that is right"
+
+const testsTitle = "The change to existing tests is not justified"
+
+func unmetTitle(criterion string) string { return "Not met: " + text.Line(criterion, maxLine) }
+
+func (r Round) blocker(title, evidence string) Finding {
+	return Finding{Tier: r.Tier, State: Open, Severity: "P1", Introduced: true, Title: title, Evidence: prose(evidence)}
+}
+
+var severities = map[string]string{
+	"p0": "P0", "critical": "P0", "blocker": "P0", "p1": "P1", "major": "P1", "high": "P1",
+	"p2": "P2", "minor": "P2", "medium": "P2", "p3": "P3", "nitpick": "P3", "nit": "P3", "low": "P3",
+}
+
+// raised returns the answer's findings, blocking ones first.
+func (r Round) raised(a ReviewerAnswer) []Finding {
+	firstRound := !slices.Contains(r.Ledger.Reviewed, r.Tier)
+	var found []Finding
+	for _, in := range a.Findings {
+		f := Finding{
+			Tier: r.Tier, State: Observed, Severity: severities[in.Severity.word()],
+			Introduced: in.Introduced.word() != "false", File: strings.TrimPrefix(text.Line(in.File, maxLine), "./"), Line: in.Line.number(),
+			Title: text.Line(cmp.Or(in.Title, in.Evidence, "Untitled"), maxLine), Evidence: prose(in.Evidence),
+		}
+		if f.Severity == "" {
+			if f.Severity = "P1"; a.Verdict == ship {
+				f.Severity = "P2"
+			}
+		}
+		if f.Introduced && (f.Severity <= "P1" || firstRound && a.Verdict != ship) {
+			f.State = Open
+		}
+		found = append(found, f)
+	}
+	found = first(append(InState(found, Open), InState(found, Observed)...))
+	for i := range found {
+		if slices.ContainsFunc(found[:i], found[i].same) {
+			found[i].Title += fmt.Sprintf(" (%d)", i+1)
+		}
+	}
+	return found
+}
+
+// withPrior adds the fate of this tier's open findings to the raised ones.
+func (r Round) withPrior(a ReviewerAnswer, criteria []Criterion, raised []Finding) []Finding {
+	var prior []Finding
+	raised = slices.Clone(raised)
+	for _, old := range r.Ledger.Findings {
+		again := slices.IndexFunc(raised, old.same)
+		switch {
+		case old.Tier != r.Tier:
+		case again >= 0:
+			f := &raised[again]
+			f.ID, f.Dispute = old.ID, old.Dispute
+			if old.State == Open && f.Introduced && a.Verdict != ship && r.fate(old, a, criteria) == Open {
+				f.State = Open
+			}
+		case old.State == Open:
+			old.State = r.fate(old, a, criteria)
+			prior = append(prior, old)
+		}
+	}
+	return append(prior, raised...)
+}
+
+func (r Round) fate(old Finding, a ReviewerAnswer, criteria []Criterion) FindingState {
+	for _, p := range a.Prior {
+		if !old.named(p.Finding) {
+			continue
+		}
+		switch state := FindingState(p.State.word()); state {
+		case Fixed, Withdrawn:
+			return state
+		default:
+			return Open
+		}
+	}
+	nowMet := slices.ContainsFunc(criteria, func(c Criterion) bool { return c.Met == IsMet && unmetTitle(c.Text) == old.Title })
+	switch {
+	case nowMet, old.Title == testsTitle && (!r.ApprovesTests || a.TestsChangedOK != nil):
+		return Fixed
+	case a.Verdict != ship:
+		return Open
+	case old.Dispute != "":
+		return Withdrawn
+	}
+	return Fixed
+}
+
+// criteria returns a word on each of the task's criteria, followed by any
+// that the reviewer read out of the task's prose.
+func (r Round) criteria(a ReviewerAnswer) []Criterion {
+	var all []Criterion
+	for _, c := range r.Criteria {
+		all = append(all, Criterion{Text: c, Met: NotJudged})
+	}
+	for _, in := range a.Criteria {
+		at := slices.IndexFunc(all, func(c Criterion) bool { return c.Text == string(in.Criterion) })
+		if n := in.Criterion.number(); at < 0 && n >= 1 && n <= len(r.Criteria) {
+			at = n - 1
+		}
+		met := Unmet
+		switch in.Met.word() {
+		case "true", "yes", "met":
+			met = IsMet
+		case "unverifiable":
+			met = Unverifiable
+		case "":
+			continue
+		}
+		if at < 0 {
+			if met == IsMet || len(all) >= len(r.Criteria)+maxItems {
+				continue
+			}
+			at, all = len(all), append(all, Criterion{Text: string(in.Criterion)})
+		}
+		if all[at].Met != Unmet {
+			all[at].Met, all[at].Evidence = met, text.Line(in.Evidence, 2*maxLine)
+		}
+	}
+	return all
+}

@@ -1,0 +1,62 @@
+package prompt
+
+import (
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/rules"
+)
+
+// Worker is what the worker template can use.
+type Worker struct {
+	TaskID string
+	gate.Requirement
+	Gates    []gate.Gate
+	Reserved []string
+	Guidance []string // from the user
+
+	Commits []string // the subjects of the latest commits, oldest first
+	Notes   []Note   // from the workers of earlier tasks
+
+	Attempt   int
+	Changed   []string // the files that earlier sessions changed
+	Conflicts []string // those of them that now hold conflict markers
+	Handoff   string   // what the last session said, when it asked to continue
+	RedBase   []Failure
+	Failure   *Failure
+	Findings  []gate.Finding // the open ones
+}
+
+// Note is what the worker of a finished task left for later ones.
+type Note struct {
+	Task string `json:"task"`
+	Text string `json:"text"`
+}
+
+// Failure is why an attempt, or the base, did not pass.
+type Failure struct {
+	Reason string
+	Output string // cut to a bound
+	Log    string // the path of the whole output
+}
+
+// Reviewer is what the reviewer template can use.
+type Reviewer struct {
+	Gate      gate.Gate
+	Checklist string
+	gate.Requirement
+	Guidance []string
+
+	Files       []string // the changed ones
+	Diff        string   // empty when there is no change, or when it is too large
+	DiffFile    string   // the path of a diff that is too large
+	Restored    []string // agents' instruction files, which the checkout has as they were
+	AlreadyDone bool
+	Checks      []string // a line for each check that passed
+
+	ChangedTests  []rules.TestChange
+	OldTests      []Failure // the checks that fail with the tests as they were
+	ApprovesTests bool
+	AskedAgain    bool // its last answer left tests_changed_ok out
+
+	Prior  []gate.Finding // this tier's open findings
+	Others []gate.Finding // the rest of the ledger
+}
