@@ -1,0 +1,159 @@
+package loop
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// health is how an agent's latest calls went. It holds for every task.
+type health struct {
+	answered bool // at least once since the start
+	crashes  int  // in a row
+
+	faults       int // usage limits and passing faults in a row
+	last         Call
+	since, until time.Time
+}
+
+const (
+	// maxFaults is how many passing faults in a row make an outage: about two hours of them.
+	maxFaults = 18
+	// maxCrashes in a row show that the agent is broken and not just beaten by
+	// a task. One that has answered before gets twice as many.
+	maxCrashes = 3
+)
+
+// noteCall counts a call's usage, and holds its agent back if it needs a rest.
+func (s *State) noteCall(c Call) {
+	s.Usage.add(c, s.Accounts[c.Agent].Metered)
+	h := s.agents[c.Agent]
+	if h == nil {
+		h = &health{}
+		s.agents[c.Agent] = h
+	}
+	switch c.Class {
+	case agent.Answered:
+		*h = health{answered: true}
+	case agent.Crash:
+		h.crashes++
+	case agent.LoggedOut:
+		s.haltFor(ToolUnavailable, c.Agent+" is logged out: "+c.Detail)
+	case agent.UsageLimit, agent.Transient:
+		if h.until.After(s.Now) && !c.ResetAt.After(h.until) {
+			return // another task met the same fault
+		}
+		if h.last.Class != c.Class {
+			h.faults = 0
+		}
+		if h.since.IsZero() {
+			h.since = s.Now
+		}
+		first, most := 2*time.Second, 10*time.Minute
+		if c.Class == agent.UsageLimit {
+			first, most = time.Minute, 30*time.Minute // for a reset that is not stated, or that has passed
+		}
+		h.last, h.until = c, s.Now.Add(min(first<<min(h.faults, 10), most))
+		if c.ResetAt.After(s.Now) {
+			h.until = c.ResetAt.Add(time.Second)
+		}
+		h.faults++
+	}
+}
+
+func (u *Usage) add(c Call, metered bool) {
+	u.Sessions++
+	u.InputTokens += c.Usage.InputTokens
+	u.OutputTokens += c.Usage.OutputTokens
+	if c.Usage.CostUSD == nil {
+		u.Unpriced++
+		return
+	}
+	sum := *c.Usage.CostUSD
+	if !metered {
+		u.EstimatedUSD += sum
+	}
+	if u.CostUSD != nil {
+		sum += *u.CostUSD
+	}
+	u.CostUSD = &sum
+}
+
+// broken halts the run if a worker keeps crashing.
+func (s *State) broken(c Call) bool {
+	h := s.agents[c.Agent]
+	if h.crashes < maxCrashes || h.answered && h.crashes < 2*maxCrashes {
+		return false
+	}
+	s.haltFor(ToolUnavailable, fmt.Sprintf("%s has crashed %d times in a row: %s", c.Agent, h.crashes, c.Detail))
+	return true
+}
+
+func (s *State) resting(spec agent.Spec) *health {
+	if h := s.agents[spec.String()]; h != nil && h.until.After(s.Now) {
+		return h
+	}
+	return nil
+}
+
+// session says who makes a call that is meant for spec. If nobody can now, it
+// returns what to do meanwhile, which may be nothing.
+func (s *State) session(spec agent.Spec) (*Session, Event, Step) {
+	limits := s.Config.Limits
+	if over := s.overBudget(); over != "" {
+		return nil, &Halted{Reason: Budget, Detail: over}, nil
+	}
+	session := &Session{Agent: spec, Limit: min(time.Duration(limits.Session), time.Duration(limits.Time)-s.elapsed)}
+	h := s.resting(spec)
+	if h == nil {
+		return session, nil, nil
+	}
+	if fallback := s.Config.Fallback; fallback.Name != "" {
+		other := s.resting(fallback)
+		if other == nil {
+			session.Agent, session.FallbackFor = fallback, spec.String()
+			return session, nil, nil
+		}
+		if other.until.Before(h.until) {
+			h = other
+		}
+	}
+	name := h.last.Agent
+	switch {
+	case h.last.Class == agent.Transient && h.faults >= maxFaults:
+		return nil, &Halted{Reason: ToolUnavailable, Detail: fmt.Sprintf("%s has failed %d times in a row: %s", name, h.faults, h.last.Detail)}, nil
+	case h.until.Sub(h.since) > time.Duration(limits.Wait):
+		return nil, &Halted{Reason: ToolUnavailable, Detail: fmt.Sprintf("%s is not available before %s, which is more than limits.wait (%s) allows: %s",
+			name, h.until.UTC().Format("Mon 2 Jan 15:04 MST"), limits.Wait, h.last.Detail)}, nil
+	case slices.ContainsFunc(s.InFlight, func(b *Began) bool { return b.Action == ActWait && b.Agent == name }):
+		return nil, nil, nil
+	}
+	e, step := s.begin(nil, Wait{Agent: name, Until: h.until}, Began{Agent: name, Until: h.until})
+	return nil, e, step
+}
+
+// The wait's own event moves the clock past the agent's rest.
+func (*Waited) apply(*State) {}
+
+// overBudget says which budget is used up, if one is.
+func (s *State) overBudget() string {
+	limits, u := s.Config.Limits, s.Usage
+	var cost float64
+	if u.CostUSD != nil {
+		if cost = *u.CostUSD; limits.CostMeteredOnly {
+			cost -= u.EstimatedUSD
+		}
+	}
+	switch {
+	case cost >= limits.Cost:
+		return fmt.Sprintf("the run has cost $%.2f, and its budget is $%.2f; raise cost under [limits] in ralph.toml", cost, limits.Cost)
+	case limits.Tokens > 0 && u.InputTokens+u.OutputTokens >= limits.Tokens:
+		return fmt.Sprintf("the run has used %d tokens, and its budget is %d; raise tokens under [limits] in ralph.toml", u.InputTokens+u.OutputTokens, limits.Tokens)
+	case text.Duration(s.elapsed) >= limits.Time:
+		return fmt.Sprintf("the run has worked for %s, which is its limit", limits.Time)
+	}
+	return ""
+}

@@ -1,0 +1,162 @@
+package loop
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// streak is a task's run of failures. A person's decision starts it afresh.
+type streak struct {
+	failures  int
+	escalated bool
+	disputed  bool
+	refunded  bool // the last failure proved to be the machine's
+	rethinks  int
+	silent    int // reviews in a row with no verdict
+	rounds    int // failed completion reviews
+
+	trees        []oid.Tree // those that failed
+	outputs      []string   // digests of how they did
+	sameTrees    int        // attempts in a row that repeat one of trees
+	sameFailures int        // attempts in a row that repeat one of outputs
+}
+
+// How much repetition is no progress. Another tree with the same failure gets
+// more patience than the same tree, since it may be an honest step on the way.
+const (
+	maxSameTrees    = 2
+	maxSameFailures = 3
+	// maxRounds is how often the completion review may send the change back.
+	maxRounds = 3
+)
+
+func (t *Task) fail(f Failure) {
+	t.failure, t.rechecked = &Rejected{Task: t.ID, Attempt: t.Attempts, Failure: f}, false
+}
+
+func (t *Task) parkAs(status plan.Status, reason string) {
+	t.park = &Parked{Task: t.ID, Status: status, Reason: reason}
+}
+
+// nextAfterFailure rejects the attempt, unless the machine may be to blame:
+// when two attempts fail a check alike, it is first run on the once green base.
+func (s *State) nextAfterFailure(t *Task) (Event, Step) {
+	f, last := t.failure.Failure, t.Feedback
+	if !t.rechecked && last != nil && last.Gate == f.Gate && last.Exit == f.Exit {
+		for _, g := range s.checks {
+			if rev, ok := s.green[g.ID()]; ok && g.String() == f.Gate {
+				return s.begin(t, Baseline{Gate: g, Rev: rev}, Began{Gate: g.String()})
+			}
+		}
+	}
+	return t.failure, nil
+}
+
+// noise is what differs between two runs of the same failing check.
+var noise = regexp.MustCompile(`\d+(\.\d+)? ?(ms|s|sec|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d\S*|0x[0-9a-f]+|/\S+/`)
+
+func (e *Rejected) apply(s *State) {
+	t := s.byID[e.Task]
+	audit := t.candidate != nil && t.candidate.audit
+	failure := e.Failure
+	t.Feedback, t.candidate, t.failure, t.midway = &failure, nil, nil, e.Free && t.midway
+	t.requirement = text.Digest(s.requirement(t))
+	s.queue = without(s.queue, t)
+	k := &t.streak
+	switch {
+	case audit:
+		t.Snapshot = nil
+		if k.rounds++; k.rounds >= maxRounds {
+			t.parkAs(plan.Blocked, fmt.Sprintf("it still has findings after %d rounds of mending", maxRounds-1))
+		}
+		return
+	case e.Free, t.Snapshot == nil:
+		return
+	}
+	k.note(t.Snapshot.Rev.Tree, failure)
+	stalled := k.sameTrees >= maxSameTrees || k.sameFailures >= maxSameFailures
+	limit := s.Config.Limits.Attempts
+	switch {
+	case limit > 0 && k.failures >= limit:
+		t.parkAs(plan.Blocked, fmt.Sprintf("%s failed; in the last, %s", text.Count(k.failures, "attempt"), failure.Reason))
+	case s.Config.EscalateAfter > 0 && !k.escalated && (stalled || k.failures >= s.Config.EscalateAfter):
+		k.escalated, k.sameTrees, k.sameFailures = true, 0, 0
+	case stalled && !s.capped():
+		t.parkAs(plan.Blocked, "its attempts repeat themselves; in the last, "+failure.Reason)
+	}
+}
+
+func (k *streak) note(tree oid.Tree, f Failure) {
+	k.failures++
+	k.refunded = false
+	output := text.Digest(f.Gate, noise.ReplaceAllString(f.Output, ""))
+	if k.sameTrees++; !slices.Contains(k.trees, tree) {
+		k.sameTrees, k.trees = 0, append(k.trees, tree)
+	}
+	if k.sameFailures++; f.Output == "" || !slices.Contains(k.outputs, output) {
+		k.sameFailures, k.outputs = 0, append(k.outputs, output)
+	}
+}
+
+func (e *Parked) apply(s *State) {
+	t := s.byID[e.Task]
+	s.release(t, e.Status, e.Reason)
+	t.midway = false
+	if t.accepted() {
+		t.candidate = nil
+	}
+}
+
+// Allows says why a decision cannot be made, if it cannot. In a live run a
+// task that is being worked on cannot be decided.
+func (s *State) Allows(d *Decided, live bool) error {
+	t := s.byID[d.Task]
+	switch {
+	case t == nil || t.Status == "":
+		var ids []string
+		for _, t := range s.All() {
+			ids = append(ids, t.ID)
+		}
+		return fmt.Errorf("run %s has no task %q; it has %s", s.Run, d.Task, text.List(ids, 20))
+	case t.Status == plan.Done:
+		return fmt.Errorf("task %s is done already", t.ID)
+	case t.Status == plan.Working && live:
+		return fmt.Errorf("task %s is being worked on; stop the run first, with Ctrl-C in its terminal", t.ID)
+	case d.Decision == Retry && t.planned.Status == plan.NeedsHuman && t.Snapshot == nil:
+		return fmt.Errorf("the plan leaves task %s to a person; when it is done, run `ralph accept %[1]s --reason TEXT`", t.ID)
+	case d.Decision == Accept && t.Snapshot == nil && t.Status.Open() && !s.Own(t):
+		return fmt.Errorf("task %s has no attempt to accept; `ralph skip %[1]s` drops it", t.ID)
+	}
+	return nil
+}
+
+func (e *Decided) apply(s *State) {
+	t := s.byID[e.Task]
+	t.candidate, t.failure, t.streak, t.midway = nil, nil, streak{}, t.session != 0
+	if e.Decision == Skip {
+		s.release(t, plan.Skipped, e.Reason)
+		s.news = true
+		return
+	}
+	s.release(t, plan.Todo, "")
+	switch {
+	case e.Decision == Retry:
+		if t.answer.Status = ""; e.Reason != "" {
+			t.guidance = append(t.guidance, e.Reason)
+		}
+		return
+	case t.ID == gate.PlanReview, t.ID == gate.CompletionReview, t.ID == ManualTask && t.Snapshot == nil:
+		t.candidate = s.asItStands(t)
+	case t.Snapshot == nil: // a person did it, outside the repository or on the branch
+		t.candidate = &candidate{Change: Change{Parent: s.Tip, Base: s.Verified, Rev: s.Tip}}
+	default:
+		t.candidate = s.propose(t)
+	}
+	t.candidate.hooked, t.candidate.accept = true, &gate.Acceptance{By: e.By, Reason: e.Reason}
+}

@@ -1,0 +1,103 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/ralph/ralph/internal/plan"
+)
+
+// Next returns the event that follows from the state. With it comes the step
+// that the event announces, if it is a Began. The driver applies and stores
+// the event, starts the step, and asks again. No event means that it has to
+// wait for a step in flight. A Stopped is the last.
+func (s *State) Next() (Event, Step) {
+	if s.halt == nil {
+		for _, next := range []func() (Event, Step){s.nextBaseline, s.nextInQueue, s.nextActive, s.nextPick} {
+			if e, step := next(); e != nil {
+				return e, step
+			}
+		}
+	}
+	if s.working() || s.halt == nil && len(s.InFlight) > 0 {
+		return nil, nil
+	}
+	if e, step := s.nextRecord(); e != nil {
+		return e, step
+	}
+	return s.stop(), nil
+}
+
+func (s *State) nextActive() (Event, Step) {
+	for _, t := range s.active {
+		if s.busy(t) || slices.Contains(s.queue, t) {
+			continue
+		}
+		if e, step := s.nextFor(t); e != nil {
+			return e, step
+		}
+	}
+	return nil, nil
+}
+
+// nextFor moves one task along: work, commit hooks, then each gate in turn.
+func (s *State) nextFor(t *Task) (Event, Step) {
+	c := t.candidate
+	switch {
+	case t.park != nil:
+		return t.park, nil
+	case t.failure != nil:
+		return s.nextAfterFailure(t)
+	case c == nil:
+		return s.nextWork(t)
+	case !c.hooked:
+		insist := t.answer.CommitMessage == "" || t.Feedback != nil && t.Feedback.Gate == MessageHook
+		return s.begin(t, Commit{Snapshot: *t.Snapshot, Setup: s.setup, Insist: insist}, Began{})
+	}
+	if e, step, passed := s.nextGate(t); !passed {
+		return e, step
+	}
+	if c.audit {
+		return &Approved{Task: t.ID}, nil
+	}
+	return nil, nil
+}
+
+// MessageHook is the Gate of a failure that is about the commit message alone.
+const MessageHook = "commit-msg hook"
+
+func (s *State) nextRecord() (Event, Step) {
+	if !s.unrecorded || !s.Record && s.Plan.Format != plan.FormatFlow || s.working() {
+		return nil, nil
+	}
+	var progress []plan.Progress
+	for _, t := range s.Tasks {
+		if t.Status == t.planned.Status || t.Status.Open() {
+			continue
+		}
+		p := plan.Progress{ID: t.ID, Title: t.Title, Status: t.Status, Reason: t.Reason, Summary: t.Summary}
+		if t.Commit != "" {
+			p.Commits = []string{string(t.Commit)}
+		}
+		if t.Status == plan.Done && t.Accepted == nil {
+			for _, g := range s.checkGates(t, nil) {
+				p.Tests = append(p.Tests, g.Run)
+			}
+		}
+		progress = append(progress, p)
+	}
+	// With nothing of the run's on the branch, a commit of statuses would be all there is to merge.
+	if len(progress) == 0 || s.Tip.Commit == s.Base.Commit && !s.news {
+		return nil, nil
+	}
+	return s.begin(nil, Record{Tip: s.Tip, Progress: progress, Setup: s.setup}, Began{})
+}
+
+func (e *Recorded) apply(s *State) {
+	if s.Verified.Tree == s.Tip.Tree {
+		s.Verified = e.Rev
+	}
+	s.Tip, s.unrecorded = e.Rev, false
+	if e.Unsigned != "" {
+		s.Unsigned = e.Unsigned
+	}
+}

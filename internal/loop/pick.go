@@ -1,0 +1,190 @@
+package loop
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// nextPick takes up the next task, when there is room and the base is known.
+func (s *State) nextPick() (Event, Step) {
+	if slices.ContainsFunc(s.InFlight, func(b *Began) bool { return b.Task == "" && b.Action != ActWait }) {
+		return nil, nil
+	}
+	t := s.pickable()
+	if t == nil || len(s.active) >= s.Config.Jobs && !t.accepted() || t.needsWorker() && s.capped() {
+		return nil, nil
+	}
+	if s.Own(t) && len(s.active) > 0 {
+		return nil, nil
+	}
+	if t == s.completion {
+		if e, step := s.nextRecord(); e != nil {
+			return e, step // so that the review sees the final tree
+		}
+	}
+	return &Picked{Task: t.ID, Title: t.Title}, nil
+}
+
+// pickable returns the task that is due, if any.
+func (s *State) pickable() *Task {
+	all := append([]*Task{s.planReview, s.manual, s.completion}, s.order...)
+	if at := slices.IndexFunc(all, func(t *Task) bool { return t.Status == plan.Todo && t.accepted() }); at >= 0 {
+		return all[at]
+	}
+	if s.DecisionsOnly {
+		return nil
+	}
+	return s.due()
+}
+
+// due returns the task that a run would take up next.
+func (s *State) due() *Task {
+	if s.applies(s.planReview) && s.planReview.Status != plan.Skipped {
+		return idle(s.planReview)
+	}
+	var first *Task
+	for _, t := range s.order {
+		if t.Status != plan.Todo || first != nil && t.needsWorker() || !s.ready(t) {
+			continue
+		}
+		if !t.needsWorker() {
+			return t // work in hand comes before new work
+		}
+		first = t
+	}
+	if first != nil || slices.ContainsFunc(s.Tasks, func(t *Task) bool { return !t.Status.Finished() }) {
+		return first
+	}
+	for _, t := range []*Task{s.manual, s.completion} {
+		if s.applies(t) && t.Status != plan.Skipped {
+			return idle(t)
+		}
+	}
+	return nil
+}
+
+// idle returns one of the run's own tasks unless it is in hand or parked.
+func idle(t *Task) *Task {
+	if t.Status == plan.Working || t.parked() {
+		return nil
+	}
+	return t
+}
+
+// applies reports whether one of the run's own tasks has something to judge.
+func (s *State) applies(t *Task) bool {
+	switch t {
+	case s.manual:
+		return s.Verified.Tree != s.Tip.Tree
+	case s.planReview:
+		reviewed := !slices.ContainsFunc(s.Plan.Specs, func(spec plan.Spec) bool { return !spec.PlanReviewed })
+		return s.Config.PlanReview != nil && t.approvedFor != s.subject(t) && (!reviewed || len(s.Plan.Specs) == 0) &&
+			slices.ContainsFunc(s.Tasks, func(t *Task) bool { return t.Status.Open() })
+	}
+	return s.Config.Completion != nil && s.Tip.Tree != s.Base.Tree && t.approvedFor != s.subject(t)
+}
+
+// subject identifies what a plan or completion review would judge now.
+func (s *State) subject(t *Task) string {
+	if t == s.planReview {
+		return s.planDigest
+	}
+	return string(s.Tip.Tree)
+}
+
+func (s *State) ready(t *Task) bool {
+	unfinished := func(id string) bool { return !s.byID[id].Status.Finished() }
+	return !slices.ContainsFunc(t.After, unfinished) && !slices.ContainsFunc(t.Follows, unfinished)
+}
+
+// Ready lists the tasks that are waiting for nothing but their turn.
+func (s *State) Ready() []*Task {
+	return slices.DeleteFunc(slices.Clone(s.order), func(t *Task) bool { return !t.Status.Open() || !s.ready(t) })
+}
+
+// pickingOrder puts the tasks that were begun first, and the rest in the plan's order.
+func (s *State) pickingOrder() []*Task {
+	order := slices.Clone(s.Tasks)
+	slices.SortStableFunc(order, func(a, b *Task) int { return cmp.Compare(min(b.Attempts, 1), min(a.Attempts, 1)) })
+	return order
+}
+
+func (t *Task) parked() bool { return t.Status == plan.Blocked || t.Status == plan.NeedsHuman }
+
+func (t *Task) accepted() bool { return t.candidate != nil && t.candidate.accept != nil }
+
+// needsWorker reports whether the task's next step is a new worker's session.
+func (t *Task) needsWorker() bool {
+	return t.candidate == nil && t.session == 0 && t.park == nil && t.failure == nil && (t.Feedback != nil || !ReservedID(t.ID))
+}
+
+func (e *Picked) apply(s *State) {
+	t := s.byID[e.Task]
+	if s.Own(t) && t.Status != plan.Todo {
+		t.Feedback, t.candidate = nil, nil
+	}
+	c := t.candidate
+	if s.Own(t) && !t.accepted() && (c == nil && t.Feedback == nil || c != nil && c.audit || t == s.planReview) {
+		t.candidate = s.asItStands(t)
+	}
+	t.Status, t.Reason = plan.Working, ""
+	t.requirement = text.Digest(s.requirement(t))
+	if c := t.candidate; c != nil && c.Parent.Tree != s.Tip.Tree {
+		c.behind = true
+	}
+	s.active = append(s.active, t)
+}
+
+// asItStands returns the candidate by which one of the run's own tasks judges
+// the branch, before any worker has touched it.
+func (s *State) asItStands(t *Task) *candidate {
+	c := &candidate{Change: Change{Parent: s.Tip, Base: s.Verified, Rev: s.Tip}, hooked: true, audit: t.ID != ManualTask}
+	switch t.ID {
+	case gate.PlanReview:
+		c.Base = s.Tip
+	case gate.CompletionReview:
+		c.Base = s.Base
+	}
+	t.judgedTip = s.Tip.Tree
+	return c
+}
+
+func (e *Approved) apply(s *State) {
+	t := s.byID[e.Task]
+	t.approvedFor, t.Results, t.Accepted = s.subject(t), s.results(t), t.candidate.accept
+	s.release(t, plan.Done, "")
+	t.finish()
+	t.Ledger.Reviewed = nil // a later review is of new work
+	s.news = s.news || t == s.completion && t.Results[0].How != Reused
+}
+
+// HasWork reports whether the run has anything to do that could start an agent.
+func (s *State) HasWork() bool { return s.due() != nil }
+
+// MostSessions returns how many answers of workers and of reviewers the run
+// can ask for before it stops by itself.
+func (s *State) MostSessions() (workers, reviewers int) {
+	c := s.Config
+	workers = max(0, c.Limits.Iterations-s.iterations)
+	changes := workers
+	for _, t := range s.Tasks {
+		if t.candidate != nil {
+			changes++
+		}
+	}
+	if s.applies(s.manual) {
+		changes++
+	}
+	reviewers = changes * len(c.Tiers)
+	if s.applies(s.planReview) {
+		reviewers++
+	}
+	if c.Completion != nil {
+		reviewers += maxRounds
+	}
+	return workers, reviewers
+}

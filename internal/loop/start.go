@@ -1,0 +1,227 @@
+package loop
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/text"
+)
+
+func (e *Started) apply(s *State) {
+	s.releaseAll()
+	before := *s
+	s.Started, s.Stop, s.Unsigned, s.Changes, s.red = *e, nil, "", nil, nil
+	s.agents, s.unrecorded = map[string]*health{}, true
+	if before.Config == nil || before.Base.Tree != e.Base.Tree {
+		s.green = map[string]oid.Rev{}
+	}
+	s.specs = map[string]string{}
+	for _, spec := range e.Plan.Specs {
+		s.specs[spec.ID] = spec.Text
+	}
+	s.setup, s.checks = e.Config.Setup, e.Config.Checks
+	if e.Config.Detect && before.Config != nil && before.Config.Detect && before.Base.Tree == e.Base.Tree {
+		s.setup, s.checks = before.setup, before.checks // detection only ever adds
+		s.setup, s.checks = s.detected(&candidate{setup: e.Config.Setup, checks: e.Config.Checks})
+	}
+	regate := before.Config != nil && governs(before.Config, before.setup, before.checks) != governs(e.Config, s.setup, s.checks)
+	if regate {
+		s.Changes = append(s.Changes, "the agents, the gates or the attempts allowed have changed")
+	}
+	s.adoptTasks(&before, regate)
+	s.planDigest = text.Digest(e.Config.PlanReview, s.allSpecs(), s.outline(true))
+	s.adoptOwnTasks(regate)
+	s.order = s.pickingOrder()
+}
+
+// governs identifies the settings whose change gives a parked task a new chance.
+func governs(c *config.Config, setup string, checks []gate.Gate) string {
+	return text.Digest(c.Worker, c.Stronger, c.Rules, setup, len(checks), append([]gate.Gate{}, checks...), c.Reviews(), c.Limits.Attempts, c.Sandbox)
+}
+
+// Refs names the plan's tasks, for finding them in an edited plan.
+func (s *State) Refs() []plan.Ref {
+	refs := make([]plan.Ref, len(s.Tasks))
+	for i, t := range s.Tasks {
+		refs[i] = plan.Ref{ID: t.ID, Title: t.Title}
+	}
+	return refs
+}
+
+// adoptTasks carries each task's progress over to the plan as it is now.
+func (s *State) adoptTasks(before *State, regate bool) {
+	known := map[string]*Task{}
+	var added, edited, removed []string
+	matched := plan.Match(before.Refs(), s.Plan)
+	for _, t := range before.Tasks {
+		id, ok := matched[t.ID]
+		if s.Plan.Lone && before.Plan.Lone && t.Status != plan.Done {
+			id, ok = t.ID, true
+		}
+		if ok {
+			known[id] = t
+		} else {
+			removed = append(removed, t.ID)
+		}
+	}
+	s.Tasks, s.byID = nil, map[string]*Task{}
+	for _, p := range s.Plan.Tasks {
+		t := known[p.ID]
+		changed := t != nil && !sameTask(t.planned, p)
+		if t == nil {
+			added = append(added, p.ID)
+		} else if changed {
+			edited = append(edited, p.ID)
+		}
+		t = s.adopt(t, p, regate || changed || before.specs[p.Spec] != s.specs[p.Spec])
+		s.Tasks, s.byID[p.ID] = append(s.Tasks, t), t
+	}
+	for i, ids := range [][]string{added, edited, removed} {
+		if len(ids) > 0 && before.Plan != nil {
+			s.Changes = append(s.Changes, fmt.Sprintf("%s %s: %s", text.Count(len(ids), "task"), []string{"added", "edited", "removed"}[i], text.List(ids, 8)))
+		}
+	}
+}
+
+func sameTask(a, b plan.Task) bool {
+	return a.Title == b.Title && a.Text == b.Text && a.Worker == b.Worker &&
+		slices.Equal(a.Criteria, b.Criteria) && slices.Equal(a.Files, b.Files) && slices.Equal(a.Checks, b.Checks)
+}
+
+// adopt returns the task for p, which was t before, if it was known.
+func (s *State) adopt(t *Task, p plan.Task, changed bool) *Task {
+	commit, landed := s.Finished[p.ID]
+	if p.Status == plan.Working {
+		p.Status = plan.Todo
+	}
+	s.news = s.news || landed && t != nil && t.Status != plan.Done
+	if t == nil || t.Status == plan.Done && !landed {
+		t = &Task{Task: p, planned: p} // new, or its commit is gone from the branch
+	}
+	status, reason := t.Status, t.Reason
+	if p.Status != t.planned.Status && p.Status != status {
+		status, reason, changed = p.Status, p.Reason, true // the user changed its mark
+	}
+	t.Task, t.planned = p, p
+	t.Status, t.Reason = status, reason
+	if t.park != nil {
+		t.park.Task = p.ID
+	}
+	if t.failure != nil {
+		t.failure.Task = p.ID
+	}
+	switch {
+	case landed:
+		t.Status, t.Reason, t.Commit = plan.Done, "", commit
+		t.finish()
+	case changed && p.Status == plan.Todo && !t.Status.Finished():
+		s.reconsider(t)
+	}
+	return t
+}
+
+// reconsider gives an unfinished task a new chance after the user changed
+// something. Work that was offered to the gates meets them again first, which
+// costs nothing where the question is the same.
+func (s *State) reconsider(t *Task) {
+	if t.Status == plan.NeedsHuman && t.answer.Status == gate.ClaimNeedsHuman && t.requirement == text.Digest(s.requirement(t)) {
+		return // its question is still open
+	}
+	t.Status, t.Reason, t.streak, t.failure, t.park = plan.Todo, "", streak{}, nil, nil
+	if t.candidate != nil {
+		t.candidate.compared = false
+	} else if t.session == 0 && t.answer.Status.Gated() {
+		t.candidate = s.propose(t)
+	}
+}
+
+func (s *State) adoptOwnTasks(regate bool) {
+	own := func(t *Task, id, title string) *Task {
+		if t == nil {
+			t = &Task{Task: plan.Task{ID: id, Title: title}}
+		}
+		s.byID[id] = t
+		if !t.Status.Finished() && t.Status != "" && (regate || t.requirement != text.Digest(s.requirement(t))) {
+			s.reconsider(t)
+		}
+		return t
+	}
+	s.planReview = own(s.planReview, gate.PlanReview, "Plan review")
+	s.manual = own(s.manual, ManualTask, "Commits made by hand")
+	s.completion = own(s.completion, gate.CompletionReview, "Completion review")
+	for _, t := range []*Task{s.manual, s.completion} {
+		// A person's commit on the branch may have mended what it was parked for.
+		if !t.Status.Finished() && t.judgedTip != s.Tip.Tree && t.session == 0 && !t.accepted() {
+			t.Status, t.Reason, t.Snapshot = "", "", nil
+			t.finish()
+		}
+	}
+	for _, t := range []*Task{s.planReview, s.manual, s.completion} {
+		if !t.Status.Finished() && !s.applies(t) {
+			t.Status, t.Reason, t.Snapshot = "", "", nil
+			t.finish()
+		}
+	}
+}
+
+// ReservedID reports whether a plan's task cannot have this id.
+func ReservedID(id string) bool {
+	return slices.Contains([]string{gate.PlanReview, gate.CompletionReview, ManualTask}, id)
+}
+
+// requirement returns what the gates hold a task's change to.
+func (s *State) requirement(t *Task) gate.Requirement {
+	if !s.Own(t) {
+		return gate.Requirement{Spec: s.specs[t.Spec], Title: t.Title, Text: t.Text, Criteria: t.Criteria}
+	}
+	r := gate.Requirement{Spec: s.allSpecs(), Title: t.Title}
+	switch {
+	case t == s.manual:
+		r.Text = "A person made these commits on the branch by hand. They must be correct and break nothing. " +
+			"They need not implement any part of the spec."
+	case t == s.completion && (t.candidate == nil || !t.candidate.audit):
+		r.Title = "Mend what the completion review found"
+		r.Text = "Every task of the plan has landed, and a review of the whole change has findings. Mend those, and do nothing else."
+	default:
+		r.Text = s.outline(t == s.planReview)
+	}
+	return r
+}
+
+func (s *State) allSpecs() string {
+	var specs []string
+	for _, spec := range s.Plan.Specs {
+		specs = append(specs, spec.Text)
+	}
+	return strings.TrimSpace(strings.Join(specs, "\n\n"))
+}
+
+// outline lists the plan's tasks for a review of the whole.
+func (s *State) outline(forPlanReview bool) string {
+	var b strings.Builder
+	for _, t := range s.Tasks {
+		fmt.Fprintf(&b, "Task %s: %s\n", t.ID, t.Title)
+		if t.Status == plan.Skipped && !forPlanReview {
+			b.WriteString("(skipped)\n\n")
+			continue
+		}
+		if forPlanReview && len(t.After) > 0 {
+			fmt.Fprintf(&b, "After: %s\n", strings.Join(t.After, ", "))
+		}
+		if t.Text != "" {
+			b.WriteString(t.Text + "\n")
+		}
+		for _, c := range t.Criteria {
+			if !strings.Contains(t.Text, c) {
+				b.WriteString("- " + c + "\n")
+			}
+		}
+		b.WriteString("\n")
+	}
+	return b.String()
+}

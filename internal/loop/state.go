@@ -1,0 +1,190 @@
+package loop
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/prompt"
+)
+
+// State is all that is known of a run. The zero value is a run not yet started.
+type State struct {
+	// Started is the latest start, with its Position kept up to date.
+	Started
+	Tasks []*Task
+	// Changes says how the latest start differs from the one before.
+	Changes []string
+	// InFlight lists the steps that have begun and not ended.
+	InFlight []*Began
+	Usage    Usage
+	// Unsigned is why a commit of this start lacks the user's signature.
+	Unsigned string
+	Stop     *Stopped
+	// Now is the time of the latest event.
+	Now time.Time
+
+	// The run's own tasks, which are not in the plan.
+	planReview, manual, completion *Task
+
+	byID       map[string]*Task
+	specs      map[string]string
+	planDigest string
+	order      []*Task // Tasks, in the order in which they are picked
+	active     []*Task // picked, and not yet finished or parked
+	queue      []*Task // those of them that wait to land, in order
+
+	setup  string
+	checks []gate.Gate
+	green  map[string]oid.Rev // by check, the latest commit known to pass it
+	red    []*Baselined       // the checks that fail on the base
+	notes  []prompt.Note      // the latest ones
+
+	agents     map[string]*health
+	steps      int
+	iterations int           // worker sessions since the last clean stop
+	elapsed    time.Duration // likewise, the working time
+	halt       *Halted
+	unrecorded bool // statuses have changed since they were written to the plan
+	news       bool // something has finished since the last DONE
+}
+
+// Usage is what a run's agents have used.
+type Usage struct {
+	Sessions     int   `json:"sessions"`
+	InputTokens  int64 `json:"input_tokens"`
+	OutputTokens int64 `json:"output_tokens"`
+	// CostUSD is the sum of the costs that agents reported, or nil if none did.
+	CostUSD *float64 `json:"cost_usd"`
+	// Unpriced counts the sessions that reported no cost.
+	Unpriced int `json:"sessions_without_cost"`
+	// EstimatedUSD is the part of CostUSD that a subscription covers.
+	EstimatedUSD float64 `json:"estimated_usd"`
+}
+
+// ManualTask is the id under which a person's own commits are gated.
+const ManualTask = "manual"
+
+// Task is a task with its progress. Status and Reason are the current ones.
+type Task struct {
+	plan.Task
+	Attempts int
+	Commit   oid.Commit
+	Summary  string
+	// Snapshot is the latest work, landed or not.
+	Snapshot *Snapshot
+	// Feedback is why the latest attempt did not pass.
+	Feedback *Failure
+	Ledger   gate.Ledger
+	// Results holds the gates that the landed tree passed.
+	Results  []Result
+	Accepted *gate.Acceptance
+
+	planned     plan.Task // as the plan has it
+	requirement string    // a digest
+	answer      gate.WorkerAnswer
+	worker      Call
+	guidance    []string
+	handoff     string
+	candidate   *candidate
+	passed      map[string]Result // by question
+	judgedTip   oid.Tree          // the tip that one of the run's own tasks last judged
+	approvedFor string            // what a plan or completion review passed
+
+	session   int  // the step of a worker's session that has no outcome yet
+	midway    bool // the next session goes on with the same attempt
+	streak    streak
+	failure   *Rejected // decided, and not yet in the journal
+	park      *Parked   // likewise
+	rechecked bool      // the failing check has passed on the base again
+}
+
+// Result is a gate that a tree has passed.
+type Result struct {
+	Gate string
+	Kind gate.Kind
+	How  How
+	gate.Judgement
+}
+
+// Apply folds an event into the state. It gives new findings their ids, in
+// the event too, so apply an event before storing it.
+func (s *State) Apply(at time.Time, e Event) {
+	if _, start := e.(*Started); !start && at.After(s.Now) && s.working() {
+		s.elapsed += at.Sub(s.Now)
+	}
+	s.Now = at
+	if o, ok := e.(Outcome); ok {
+		s.InFlight = slices.DeleteFunc(s.InFlight, func(b *Began) bool { return b.Step == o.of().Step })
+	}
+	e.apply(s)
+	s.enqueue()
+}
+
+// working reports whether a step other than a wait is in flight.
+func (s *State) working() bool {
+	return slices.ContainsFunc(s.InFlight, func(b *Began) bool { return b.Action != ActWait })
+}
+
+func (s *State) busy(t *Task) bool {
+	return slices.ContainsFunc(s.InFlight, func(b *Began) bool { return b.Task == t.ID })
+}
+
+// Task returns a task of the plan or one of the run's own, or nil.
+func (s *State) Task(id string) *Task { return s.byID[id] }
+
+// All returns the plan's tasks, and those of the run's own that have come up.
+func (s *State) All() []*Task {
+	all := slices.Clone(s.Tasks)
+	for _, t := range []*Task{s.planReview, s.manual, s.completion} {
+		if t != nil && t.Status != "" {
+			all = append(all, t)
+		}
+	}
+	return all
+}
+
+// Own reports whether t is one of the run's own tasks and not the plan's.
+func (s *State) Own(t *Task) bool { return t == s.planReview || t == s.manual || t == s.completion }
+
+// release takes a task out of the work in progress, with a new status.
+func (s *State) release(t *Task, status plan.Status, reason string) {
+	t.Status, t.Reason, t.park = status, reason, nil
+	s.active = without(s.active, t)
+	s.queue = without(s.queue, t)
+	s.unrecorded = s.unrecorded || !s.Own(t) && status != plan.Todo
+}
+
+func (s *State) releaseAll() {
+	for _, t := range s.active {
+		t.Status = plan.Todo
+	}
+	s.active, s.queue, s.InFlight, s.halt = nil, nil, nil, nil
+}
+
+func without(tasks []*Task, t *Task) []*Task {
+	return slices.DeleteFunc(tasks, func(other *Task) bool { return other == t })
+}
+
+func (e *Began) apply(s *State) {
+	s.InFlight = append(s.InFlight, e)
+	s.steps = max(s.steps, e.Step)
+	if t := s.byID[e.Task]; e.Action == ActWork && t.session == 0 {
+		t.session, t.Attempts, t.midway = e.Step, e.Attempt, true
+		s.iterations++
+	}
+}
+
+// begin returns the event that announces a step, and the step.
+func (s *State) begin(t *Task, step Step, b Began) (Event, Step) {
+	b.Action = step.action()
+	if b.Step == 0 {
+		b.Step = s.steps + 1
+	}
+	if t != nil {
+		b.Task, b.Attempt = t.ID, max(b.Attempt, t.Attempts)
+	}
+	return &b, step
+}

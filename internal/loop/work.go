@@ -1,0 +1,156 @@
+package loop
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/prompt"
+	"github.com/ralph/ralph/internal/text"
+)
+
+func (s *State) capped() bool { return s.DecisionsOnly || s.iterations >= s.Config.Limits.Iterations }
+
+func (s *State) nextWork(t *Task) (Event, Step) {
+	if t.session == 0 && s.capped() {
+		return nil, nil
+	}
+	spec := s.Config.Worker
+	if t.streak.escalated {
+		spec = s.Config.Stronger
+	} else if own, ok := s.Config.Workers[t.Worker]; ok {
+		spec = own
+	}
+	session, e, step := s.session(spec)
+	if session == nil {
+		return e, step
+	}
+	attempt := t.Attempts
+	if !t.midway {
+		attempt++
+	}
+	work := Work{
+		Session: *session, Requirement: s.requirement(t), Tip: s.Tip, From: t.Snapshot, Proposed: t.answer.CommitMessage,
+		Setup: s.setup, Gates: s.gates(t, nil), Guidance: slices.Clone(t.guidance), Notes: s.notesFor(t), Handoff: t.handoff,
+		Failure: t.Feedback, Findings: gate.InState(t.Ledger.Findings, gate.Open),
+	}
+	for _, red := range s.red {
+		if t.Feedback == nil {
+			work.RedBase = append(work.RedBase, *red.Failure)
+		}
+	}
+	return s.begin(t, work, Began{Of: Of{Step: t.session}, Attempt: attempt, Agent: session.Agent.String()})
+}
+
+// Notes are bounded, so that the last prompt of a long plan is no larger than the first.
+const (
+	maxNotes = 6
+	maxNote  = 1000
+)
+
+// notesFor returns the notes of the tasks that t names, then the latest others.
+func (s *State) notesFor(t *Task) []prompt.Note {
+	var notes []prompt.Note
+	add := func(n prompt.Note) {
+		if n.Text != "" && len(notes) < maxNotes && !slices.Contains(notes, n) {
+			notes = append(notes, n)
+		}
+	}
+	for _, id := range t.After {
+		add(s.byID[id].note())
+	}
+	for _, n := range slices.Backward(s.notes) {
+		add(n)
+	}
+	slices.Reverse(notes)
+	return notes
+}
+
+func (t *Task) note() prompt.Note {
+	return prompt.Note{Task: t.ID, Text: text.Cut(t.answer.Notes, maxNote)}
+}
+
+func (e *Worked) apply(s *State) {
+	t := s.byID[e.Task]
+	unchanged := e.Snapshot.Rev.Tree == e.Snapshot.Parent.Tree || t.Snapshot != nil && e.Snapshot.Rev.Tree == t.Snapshot.Rev.Tree
+	snapshot := e.Snapshot
+	t.session, t.Snapshot, t.worker, t.answer.Status = 0, &snapshot, e.Call, ""
+	s.noteCall(e.Call)
+	switch class := e.Call.Class; {
+	case e.Alarm != "":
+		t.parkAs(plan.NeedsHuman, e.Alarm)
+	case class == agent.Answered:
+		s.answered(t, e, unchanged)
+	case class == agent.Crash && s.broken(e.Call):
+	case class == agent.Crash, class == agent.Overflow, class == agent.Timeout && s.overBudget() == "":
+		t.fail(Failure{Reason: "the worker's session ended without an answer: " + text.Line(e.Call.Detail, 400), Log: e.Log})
+		t.failure.Free = class == agent.Crash && !s.agents[e.Call.Agent].answered
+	default:
+		s.iterations = max(0, s.iterations-1) // the worker had no fair go
+	}
+}
+
+func (s *State) answered(t *Task, e *Worked, unchanged bool) {
+	a := e.Answer
+	a.CommitMessage, a.Notes = cmp.Or(a.CommitMessage, t.answer.CommitMessage), cmp.Or(a.Notes, t.answer.Notes)
+	t.answer, t.Summary, t.handoff = a, cmp.Or(a.Summary, t.Summary), ""
+	t.Ledger.Dispute(a.Disputes)
+	if len(a.Disputes) > 0 && !t.streak.disputed {
+		t.streak.trees, t.streak.disputed = nil, true // the same tree is a new question
+	}
+	reason := cmp.Or(text.Line(a.Summary, 1000), "it gave no reason")
+	switch {
+	case a.Status == gate.ClaimBlocked:
+		t.parkAs(plan.Blocked, "the worker gave up: "+reason)
+	case a.Status == gate.ClaimNeedsHuman:
+		t.parkAs(plan.NeedsHuman, "the worker asks: "+reason)
+	case e.Failure != nil:
+		t.fail(*e.Failure)
+	case a.Status == gate.ClaimContinue && unchanged:
+		t.fail(Failure{Reason: "the worker asked to continue, and had changed nothing"})
+	case a.Status == gate.ClaimContinue:
+		t.handoff = strings.TrimSpace(a.Summary + "\n\n" + e.Answer.Notes)
+	case t == s.completion && t.Snapshot.Rev.Tree == t.Snapshot.Parent.Tree:
+		// Nothing was mended, so the review meets the same tree, with any dispute.
+		t.candidate = s.asItStands(t)
+		t.requirement = text.Digest(s.requirement(t))
+	default:
+		t.candidate = s.propose(t)
+	}
+}
+
+// propose makes the task's latest snapshot its candidate.
+func (s *State) propose(t *Task) *candidate {
+	snap := t.Snapshot
+	empty := snap.Rev.Tree == snap.Parent.Tree
+	c := &candidate{
+		Change:      Change{Parent: snap.Parent, Base: snap.Parent, Rev: snap.Rev, Message: snap.Message},
+		alreadyDone: empty && t.answer.Status == gate.ClaimAlreadyDone, hooked: empty,
+	}
+	if snap.Parent.Tree == s.Tip.Tree {
+		c.Base = s.Verified
+	}
+	return c
+}
+
+func (e *Committed) apply(s *State) {
+	t := s.byID[e.Task]
+	snapshot := e.Snapshot
+	t.Snapshot = &snapshot
+	if e.Failure != nil {
+		t.fail(*e.Failure)
+		return
+	}
+	c := t.candidate
+	c.hooked, c.Rev, c.Message, c.setup, c.checks = true, e.Snapshot.Rev, e.Snapshot.Message, e.Setup, e.Checks
+}
+
+// finish drops what only an unfinished task needs.
+func (t *Task) finish() {
+	t.candidate, t.passed, t.failure, t.park, t.Feedback = nil, nil, nil, nil, nil
+	t.streak, t.session, t.midway = streak{}, 0, false
+	t.answer = gate.WorkerAnswer{Notes: t.answer.Notes}
+}
