@@ -1,0 +1,107 @@
+// Package receipt owns ralph's signed records of what gates decided: their
+// format, the key, where they are kept, and what they prove about a range of
+// commits.
+package receipt
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Kind is how a receipt came about.
+type Kind string
+
+// The kinds.
+const (
+	Judged   Kind = "judged"
+	Carried  Kind = "carried"  // from the same change before a merge
+	Accepted Kind = "accepted" // by a person
+	Progress Kind = "progress" // the change is only to a plan's statuses
+)
+
+// Receipt is one gate's answer to one question.
+type Receipt struct {
+	Kind Kind      `json:"kind"`
+	Run  string    `json:"run"`
+	Task plan.Ref  `json:"task,omitzero"`
+	Time time.Time `json:"time"`
+
+	gate.Question
+	BaseCommit oid.Commit     `json:"base_commit"`
+	Judgement  gate.Judgement `json:"judgement"`
+	// Output is the SHA-256 of the gate's log.
+	Output string `json:"output_sha256,omitempty"`
+
+	Reviewer Session `json:"reviewer,omitzero"`
+	Worker   Session `json:"worker,omitzero"`
+
+	Confinement string   `json:"confinement"`
+	Sockets     []string `json:"sockets,omitempty"`
+
+	CarriedFrom string           `json:"carried_from,omitempty"`
+	Acceptance  *gate.Acceptance `json:"acceptance,omitempty"`
+}
+
+// Session is the agent that really made a call.
+type Session struct {
+	Agent       string `json:"agent"`
+	Model       string `json:"model,omitempty"`
+	FallbackFor string `json:"fallback_for,omitempty"`
+}
+
+// Path returns where the answer to a question is kept in a run's ref. The
+// first folder keeps each git tree small.
+func Path(q gate.Question) string {
+	return fmt.Sprintf("%s/%s/%s.%s.json", q.Tree[:2], q.Tree, text.Slug(q.Gate.String(), 40), q.ID()[:16])
+}
+
+const (
+	statementType = "https://in-toto.io/Statement/v1"
+
+	predicateType = "https://github.com/ralph/ralph/receipt/v1"
+)
+
+// statement is an in-toto Statement.
+type statement struct {
+	Type          string    `json:"_type"`
+	Subject       []subject `json:"subject"`
+	PredicateType string    `json:"predicateType"`
+	Predicate     Receipt   `json:"predicate"`
+}
+
+type subject struct {
+	Digest struct {
+		GitTree oid.Tree `json:"gitTree"`
+	} `json:"digest"`
+}
+
+func (r Receipt) encode() ([]byte, error) {
+	s := statement{Type: statementType, Subject: make([]subject, 1), PredicateType: predicateType, Predicate: r}
+	s.Subject[0].Digest.GitTree = r.Tree
+	var out bytes.Buffer
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	err := enc.Encode(s)
+	return out.Bytes(), err
+}
+
+func decode(data []byte) (Receipt, error) {
+	var s statement
+	err := json.Unmarshal(data, &s)
+	switch {
+	case s.PredicateType != predicateType && s.PredicateType != "":
+		err = fmt.Errorf("is of the type %s, which this ralph does not know; upgrade ralph", text.Line(s.PredicateType, 100))
+	case err != nil || s.Type != statementType || len(s.Subject) != 1 || s.Subject[0].Digest.GitTree != s.Predicate.Tree:
+		err = errors.New("is not a receipt")
+	}
+	return s.Predicate, err
+}

@@ -1,0 +1,123 @@
+package receipt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// Refs is the prefix of the refs that hold receipts, one for each run.
+const Refs = "refs/ralph/receipts"
+
+// Ref returns the ref that holds a run's receipts.
+func Ref(run string) string { return Refs + "/" + run }
+
+// maxSize bounds a receipt, far above what the bounds on answers allow.
+const maxSize = 8 << 20
+
+// Store signs and keeps one run's receipts. It is safe for concurrent use.
+type Store struct {
+	Repo *git.Repo
+	Run  string
+	Key  *Key
+
+	writing sync.Mutex
+}
+
+// Put signs and stores a receipt, and returns its path.
+func (s *Store) Put(ctx context.Context, r Receipt) (string, error) {
+	r.Run = s.Run
+	data, err := r.encode()
+	if err != nil {
+		return "", err
+	}
+	sig, err := s.Key.sign(data)
+	if err != nil {
+		return "", err
+	}
+	path := Path(r.Question)
+	message := fmt.Sprintf("%s: %s on %s", r.Gate, r.Judgement.Verdict, r.Tree)
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err := s.Repo.AddFiles(ctx, Ref(s.Run), message, map[string][]byte{path: data, path + ".sig": sig}); err != nil {
+		return "", fmt.Errorf("store a receipt: %w", err)
+	}
+	return path, nil
+}
+
+// Find returns the receipt that answers a question, if this key signed one.
+func (s *Store) Find(q gate.Question) (*Receipt, error) {
+	path := Path(q)
+	r, err := load(s.Repo, Ref(s.Run), path, []Signer{s.Key.Signer("")})
+	if _, invalid := errors.AsType[*InvalidError](err); invalid || errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil || r.ID() != q.ID() {
+		return nil, err
+	}
+	return &r.Receipt, nil
+}
+
+// Stored is a valid receipt, with where it is and who signed it.
+type Stored struct {
+	Receipt
+	Name   string // as `git show` takes it
+	Signer string
+}
+
+// InvalidError is a file that proves nothing.
+type InvalidError struct {
+	Name  string
+	Cause error
+}
+
+func (e *InvalidError) Error() string { return fmt.Sprintf("the receipt %s %s", e.Name, e.Cause) }
+
+func (e *InvalidError) Unwrap() error { return e.Cause }
+
+func load(repo *git.Repo, ref, path string, signers []Signer) (Stored, error) {
+	s := Stored{Name: ref + ":" + path}
+	invalid := func(cause error) (Stored, error) { return s, &InvalidError{Name: s.Name, Cause: cause} }
+	var files [2][]byte
+	for i, name := range []string{s.Name, s.Name + ".sig"} {
+		size, err := repo.BlobSize(name)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && i == 1:
+			return invalid(errors.New("has no signature"))
+		case err != nil:
+			return s, err
+		case size > maxSize:
+			return invalid(errors.New("is too large to be one"))
+		}
+		if files[i], err = repo.ReadBlob(name); err != nil {
+			return s, err
+		}
+	}
+	signer, err := signedBy(files[0], files[1], signers)
+	if err != nil {
+		return invalid(err)
+	}
+	if s.Receipt, err = decode(files[0]); err != nil {
+		return invalid(err)
+	}
+	if treeOf(path) != s.Tree {
+		return invalid(fmt.Errorf("was signed for another tree, %s", oid.Short(s.Tree)))
+	}
+	s.Signer = signer.Name
+	return s, nil
+}
+
+// treeOf returns the tree under which a path is filed, or "".
+func treeOf(path string) oid.Tree {
+	if parts := strings.Split(path, "/"); len(parts) == 3 && strings.HasSuffix(path, ".json") {
+		return oid.Tree(parts[1])
+	}
+	return ""
+}

@@ -1,0 +1,135 @@
+package step
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/workspace"
+)
+
+// cell is a workspace with the confinement of whatever runs in it. Every
+// process that may run a worker's code starts through one.
+type cell struct {
+	*workspace.Workspace
+	sandbox sandbox.Sandbox
+	policy  sandbox.Policy
+	env     []string
+}
+
+func (m *Machine) confined() bool { return m.Sandbox.Mechanism != sandbox.None }
+
+// cell confines a workspace for an agent with this footprint. Checks, set-up
+// and hooks have none, and so see no agent's folder and no agent's key.
+func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, error) {
+	allowed := m.Start.Config.Sandbox
+	c := &cell{Workspace: ws, sandbox: m.Sandbox, env: git.WithoutRepository(m.Env)}
+	if !m.confined() {
+		c.env = append(c.env, "TMPDIR="+ws.Temp)
+		return c, nil
+	}
+	othersState := slices.DeleteFunc(agent.StatePaths(m.Env), func(path string) bool {
+		return slices.Contains(own.Writable, path) || slices.Contains(own.Readable, path) || slices.Contains(allowed.Writable, path) || slices.Contains(allowed.Readable, path)
+	})
+	c.policy = sandbox.Policy{
+		Writable: slices.Concat([]string{ws.Dir, ws.Scratch, ws.Temp, ws.Cache}, own.Writable, allowed.Writable),
+		Readable: slices.Concat([]string{m.Repo.Root, m.Repo.CommonDir}, own.Readable, allowed.Readable),
+		Hidden:   slices.Concat(m.Hidden, othersState),
+		Pinned:   own.Pinned, Sockets: allowed.Sockets,
+	}
+	// A path that the user opened up may hold their checkout, which stays theirs.
+	for _, theirs := range []string{m.Repo.Root, m.Repo.CommonDir} {
+		if !slices.Contains(allowed.Writable, theirs) {
+			c.policy.Pinned = append(slices.Clip(c.policy.Pinned), theirs)
+		}
+	}
+	for _, g := range m.Start.Config.Checks {
+		if g.Overlay != "" {
+			c.policy.Hidden = append(c.policy.Hidden, m.abs(g.Overlay))
+		}
+	}
+	var err error
+	c.env, err = sandbox.Environment(c.env, slices.Concat(own.Env, allowed.Env), ws.Temp, ws.Cache)
+	return c, err
+}
+
+// abs returns a path from the config as an absolute one.
+func (m *Machine) abs(path string) string {
+	return config.Sources{Root: m.Repo.Root, Env: m.Env}.Abs(path)
+}
+
+func (c *cell) exec(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
+	cmd.Hold = c.Lock
+	return c.sandbox.Run(ctx, c.policy, cmd)
+}
+
+// ending is how a command ended. The zero value is success.
+type ending struct {
+	exit   int
+	reason string
+}
+
+// run runs a command in the workspace, with both of its streams going to out.
+func (c *cell) run(ctx context.Context, args []string, limit text.Duration, out io.Writer, env ...string) (ending, error) {
+	res, err := c.exec(ctx, proc.Cmd{
+		Args: args, Dir: c.Dir, Env: slices.Concat(c.env, env), Stdout: out, Stderr: out, Timeout: time.Duration(limit),
+	})
+	switch {
+	case err != nil:
+		return ending{}, err
+	case res.TimedOut:
+		return ending{exit: -1, reason: fmt.Sprintf("did not end within %s", limit)}, nil
+	case res.Code != 0:
+		return ending{exit: res.Code, reason: fmt.Sprintf("exited with %d", res.Code)}, nil
+	}
+	return ending{}, nil
+}
+
+// shell runs a command line of the user's. CI keeps test runners out of their watch modes.
+func (c *cell) shell(ctx context.Context, line string, limit text.Duration, out io.Writer) (ending, error) {
+	return c.run(ctx, []string{"/bin/sh", "-c", line}, limit, out, "CI=true")
+}
+
+// denial names the config line that would allow what the sandbox refused in
+// this output, if it shows that it refused something.
+func (c *cell) denial(output string) string {
+	if c.sandbox.Mechanism == sandbox.None {
+		return ""
+	}
+	line := sandbox.Explain(output, c.policy, c.env)
+	if line == "" {
+		return ""
+	}
+	return "the sandbox may be the cause; to allow this, put `" + line + "` under [sandbox] in ralph.toml"
+}
+
+// attach leaves a file that goes with a prompt where the agent can read it.
+func (c *cell) attach(name, content string) (string, error) {
+	path := filepath.Join(c.Scratch, name)
+	if err := os.RemoveAll(path); err != nil { // the set-up ran here first
+		return "", err
+	}
+	return path, os.WriteFile(path, []byte(content), 0o600)
+}
+
+// maxInline bounds each part of a prompt whose size is the user's or the worker's choice.
+const maxInline = 64 << 10
+
+// inline returns content, or if it is too long its start and where the whole is.
+func (c *cell) inline(name, content string) (string, error) {
+	if len(content) <= maxInline {
+		return content, nil
+	}
+	path, err := c.attach(name, content)
+	return text.Cut(content, maxInline/4) + "\n\n[This is only the start. Read the whole in " + path + "]", err
+}

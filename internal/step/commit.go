@@ -1,0 +1,186 @@
+package step
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/workspace"
+)
+
+// Detect finds the set-up and the checks of a tree.
+func Detect(ctx context.Context, repo *git.Repo, tree oid.Tree) (config.Detected, error) {
+	entries, err := repo.List(ctx, tree)
+	files := config.Tree{Read: repo.Files(tree)}
+	for _, e := range entries {
+		files.Paths = append(files.Paths, e.Path)
+	}
+	return config.Detect(files), err
+}
+
+func (j *job) commit(ctx context.Context, s loop.Commit) (loop.Outcome, error) {
+	e := &loop.Committed{Snapshot: s.Snapshot}
+	if j.config.Detect {
+		found, err := Detect(ctx, j.Repo, s.Snapshot.Rev.Tree)
+		if err != nil {
+			return nil, err
+		}
+		if !j.config.SetupGiven && found.Setup != "" {
+			s.Setup = found.Setup
+		}
+		found.Setup = s.Setup
+		e.Setup, e.Checks = found.Setup, found.Gates()
+	}
+	var err error
+	if e.Failure, err = j.runHooks(ctx, &e.Snapshot, s, true); err != nil {
+		return nil, err
+	}
+	if e.Snapshot != s.Snapshot {
+		return e, j.pin(ctx, &e.Snapshot)
+	}
+	return e, nil
+}
+
+// hooks is the base's commit hooks, ready to run in a workspace.
+type hooks struct {
+	*job
+	cell *cell
+	dir  string // as core.hooksPath would name it there
+}
+
+// hookScripts returns whether a path belongs to hooks that are kept in the
+// repository, at dir. Husky's are one folder above the one that git is given.
+func hookScripts(dir string) func(string) bool {
+	if path.Base(dir) == "_" && path.Dir(dir) != "." {
+		dir = path.Dir(dir)
+	}
+	return func(p string) bool { return workspace.Within(p, dir) }
+}
+
+// runHooks runs the base's commit hooks on a snapshot, confined, and leaves
+// their tree and message in it. Without files, only those for the message run.
+func (j *job) runHooks(ctx context.Context, snap *loop.Snapshot, s loop.Commit, files bool) (*loop.Failure, error) {
+	h := hooks{job: j, dir: j.Repo.HooksPath()}
+	if !slices.ContainsFunc([]string{"pre-commit", "prepare-commit-msg", "commit-msg"}, h.has) {
+		return nil, nil
+	}
+	ws, err := j.Pool.Acquire(workspace.Gate)
+	if err != nil {
+		return nil, err
+	}
+	defer ws.Release()
+	// The worker's changes to the hooks are set aside while they run.
+	tree, err := j.Repo.Restore(ctx, snap.Rev.Tree, j.Start.Base.Tree, hookScripts(h.dir))
+	if err != nil {
+		return nil, err
+	}
+	failure, err := h.open(ctx, ws, snap.Parent.Commit, tree, s.Setup)
+	if err == nil && failure == nil && files && h.has("pre-commit") {
+		if tree, failure, err = h.preCommit(ctx, snap.Parent.Commit, tree, s.Setup); err == nil {
+			snap.Rev.Tree, err = j.Repo.Restore(ctx, tree, snap.Rev.Tree, hookScripts(h.dir))
+		}
+	}
+	if err != nil || failure != nil {
+		return failure, err
+	}
+	message, failure, err := h.message(ctx, snap.Message, "")
+	if err == nil && failure != nil && s.Insist {
+		if other, again, err := h.message(ctx, j.conventional(snap.Message), " again"); err != nil || again == nil {
+			snap.Message = other
+			return nil, err
+		}
+	}
+	snap.Message = message
+	return failure, err
+}
+
+func (h *hooks) has(name string) bool {
+	if _, err := h.Repo.ReadFile(h.Start.Base.Tree, path.Join(h.dir, name)); err == nil {
+		return true
+	}
+	info, err := os.Stat(filepath.Join(h.abs(h.dir), name))
+	return err == nil && info.Mode()&0o111 != 0
+}
+
+func (h *hooks) open(ctx context.Context, ws *workspace.Workspace, head oid.Commit, tree oid.Tree, setup string) (failure *loop.Failure, err error) {
+	if _, failure, err = h.prepare(ctx, ws, head, tree, setup); err != nil || failure != nil {
+		return failure, err
+	}
+	if h.cell, err = h.job.cell(ws, agent.Footprint{Readable: []string{h.abs(h.dir)}}); err != nil || filepath.IsAbs(h.dir) {
+		return nil, err
+	}
+	// Hooks that a tool generates are not tracked, and come from the user's checkout.
+	tracked, err := h.Repo.List(ctx, h.Start.Base.Tree, h.dir)
+	if err != nil || len(tracked) > 0 {
+		return nil, err
+	}
+	return nil, ws.Lay(h.abs(h.dir), h.dir)
+}
+
+func (h *hooks) run(ctx context.Context, name, part string, args ...string) (*loop.Failure, error) {
+	var end ending
+	logName, err := h.logged(name+part, func(l *log) (err error) {
+		end, err = h.cell.run(ctx, git.HookCommand(h.dir, name, args...), config.CheckTimeout, l)
+		return err
+	})
+	if err != nil || end.reason == "" {
+		return nil, err
+	}
+	return h.failure(h.cell, name+" hook", fmt.Sprintf("the %s hook", name), end, logName)
+}
+
+// preCommit returns the tree that the hook leaves. Some hooks fail when they
+// have mended something, so after such a failure it runs once more.
+func (h *hooks) preCommit(ctx context.Context, head oid.Commit, tree oid.Tree, setup string) (oid.Tree, *loop.Failure, error) {
+	for _, part := range []string{"", " again"} {
+		failure, err := h.run(ctx, "pre-commit", part)
+		if err != nil {
+			return "", nil, err
+		}
+		left, err := h.cell.SnapshotTracked(ctx)
+		if err != nil || failure == nil || left == tree || part != "" {
+			return left, failure, err
+		}
+		tree = left
+		if failure, err := h.open(ctx, h.cell.Workspace, head, tree, setup); err != nil || failure != nil {
+			return tree, failure, err
+		}
+	}
+	return tree, nil, nil
+}
+
+// message returns a commit message as the hooks for it leave it.
+func (h *hooks) message(ctx context.Context, message, part string) (string, *loop.Failure, error) {
+	const name = "COMMIT_EDITMSG"
+	// Hooks look for the message here, and it is read back without following a link out.
+	root, err := os.OpenRoot(h.cell.Dir)
+	if err != nil {
+		return message, nil, err
+	}
+	defer root.Close()
+	file := path.Join(".git", name)
+	if err := root.WriteFile(file, []byte(message), 0o600); err != nil {
+		return message, nil, err
+	}
+	for _, hook := range [][]string{{"prepare-commit-msg", file, "message"}, {"commit-msg", file}} {
+		if !h.has(hook[0]) {
+			continue
+		}
+		if failure, err := h.run(ctx, hook[0], part, hook[1:]...); err != nil || failure != nil {
+			if failure != nil {
+				failure.Gate, failure.Reason = loop.MessageHook, failure.Reason+", so the files may be right and only `commit_message` wrong"
+			}
+			return message, failure, err
+		}
+	}
+	left, err := root.ReadFile(file)
+	return h.withTrailers(h.Secrets.Hide(string(left))), nil, err
+}

@@ -1,0 +1,99 @@
+package step
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/receipt"
+)
+
+// judge answers a question, from a receipt if there is one, and signs the answer.
+func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
+	q := s.Question
+	e := &loop.Judged{Gate: q.Gate.Name, Kind: q.Gate.Kind, Tree: q.Tree, Question: q.ID()}
+	known, err := j.Receipts.Find(q)
+	if err != nil {
+		return nil, err
+	}
+	// A review stands whatever it said. A failed check may have been the
+	// machine's fault, and the rules cost nothing.
+	if known != nil && (q.Gate.Kind == gate.Review || q.Gate.Kind != gate.Rules && known.Judgement.Verdict == gate.Pass) {
+		e.Judgement, e.How, e.Receipt = known.Judgement, loop.Reused, receipt.Path(q)
+		return e, nil
+	}
+
+	r := j.receipt(receipt.Judged, q, s.Change)
+	r.Task, r.Worker = plan.Ref{ID: j.Task, Title: s.Title}, session(s.Worker)
+	switch {
+	case s.Accept != nil:
+		r.Kind, r.Acceptance, e.How, e.Verdict = receipt.Accepted, s.Accept, loop.Accepted, gate.Pass
+	case s.Carry != nil:
+		err = j.carry(*s.Carry, &r, e)
+	case q.Gate.Kind == gate.Rules:
+		err = j.rules(ctx, s, e)
+	case q.Gate.Kind == gate.Check:
+		err = j.judgeCheck(ctx, s, e)
+	default:
+		err = j.review(ctx, s, e)
+	}
+	if e.Verdict == "" {
+		if len(e.Calls) == 0 {
+			return nil, err
+		}
+		return e, err
+	}
+	if len(e.Calls) > 0 {
+		r.Reviewer = session(e.Calls[len(e.Calls)-1])
+	}
+	if r.Judgement = e.Judgement; e.Log != "" {
+		_, r.Output = j.readLog(e.Log)
+	}
+	if e.Receipt, err = j.Receipts.Put(context.WithoutCancel(ctx), r); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// receipt begins a receipt with what this machine can vouch for.
+func (j *job) receipt(kind receipt.Kind, q gate.Question, change loop.Change) receipt.Receipt {
+	r := receipt.Receipt{
+		Kind: kind, Time: time.Now().UTC().Truncate(time.Millisecond), Question: q, BaseCommit: change.Base.Commit, Confinement: j.Sandbox.String(),
+	}
+	if j.confined() {
+		r.Sockets = j.config.Sandbox.Sockets
+	}
+	return r
+}
+
+func session(c loop.Call) receipt.Session {
+	return receipt.Session{Agent: c.Agent, Model: c.Model, FallbackFor: c.FallbackFor}
+}
+
+func (j *job) carry(from gate.Question, r *receipt.Receipt, e *loop.Judged) error {
+	earlier, err := j.Receipts.Find(from)
+	if err != nil {
+		return err
+	}
+	if earlier == nil {
+		return fmt.Errorf("the receipt %s is gone from %s; run `ralph retry %s`", receipt.Path(from), receipt.Ref(j.Start.Run), j.Task)
+	}
+	r.Kind, r.CarriedFrom, r.Reviewer, r.Confinement = receipt.Carried, receipt.Path(from), earlier.Reviewer, earlier.Confinement
+	e.Judgement, e.How = earlier.Judgement, loop.Carried
+	return nil
+}
+
+func (j *job) judgeCheck(ctx context.Context, s loop.Judge, e *loop.Judged) error {
+	res, err := j.check(ctx, s.Question.Gate, s.Change.Rev.Commit, s.Change.Rev.Tree)
+	if err != nil {
+		return err
+	}
+	e.Verdict, e.Flaky, e.Log = gate.Pass, res.flaky, res.log
+	if f := res.failure; f != nil {
+		e.Verdict, e.Reason, e.Exit, e.Output = gate.Fail, f.Reason, f.Exit, f.Output
+	}
+	return nil
+}

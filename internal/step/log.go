@@ -1,0 +1,106 @@
+package step
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// A log keeps the start and the end of its output.
+const (
+	logHead = 4 << 20
+	logTail = 1 << 20
+)
+
+// log is a step's output on disk: bounded, and with the known secrets hidden.
+type log struct {
+	// name is its path within the run's folder.
+	name    string
+	file    *os.File
+	secrets text.Secrets
+	pending []byte // may end in part of a secret
+	seen    int64
+	tail    *text.Tail
+}
+
+// logName returns the name of the step's log for one of its parts.
+func (j *job) logName(part string) string {
+	return fmt.Sprintf("logs/%04d-%s.log", j.Step, text.Slug(part, 48))
+}
+
+// logged runs do with a new log, and returns the log's name.
+func (j *job) logged(part string, do func(*log) error) (string, error) {
+	l := &log{name: j.logName(part), secrets: j.Secrets, tail: text.NewTail(logTail)}
+	path := filepath.Join(j.Dir, l.name)
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
+		l.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	}
+	if err != nil {
+		return "", err
+	}
+	err = do(l)
+	if closeErr := l.close(); err == nil {
+		err = closeErr
+	}
+	return l.name, err
+}
+
+func (l *log) Write(p []byte) (int, error) {
+	head := p[:min(int64(len(p)), max(0, logHead-l.seen))]
+	l.seen += int64(len(p))
+	_, _ = l.tail.Write(p[len(head):])
+	if len(head) == 0 {
+		return len(p), nil
+	}
+	l.pending = []byte(l.secrets.Hide(string(l.pending) + string(head)))
+	safe := max(bytes.LastIndexByte(l.pending, '\n')+1, len(l.pending)-l.secrets.Longest())
+	_, err := l.file.Write(l.pending[:safe])
+	l.pending = l.pending[safe:]
+	return len(p), err
+}
+
+func (l *log) close() error {
+	rest := string(l.pending) + l.tail.String()
+	if left := l.seen - logHead - logTail; left > 0 {
+		// A secret that the cut divides is dropped along with the middle.
+		rest = fmt.Sprintf("\n[ralph: about %d bytes left out]\n%s", left, l.tail.String()[l.secrets.Longest():])
+	}
+	_, err := l.file.WriteString(l.secrets.Hide(rest))
+	return errors.Join(err, l.file.Close())
+}
+
+// readLog returns a log as clean text, and the SHA-256 of its file.
+func (j *job) readLog(name string) (content, digest string) {
+	data, _ := os.ReadFile(filepath.Join(j.Dir, name)) // a log that is gone shows nothing
+	sum := sha256.Sum256(data)
+	return text.Clean(string(data)), hex.EncodeToString(sum[:])
+}
+
+var failing = regexp.MustCompile(`(?m)^\s*(--- FAIL|FAIL\b|FAILED\b|not ok\b|[✗✖×●] |panic:|Traceback |_{3,} .* _{3,}$|E   |failures:|\S+:\d+:\d+: |\w*(Error|ERROR|error)(\[\w+\])?:)`)
+
+// excerpt cuts a check's output to what a worker needs: from the first line
+// that looks like a failure, and the end, where the summary is.
+func excerpt(output string) string {
+	const lead, end = 4500, 1500
+	if output = strings.TrimSpace(output); len(output) <= lead+end {
+		return output
+	}
+	if at := failing.FindStringIndex(output); at != nil {
+		output = strings.TrimLeft(output[at[0]:], "\n")
+	}
+	if len(output) <= lead+end {
+		return output
+	}
+	tail := text.NewTail(end)
+	_, _ = tail.Write([]byte(output))
+	return text.Cut(output, lead) + "\n[…]\n" + tail.String()
+}

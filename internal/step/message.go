@@ -1,0 +1,57 @@
+package step
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/text"
+)
+
+var (
+	// forged matches what could pass for ralph's trailers, or make git overlook them.
+	forged      = regexp.MustCompile(`(?im)^[ \t]*(ralph-\w+[ \t]*:.*|\S -+ >8 -+.*)$\n?`)
+	endsTrailer = regexp.MustCompile(`\n\n([\w-]+: .+\n?)+$`)
+)
+
+// message makes a commit message from a proposed one.
+func (j *job) message(proposed string) string {
+	subject, body, _ := strings.Cut(plainMessage(proposed), "\n")
+	subject = cmp.Or(text.Line(subject, 200), "Task "+j.Task)
+	before, after, _ := strings.Cut(j.config.CommitMessage, "{subject}")
+	if !strings.HasPrefix(subject, before) || !strings.HasSuffix(subject, after) {
+		subject = before + subject + after
+	}
+	return j.withTrailers(subject + "\n\n" + strings.TrimSpace(body))
+}
+
+func plainMessage(message string) string {
+	return strings.TrimSpace(forged.ReplaceAllString(text.Clean(message), ""))
+}
+
+// withTrailers ends a message in the trailers that name the run and the task.
+func (j *job) withTrailers(message string) string {
+	message = plainMessage(message)
+	if !endsTrailer.MatchString(message) {
+		message += "\n"
+	}
+	if j.Task != "" {
+		message += "\n" + git.TaskTrailer + ": " + j.Task
+	}
+	return message + "\n" + git.RunTrailer + ": " + j.Start.Run + "\n"
+}
+
+var commitType = regexp.MustCompile(`^\w+(\(.*?\))?!?: *`)
+
+// conventional returns a message in the form that most commit-msg hooks want,
+// under the one type that claims nothing about the change.
+func (j *job) conventional(message string) string {
+	subject, _, _ := strings.Cut(message, "\n")
+	subject = commitType.ReplaceAllString(subject, "")
+	first, size := utf8.DecodeRuneInString(subject)
+	subject = text.Cut(string(unicode.ToLower(first))+subject[size:], 64)
+	return j.withTrailers("chore: " + strings.TrimRight(subject, ".… "))
+}

@@ -1,0 +1,94 @@
+package step
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/receipt"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// record writes the tasks' statuses into the plan, in one commit. The branch
+// and its receipts are the real record, so trouble here does not stop the run.
+func (j *job) record(ctx context.Context, s loop.Record) (loop.Outcome, error) {
+	p := j.Start.Plan
+	e := &loop.Recorded{Rev: s.Tip}
+	if p.Format == plan.FormatFlow {
+		if err := plan.RecordFlowState(j.Start.Flow, s.Progress, time.Now()); err != nil {
+			e.Problem = err.Error()
+		}
+	}
+	if !j.Start.Record {
+		return e, nil
+	}
+	files, err := plan.WriteBack(p, j.Repo.Files(s.Tip.Tree), s.Progress)
+	if err != nil {
+		e.Problem = err.Error()
+	}
+	if len(files) == 0 {
+		return e, nil
+	}
+	snap := loop.Snapshot{Parent: s.Tip, Message: j.message("Record progress in " + path.Base(p.Path))}
+	if snap.Rev.Tree, err = j.withFiles(ctx, s.Tip.Tree, files); err != nil {
+		return nil, err
+	}
+	failure, err := j.runHooks(ctx, &snap, loop.Commit{Setup: s.Setup, Insist: true}, false)
+	if err != nil {
+		return nil, err
+	}
+	if failure != nil {
+		e.Problem = "its commit was refused; set commit_message in ralph.toml to a form that passes: " + text.Line(failure.Output, 300)
+		return e, nil
+	}
+	return j.landProgress(ctx, snap, e)
+}
+
+// withFiles returns tree with new contents in some of its files.
+func (j *job) withFiles(ctx context.Context, tree oid.Tree, files map[string][]byte) (oid.Tree, error) {
+	entries, err := j.Repo.List(ctx, tree, j.Start.Plan.Paths()...)
+	if err != nil {
+		return "", err
+	}
+	var edits []git.Entry
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		edit := git.Entry{Path: name, Mode: "100644"}
+		if at := slices.IndexFunc(entries, func(e git.Entry) bool { return e.Path == name }); at >= 0 {
+			edit.Mode = entries[at].Mode
+		}
+		if edit.Hash, err = j.Repo.WriteBlob(ctx, files[name]); err != nil {
+			return "", err
+		}
+		edits = append(edits, edit)
+	}
+	return j.Repo.Edit(ctx, tree, edits)
+}
+
+func (j *job) landProgress(ctx context.Context, snap loop.Snapshot, e *loop.Recorded) (loop.Outcome, error) {
+	tip := snap.Parent
+	rev, err := j.Repo.Commit(ctx, snap.Rev.Tree, tip.Commit, snap.Message)
+	if err != nil {
+		return nil, err
+	}
+	change := loop.Change{Parent: tip, Base: tip, Rev: rev}
+	r := j.receipt(receipt.Progress, gate.Question{Gate: gate.Gate{Kind: gate.Rules, Name: string(gate.Rules)}, Base: tip.Tree, Tree: rev.Tree}, change)
+	r.Judgement.Verdict = gate.Pass
+	if _, err := j.Receipts.Put(ctx, r); err != nil {
+		return nil, err
+	}
+	if e.Rev, e.Unsigned, err = j.sign(ctx, change, tip); err != nil {
+		return nil, err
+	}
+	if moved, err := j.advance(ctx, tip, e.Rev); moved != nil || err != nil {
+		return moved, err
+	}
+	e.Committed = true
+	return e, nil
+}

@@ -1,0 +1,108 @@
+package step
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/rules"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/text"
+)
+
+func (j *job) limits(g gate.Gate, others []gate.Gate) rules.Limits {
+	l := rules.Limits{Protect: g.Protect, Files: g.Files, Reserved: j.config.Reserved, Frozen: g.Tests == gate.TestsFrozen}
+	for _, other := range others {
+		if other.Kind == gate.Check {
+			l.Checks = append(l.Checks, other.Run)
+		}
+	}
+	return l
+}
+
+// files returns a change in the form that package rules reads.
+func (j *job) files(ctx context.Context, from, to oid.Tree) ([]rules.File, error) {
+	changes, err := j.Repo.Changes(ctx, from, to)
+	if err != nil {
+		return nil, err
+	}
+	read := func(e git.Entry) func() ([]byte, error) {
+		return func() ([]byte, error) {
+			if e.Mode == "" || e.Mode == git.Gitlink {
+				return nil, nil
+			}
+			return j.Repo.ReadBlob(e.Hash)
+		}
+	}
+	files := make([]rules.File, len(changes))
+	for i, c := range changes {
+		files[i] = rules.File{Path: c.New.Path, OldMode: c.Old.Mode, NewMode: c.New.Mode, Old: read(c.Old), New: read(c.New)}
+		if c.New.Mode != "" && c.New.Mode != git.Gitlink {
+			if files[i].Size, err = j.Repo.BlobSize(c.New.Hash); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return files, nil
+}
+
+// rules judges the worker's own part of a change: what a person committed on
+// the branch is theirs to decide, and meets only the checks and the reviews.
+func (j *job) rules(ctx context.Context, s loop.Judge, e *loop.Judged) error {
+	q, parent := s.Question, s.Change.Parent.Tree
+	limits := j.limits(q.Gate, q.Required)
+	files, err := j.files(ctx, parent, q.Tree)
+	if err != nil {
+		return err
+	}
+	violations, err := rules.Check(files, limits, j.Repo.Files(parent))
+	if err != nil {
+		return err
+	}
+	if len(violations) == 0 && q.Gate.Tests == gate.TestsReview {
+		if e.ChangedTests, err = rules.ChangedTests(files, limits.Checks, j.Repo.Files(parent)); err != nil {
+			return err
+		}
+	}
+	reviewed := slices.ContainsFunc(q.Required, func(g gate.Gate) bool { return g.Kind == gate.Review })
+	switch {
+	case len(violations) > 0:
+		e.Verdict, e.Reason, e.Output = gate.Fail, describe(violations[0]), listViolations(violations)
+		if len(violations) > 1 {
+			e.Reason += fmt.Sprintf(" (and %d more)", len(violations)-1)
+		}
+	case len(files) == 0 && !q.AlreadyDone && j.Task != loop.ManualTask, q.Base == q.Tree && !q.AlreadyDone:
+		e.Verdict, e.Reason = gate.Fail, "nothing was changed, and the worker did not answer `already_done`"
+	case q.AlreadyDone && !reviewed:
+		e.Verdict, e.Reason = gate.NeedsHuman, "the worker says that the task needs no change, and there is no reviewer to confirm that"
+	case len(e.ChangedTests) > 0 && !reviewed:
+		e.Verdict, e.Reason = gate.NeedsHuman, fmt.Sprintf("existing tests were changed (%s: %s), and there is no reviewer to approve that",
+			text.Line(e.ChangedTests[0].Path, 200), e.ChangedTests[0].Reason)
+	default:
+		e.Verdict = gate.Pass
+	}
+	return nil
+}
+
+func describe(v rules.Violation) string {
+	where := v.Path
+	if v.Line > 0 {
+		where = fmt.Sprintf("%s:%d", v.Path, v.Line)
+	}
+	return text.Line(where+": "+strings.TrimSuffix(v.Message, "."), 500)
+}
+
+func listViolations(violations []rules.Violation) string {
+	if len(violations) == 1 {
+		return ""
+	}
+	var lines []string
+	for _, v := range violations[:min(len(violations), 30)] {
+		lines = append(lines, describe(v))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,140 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/workspace"
+)
+
+// memo is how far a work step has come. With it and the workspace's claim, a
+// step that was cut off neither loses files nor pays for its session again.
+type memo struct {
+	Reply  *reply       `json:"reply,omitempty"`
+	Worked *loop.Worked `json:"worked,omitempty"`
+}
+
+func (j *job) memoPath() string {
+	return filepath.Join(j.Dir, "sessions", fmt.Sprintf("%d.json", j.Step))
+}
+
+func (j *job) keep(m memo) error {
+	data, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return disk.WriteFile(j.memoPath(), data)
+}
+
+func (j *job) work(ctx context.Context, s loop.Work) (loop.Outcome, error) {
+	var m memo
+	data, _ := os.ReadFile(j.memoPath())
+	_ = json.Unmarshal(data, &m) // with none, the step starts from its beginning
+
+	ws, err := j.Pool.Reclaim(j.Start.Run, j.Step)
+	switch {
+	case err != nil:
+		return nil, err
+	case ws == nil && m.Worked != nil:
+		return m.Worked, nil
+	case ws != nil:
+		defer ws.Release()
+		cutOff := &reply{Call: loop.Call{Agent: s.Agent.String(), Class: loop.Interrupted}, Log: j.logName("work")}
+		return j.save(ctx, ws, s, *cmp.Or(m.Reply, cutOff))
+	}
+
+	if ws, err = j.Pool.Acquire(workspace.Work); err != nil {
+		return nil, err
+	}
+	defer ws.Release()
+	c, call, err := j.briefWorker(ctx, ws, s)
+	if err == nil {
+		err = ws.Claim(&workspace.Claim{Run: j.Start.Run, Step: j.Step, Parent: s.Tip})
+	}
+	if err != nil {
+		return nil, err
+	}
+	r, err := j.call(ctx, c, s.Session, call, "work")
+	if err != nil && ctx.Err() == nil {
+		return nil, err
+	}
+	if r.Call.Class != agent.Answered {
+		// A session that ends on a full disk says nothing about the worker.
+		if err := disk.NeedRoom(ws.Dir); err != nil {
+			return nil, err
+		}
+	}
+	if err := j.keep(memo{Reply: &r}); err != nil {
+		return nil, err
+	}
+	return j.save(context.WithoutCancel(ctx), ws, s, r)
+}
+
+// save takes the snapshot, keeps it under a ref, and only then frees the workspace.
+func (j *job) save(ctx context.Context, ws *workspace.Workspace, s loop.Work, r reply) (loop.Outcome, error) {
+	files, err := ws.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	parent := ws.Claimed().Parent
+	e := &loop.Worked{Call: r.Call, Log: r.Log, Alarm: r.Alarm, Failure: untaken(files)}
+	if r.Call.Class == agent.Answered {
+		e.Answer = readAnswer(r, files.Tree == parent.Tree)
+	}
+	e.Snapshot = loop.Snapshot{
+		Parent: parent, Ref: fmt.Sprintf("%s/%d", WorkRefs(j.Start.Run), j.Step),
+		Message: j.message(cmp.Or(e.Answer.CommitMessage, s.Proposed, s.Requirement.Title)),
+	}
+	e.Snapshot.Rev.Tree = files.Tree
+	if err := j.pin(ctx, &e.Snapshot); err != nil {
+		return nil, err
+	}
+	if err := j.keep(memo{Reply: &r, Worked: e}); err != nil {
+		return nil, err
+	}
+	return e, ws.Claim(nil)
+}
+
+// pin commits a snapshot's tree with its message, and points its ref at that.
+func (j *job) pin(ctx context.Context, s *loop.Snapshot) (err error) {
+	if s.Rev, err = j.Repo.Commit(ctx, s.Rev.Tree, s.Parent.Commit, s.Message); err != nil {
+		return err
+	}
+	return j.Repo.SetRef(ctx, s.Ref, s.Rev.Commit)
+}
+
+// readAnswer reads a worker's answer. One that changed nothing and was waiting
+// for a person, by a question or for a permission, would do the same again.
+func readAnswer(r reply, unchanged bool) gate.WorkerAnswer {
+	a, answered := gate.ReadWorker(r.Message)
+	switch {
+	case !unchanged || a.Status != gate.ClaimDone:
+	case len(r.Denied) > 0:
+		a.Status, a.Summary = gate.ClaimNeedsHuman, "its agent's own settings denied it "+text.List(r.Denied, 3)+"; can they be changed?"
+	case !answered && strings.HasSuffix(a.Summary, "?"):
+		a.Status = gate.ClaimNeedsHuman
+	}
+	return a
+}
+
+func untaken(files workspace.Snapshot) *loop.Failure {
+	switch {
+	case len(files.Submodules) > 0:
+		return &loop.Failure{Reason: fmt.Sprintf("it changed the submodule %s, which this repository's commits cannot hold, so that part is undone. "+
+			"If the task needs it, a person has to do it", text.List(files.Submodules, 5))}
+	case len(files.Nested) > 0:
+		return &loop.Failure{Reason: fmt.Sprintf("it made %s a git repository of its own, which would be committed as a link to nowhere. "+
+			"The files are now kept as ordinary ones: remove them, or leave them so", text.List(files.Nested, 5))}
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+// Package workspace owns the pool of clones in which agents and gates run:
+// handing them out, resetting them, setting them up, and taking snapshots.
+package workspace
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Kind is what a workspace is for. Kinds share neither folders nor caches, so
+// that nothing that one leaves behind reaches another.
+type Kind string
+
+// The kinds.
+const (
+	Work    Kind = "work"
+	Gate    Kind = "gate"
+	HeldOut Kind = "held-out"
+	Review  Kind = "review"
+)
+
+// Pool is a repository's workspaces. Several runs can draw on it at once.
+type Pool struct {
+	Repo *git.Repo
+	Dir  string
+	// Temp is the system's folder for temporary files.
+	Temp string
+	User git.Identity
+	// Branch is what a clone calls its HEAD, and Refs the other refs that it gets.
+	Branch string
+	Refs   []git.Ref
+	// Copy lists the ignored paths that are copied from the user's checkout.
+	Copy []string
+}
+
+// PoolDir returns the folder of a repository's pool within ralph's cache folder.
+func PoolDir(cache string, repo *git.Repo) string {
+	name := text.Slug(filepath.Base(filepath.Dir(repo.CommonDir)), 24)
+	return filepath.Join(cache, strings.TrimPrefix(name+"-"+text.Digest(repo.CommonDir)[:8], "-"))
+}
+
+// Claim marks a workspace as holding a worker's files that are in no snapshot yet.
+type Claim struct {
+	Run    string  `json:"run"`
+	Step   int     `json:"step"`
+	Parent oid.Rev `json:"parent"`
+}
+
+// memory is what a workspace keeps between uses, out of its occupant's reach.
+type memory struct {
+	Claim *Claim `json:"claim,omitempty"`
+	// SetupFor identifies the command and the lock files of the last set-up.
+	SetupFor string `json:"setup_for,omitempty"`
+	// Kept lists what the set-up left, and Made those of them that are not empty folders.
+	Kept []string `json:"kept,omitempty"`
+	Made []string `json:"made,omitempty"`
+}
+
+func recall(slot string) (m memory) {
+	data, _ := os.ReadFile(filepath.Join(slot, "memory.json"))
+	_ = json.Unmarshal(data, &m) // with no memory the workspace is set up afresh
+	return m
+}
+
+func (w *Workspace) remember() error {
+	data, err := json.Marshal(w.memory)
+	if err != nil {
+		return err
+	}
+	return disk.WriteFile(filepath.Join(w.slot, "memory.json"), data)
+}
+
+// Acquire returns a workspace that nobody uses or claims. Release it after use.
+func (p *Pool) Acquire(kind Kind) (*Workspace, error) {
+	if err := os.MkdirAll(p.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	for n := 1; ; n++ {
+		slot := filepath.Join(p.Dir, fmt.Sprintf("%s-%d", kind, n))
+		lock, err := disk.Lock(slot+".lock", false)
+		if errors.Is(err, disk.ErrLocked) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if recall(slot).Claim == nil {
+			return p.open(kind, slot, lock)
+		}
+		_ = lock.Close()
+	}
+}
+
+// Reclaim returns the workspace in which a step was cut off, or nil. It waits
+// until the last of that step's processes has ended.
+func (p *Pool) Reclaim(run string, step int) (*Workspace, error) {
+	slots, err := slotsIn(p.Dir)
+	for _, slot := range slots {
+		c := recall(slot).Claim
+		if c == nil || c.Run != run || c.Step != step {
+			continue
+		}
+		lock, err := disk.Lock(slot+".lock", true)
+		if err != nil {
+			return nil, err
+		}
+		w, err := p.open(Work, slot, lock)
+		if err != nil || w.intact() {
+			return w, err
+		}
+		err = w.Claim(nil) // its files are gone, and with them what there was to save
+		w.Release()
+		return nil, err
+	}
+	return nil, err
+}
+
+func slotsIn(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var slots []string
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".lock"); ok {
+			slots = append(slots, filepath.Join(dir, name))
+		}
+	}
+	return slots, err
+}
+
+// Clean removes the workspaces in dir, except those in use and those with
+// unsaved work of a run that keep accepts. With them gone, the caches go too.
+func Clean(dir string, keep func(run string) bool) (removed int, err error) {
+	slots, err := slotsIn(dir)
+	if err != nil {
+		return 0, err
+	}
+	inUse := false
+	for _, slot := range slots {
+		lock, err := disk.Lock(slot+".lock", false)
+		if errors.Is(err, disk.ErrLocked) {
+			inUse = true
+			continue
+		}
+		if err != nil {
+			return removed, err
+		}
+		if _, missing := os.Stat(slot); missing == nil {
+			if c := recall(slot).Claim; c == nil || !keep(c.Run) {
+				err = disk.RemoveAll(slot)
+				removed++
+			}
+		}
+		if err := errors.Join(err, lock.Close()); err != nil {
+			return removed, err
+		}
+	}
+	if inUse {
+		return removed, nil
+	}
+	return removed, disk.RemoveAll(filepath.Join(dir, "caches"))
+}
