@@ -1,0 +1,26 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+func TestDemoNeedsOnlyGit(t *testing.T) {
+	w := testWorld(t, nil)
+	bin := filepath.Join(w.dir, "only git")
+	if err := os.Mkdir(bin, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink(filepath.Join(w.dir, "bin", "git"), filepath.Join(bin, "git")); err != nil {
+		t.Fatal(err)
+	}
+	w.env = []string{"PATH=" + bin} // no HOME, and so no git identity
+	out := w.run(t, 0, "ralph", "demo", filepath.Join(w.dir, "the demo"))
+	story := `(?s)agents are scripted.*All tests pass.*check test failed.*review surface passed.*review logic failed.*` +
+		`review surface passed.*review logic passed.*DONE.*Verified: 1 commit`
+	if !regexp.MustCompile(story).MatchString(out) {
+		t.Errorf("the demo does not tell its story:\n%s", out)
+	}
+}

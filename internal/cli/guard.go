@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/rules"
+	"github.com/ralph/ralph/internal/guard"
+	"github.com/ralph/ralph/internal/step"
+)
+
+// guard is called by a worker's hooks, not by people.
+func (a *app) guard() *cobra.Command {
+	return &cobra.Command{
+		Use: step.GuardCommand + " LIMITS WORKSPACE", Hidden: true, Args: cobra.ExactArgs(2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			var limits rules.Limits
+			data, _ := os.ReadFile(args[0])
+			_ = json.Unmarshal(data, &limits) // it only advises, so without limits it allows more
+			return guard.Advise(a.stdin, a.stdout, limits, args[1], func(message string) bool {
+				_, answered := gate.ReadWorker(message)
+				return answered
+			})
+		},
+	}
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/receipt"
+	"github.com/ralph/ralph/internal/runner"
+	"github.com/ralph/ralph/internal/text"
+)
+
+func (a *app) receipts() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "receipts", Short: "Push or fetch receipts, which git does not do by itself",
+		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	add := func(verb, short, done string, move func(context.Context, *git.Repo, string) (int, error)) {
+		cmd.AddCommand(&cobra.Command{
+			Use: verb + " [REMOTE]", Short: short, Args: cobra.MaximumNArgs(1),
+			RunE: a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
+				remote := cmp.Or(optional(args), "origin")
+				if len(args) == 0 && !p.Repo.HasRemote(remote) {
+					return runner.Usage(fmt.Errorf("there is no remote named origin; name one, as in `ralph receipts %s upstream`", verb))
+				}
+				runs, err := move(ctx, p.Repo, remote)
+				if err == nil {
+					fmt.Fprintf(a.stdout, done+"\n", text.Count(runs, "run"), text.Line(remote, 200))
+				}
+				return err
+			}),
+		})
+	}
+	add("push", "Send your receipts to a remote (default: origin)", "Pushed the receipts of %s to %s.", receipt.Push)
+	add("fetch", "Get a remote's receipts (default: origin)", "Fetched the receipts of %s from %s.", receipt.Fetch)
+	return cmd
+}

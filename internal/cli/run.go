@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/runner"
+	"github.com/ralph/ralph/internal/ui"
+)
+
+// driving holds the flags that say how a run is confirmed and shown.
+type driving struct {
+	yes, json bool
+	watch     string
+}
+
+func (d *driving) flags(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&d.yes, "yes", "y", false, "start without asking")
+	cmd.Flags().StringVar(&d.watch, "watch", "", "show the agents' tool calls; =verbose adds their text")
+	cmd.Flags().Lookup("watch").NoOptDefVal = string(ui.WatchTools)
+	jsonFlag(cmd, &d.json)
+}
+
+func (a *app) run() *cobra.Command {
+	var (
+		o                runner.Options
+		d                driving
+		checks           []string
+		jobs, iterations int
+	)
+	cmd := &cobra.Command{
+		Use:   "run [WORK]",
+		Short: "Take a task or a plan to verified commits on a branch of its own",
+		Long: "Take a task or a plan to verified commits on a branch of its own.\n\n" +
+			"WORK is the task in words, a file with a task or a plan, - for standard input, or a Flow spec's id.\n" +
+			"The same command again resumes. With no WORK it resumes the unfinished run, else runs the plan that it finds.",
+		Example: "  ralph run \"Make the parser accept trailing commas\"\n" +
+			"  ralph run PLAN.md --worker claude:opus --reviewer codex\n" +
+			"  ralph run task.md --check \"make test\" --yes",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 && slices.Contains(args, string(ui.WatchVerbose)) && d.watch != "" {
+				return errors.New("write --watch=verbose, with the equals sign")
+			}
+			if len(args) > 1 {
+				return fmt.Errorf("run takes one task, and got %d arguments; put the task in quotes", len(args))
+			}
+			return nil
+		},
+	}
+	cmd.RunE = a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
+		if o.Stdin = a.stdin; len(args) == 1 {
+			o.Work = &args[0]
+		}
+		settings := &o.Request.Settings
+		for _, run := range checks {
+			settings.Check = append(settings.Check, config.Check{Run: run})
+		}
+		if cmd.Flags().Changed("jobs") {
+			settings.Jobs = &jobs
+		}
+		if cmd.Flags().Changed("max-iterations") {
+			settings.Limits.Iterations = &iterations
+		}
+		if !slices.Contains([]string{"", runner.DirtyIgnore, runner.DirtyInclude}, o.Request.Dirty) {
+			return runner.Usage(fmt.Errorf("--dirty is %q; it must be ignore or include", o.Request.Dirty))
+		}
+		return a.drive(ctx, p, o, d)
+	})
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&o.Request.Settings.Worker, "worker", "", "the `agent` that works, as agent[:model[:effort]]")
+	f.StringVar(&o.Request.Settings.Reviewer, "reviewer", "", "the `agent` that reviews, or none")
+	f.StringArrayVar(&checks, "check", nil, "a `command` that must pass, in place of those configured or detected (repeatable)")
+	f.IntVar(&jobs, "jobs", 1, "how many tasks run at once")
+	f.IntVar(&iterations, "max-iterations", 0, "the most worker sessions")
+	f.StringVar(&o.Request.Branch, "branch", "", "the branch to land on: a `name`, or current")
+	f.StringVar(&o.Request.From, "from", "", "the `ref` to build on, in place of the current branch")
+	f.StringVar(&o.Request.Dirty, "dirty", "", "what to do with uncommitted changes: `ignore|include`")
+	f.BoolVar(&o.Request.AllowRed, "allow-red", false, "go on although the checks fail on the base")
+	f.BoolVar(&o.Once, "once", false, "stop after one worker session and its gates")
+	f.BoolVar(&o.DryRun, "dry-run", false, "show what would run, and stop")
+	f.StringVar(&o.Request.Config, "config", "", "the config `file`, in place of ralph.toml")
+	d.flags(cmd)
+	return cmd
+}
+
+// drive prepares a run, asks, runs it and hands over.
+func (a *app) drive(ctx context.Context, p *runner.Project, o runner.Options, d driving) error {
+	if !slices.Contains([]ui.Watch{"", ui.WatchTools, ui.WatchVerbose}, ui.Watch(d.watch)) {
+		return runner.Usage(fmt.Errorf("--watch is %q; write --watch or --watch=verbose", d.watch))
+	}
+	people, view := a.views(d)
+	r, err := p.Prepare(ctx, o)
+	if refusal, ok := errors.AsType[*runner.RefusalError](err); ok {
+		fmt.Fprint(people, ui.Refusal(refusal.Stop))
+		a.emit(d, &refusal.Stop)
+		return errNoPass
+	}
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	if r.Spends || o.DryRun {
+		fmt.Fprint(people, ui.Summary(r.Preview, r.Gaps))
+	}
+	fmt.Fprint(people, ui.Notes(r.Notes))
+	if o.DryRun {
+		a.emit(d, r.Start)
+		fmt.Fprintln(people, "This was a dry run: nothing was started.")
+		return nil
+	}
+	if r.Spends {
+		if err := a.confirm(ctx, d, o); err != nil {
+			return err
+		}
+		fmt.Fprintln(people)
+	}
+	state, err := r.Drive(ctx, view)
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(people, ui.Handover(state, r.Journal.Dir))
+	if !state.Stop.Reason.Success() {
+		return errNoPass
+	}
+	return nil
+}
+
+// views returns where text for people goes, and the view of the events.
+func (a *app) views(d driving) (io.Writer, runner.View) {
+	if d.json {
+		return a.stderr, &ui.JSON{Out: a.stdout, Plain: ui.Plain{Out: a.stderr, Watch: ui.Watch(d.watch)}}
+	}
+	return a.stdout, &ui.Plain{Out: a.stdout, Watch: ui.Watch(d.watch)}
+}
+
+// emit prints, under --json, an event that is in no journal.
+func (a *app) emit(d driving, e loop.Event) {
+	if line, err := (journal.Record{Time: time.Now(), Event: e}).Line(); d.json && err == nil {
+		_, _ = a.stdout.Write(line)
+	}
+}
+
+// confirm asks before anything is spent.
+func (a *app) confirm(ctx context.Context, d driving, o runner.Options) error {
+	if d.yes {
+		return nil
+	}
+	keyboard := a.stdin
+	if o.Work != nil && *o.Work == "-" && term.IsTerminal(int(os.Stderr.Fd())) {
+		if tty, err := os.Open("/dev/tty"); err == nil {
+			defer tty.Close()
+			keyboard = tty
+		}
+	}
+	if !term.IsTerminal(int(keyboard.Fd())) {
+		return runner.Usage(errors.New("there is no terminal to ask in; pass --yes to start"))
+	}
+	fmt.Fprint(a.stderr, "Start? [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(keyboard).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case line := <-answer:
+		if line == "y" || line == "yes" {
+			return nil
+		}
+	}
+	fmt.Fprintln(a.stderr, "STOPPED: nothing was started.")
+	a.emit(d, &loop.Stopped{Reason: loop.StoppedByUser, Detail: "nothing was started"})
+	return errNoPass
+}

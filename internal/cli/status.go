@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/runner"
+	"github.com/ralph/ralph/internal/ui"
+)
+
+func (a *app) status() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status [RUN]",
+		Short: "Show where a run stands",
+		Long:  "Show where a run stands, live or past. RUN is its id or the start of it; the default is the latest run.",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: a.inProject(func(_ context.Context, p *runner.Project, args []string) error {
+			run, err := p.FindRun(optional(args))
+			if err != nil {
+				return err
+			}
+			alive := run.Alive()
+			state, err := replay(run, nil)
+			if err != nil {
+				return err
+			}
+			runs, err := p.Runs()
+			if err != nil {
+				return err
+			}
+			var others []string
+			for _, other := range runs {
+				if other != run && len(args) == 0 {
+					others = append(others, other.ID)
+				}
+			}
+			status := ui.NewStatus(state, alive)
+			return a.show(asJSON, status, status.Text(run.Dir)+ui.Others(others))
+		}),
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func replay(run journal.Run, visit func(journal.Record, *loop.State)) (*loop.State, error) {
+	r, err := run.Read(visit)
+	if err != nil {
+		return nil, runner.Usage(err)
+	}
+	if r.State.Plan == nil {
+		return nil, runner.Usage(fmt.Errorf("run %s was cut off before it began; give its command again", run.ID))
+	}
+	return r.State, nil
+}

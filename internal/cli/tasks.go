@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/runner"
+	"github.com/ralph/ralph/internal/ui"
+)
+
+func (a *app) tasks() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "tasks [FILE]",
+		Short: "Show a plan as ralph reads it, and which tasks are ready",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			p, err := a.readPlan(cmd, args)
+			if err != nil {
+				return err
+			}
+			list := ui.NewTasks(p)
+			return a.show(asJSON, list, list.Text())
+		},
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+// readPlan reads a plan as a run would, and outside a repository as a mere file.
+func (a *app) readPlan(cmd *cobra.Command, args []string) (found *plan.Plan, err error) {
+	opened := false
+	err = a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
+		opened = true
+		found, err = p.Plan(ctx, optional(args), a.stdin)
+		return err
+	})(cmd, args)
+	if opened {
+		return found, err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	switch plans, _ := plan.Find(dir); {
+	case len(args) == 0 && len(plans) != 1:
+		err = errors.New("name the plan, as in `ralph tasks PLAN.md`")
+	case len(args) == 0:
+		found, err = plan.Read(plans[0])
+	default:
+		found, err = plan.Read(args[0])
+	}
+	return found, runner.Usage(err)
+}

@@ -1,0 +1,96 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/step"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// chooseBranch returns the branch that was asked for, else the one that the run had, else a new one.
+func (r *Run) chooseBranch(ctx context.Context, head, landed oid.Rev) (string, error) {
+	repo, asked := r.project.Repo, r.Start.Request.Branch
+	switch {
+	case asked == step.CurrentBranch && r.current == "":
+		return "", usagef("HEAD is detached, so there is no current branch; switch to one, or leave out --branch")
+	case asked == step.CurrentBranch:
+		return r.current, nil
+	case asked != "" && !repo.ValidBranch(ctx, asked):
+		return "", usagef("git does not allow a branch named %q; choose another", asked)
+	case asked != "" && asked == r.current && asked == r.Start.BaseBranch:
+		return "", usagef("%s is your current branch; to have ralph fast-forward it, pass --branch current", asked)
+	case asked != "":
+		return asked, r.branchFits(ctx, asked)
+	case r.before.Plan != nil && r.before.Branch != r.before.BaseBranch && (landed.Commit != "" || r.unused(r.before.Branch)):
+		return r.before.Branch, nil
+	}
+	name := "ralph/" + cmp.Or(text.Slug(r.Start.Plan.Title, 40), runName(r.Start.Request))
+	if other, _ := repo.Resolve(git.BranchRef("ralph")); other.Commit != "" {
+		name = strings.Replace(name, "/", "-", 1) // a branch cannot be a folder of branches too
+	}
+	// With no journal, the branch is known by its commits' trailers.
+	refs, err := repo.Refs(ctx, git.BranchRef("ralph"), git.BranchRef("ralph-*"))
+	if err != nil {
+		return "", err
+	}
+	for _, ref := range refs {
+		if landed.Commit == "" {
+			break
+		}
+		commits, err := repo.Log(ctx, git.Range{Tip: ref.Commit, Not: head.Commit})
+		if err != nil {
+			return "", err
+		}
+		foreign := slices.ContainsFunc(commits, func(c git.Logged) bool { return c.Run != "" && c.Run != r.Start.Run })
+		if ref.Commit == landed.Commit || !foreign && slices.ContainsFunc(commits, func(c git.Logged) bool { return c.Run == r.Start.Run }) {
+			return strings.TrimPrefix(ref.Name, git.BranchRef("")), nil
+		}
+	}
+	return r.freeBranch(ctx, name)
+}
+
+// unused reports whether a branch that the run has not landed on is still its to take.
+func (r *Run) unused(branch string) bool {
+	rev, _ := r.project.Repo.Resolve(git.BranchRef(branch))
+	other, _ := r.project.findState("", func(s *loop.State) bool {
+		return rev.Commit != "" && s.Run != r.Start.Run && s.Branch == branch
+	})
+	return other == nil
+}
+
+// branchFits refuses a name that git could not store beside the existing branches.
+func (r *Run) branchFits(ctx context.Context, name string) error {
+	top, _, _ := strings.Cut(name, "/")
+	refs, err := r.project.Repo.Refs(ctx, git.BranchRef(top))
+	for _, ref := range refs {
+		if other := strings.TrimPrefix(ref.Name, git.BranchRef("")); strings.HasPrefix(other, name+"/") || strings.HasPrefix(name, other+"/") {
+			return usagef("git cannot have a branch %s beside the branch %s; choose another name", name, other)
+		}
+	}
+	return err
+}
+
+// freeBranch returns name, numbered if a branch or another run has it.
+func (r *Run) freeBranch(ctx context.Context, name string) (string, error) {
+	var taken []string
+	_, err := r.project.findState("", func(s *loop.State) bool {
+		if s.Run != r.Start.Run {
+			taken = append(taken, s.Branch)
+		}
+		return false
+	})
+	for n, try := 2, name; err == nil; n, try = n+1, fmt.Sprintf("%s-%d", name, n) {
+		var refs []git.Ref
+		if refs, err = r.project.Repo.Refs(ctx, git.BranchRef(try)); len(refs) == 0 && !slices.Contains(taken, try) {
+			return try, err
+		}
+	}
+	return "", err
+}

@@ -1,0 +1,63 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/step"
+	"github.com/ralph/ralph/internal/workspace"
+)
+
+// Cleaned says what Clean did.
+type Cleaned struct {
+	Workspaces int      `json:"workspaces"`
+	Runs       []string `json:"runs"`
+	Unfinished []string `json:"kept_unfinished"`
+	Running    []string `json:"kept_running"`
+}
+
+// Clean removes the workspaces, and the journals, logs and attempts of those
+// of the runs that have finished or, with unfinished set, are not running.
+// Branches and receipts stay.
+func (p *Project) Clean(ctx context.Context, runs []journal.Run, unfinished bool) (Cleaned, error) {
+	c := Cleaned{Runs: []string{}, Unfinished: []string{}, Running: []string{}}
+	for _, run := range runs {
+		if err := p.cleanRun(ctx, run, unfinished, &c); err != nil {
+			return c, err
+		}
+	}
+	left, err := p.Runs()
+	if err != nil {
+		return c, err
+	}
+	c.Workspaces, err = workspace.Clean(workspace.PoolDir(p.cacheDir, p.Repo), func(id string) bool {
+		return slices.ContainsFunc(left, func(r journal.Run) bool { return r.ID == id })
+	})
+	return c, err
+}
+
+func (p *Project) cleanRun(ctx context.Context, run journal.Run, unfinished bool, c *Cleaned) error {
+	unlock, err := run.Lock(ctx)
+	if errors.Is(err, journal.ErrRunning) {
+		c.Running = append(c.Running, run.ID)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if !unfinished {
+		if replay, err := run.Read(nil); err != nil || replay.State.Stop == nil || !replay.State.Stop.Reason.Success() {
+			c.Unfinished = append(c.Unfinished, run.ID)
+			return nil
+		}
+	}
+	if err := p.Repo.DeleteRefs(ctx, step.WorkRefs(run.ID)); err != nil {
+		return err
+	}
+	c.Runs = append(c.Runs, run.ID)
+	return disk.RemoveAll(run.Dir)
+}

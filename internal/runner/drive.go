@@ -1,0 +1,184 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/receipt"
+	"github.com/ralph/ralph/internal/step"
+)
+
+// View shows a run as it goes. Its methods are never called at the same time.
+type View interface {
+	// Event comes after the record is in the journal, with the state that follows it.
+	Event(journal.Record, *loop.State)
+	Activity(*loop.Began, agent.Activity)
+	// Tick comes several times a second.
+	Tick(now time.Time, s *loop.State)
+}
+
+// Drive runs until the loop stops, and returns the final state. When ctx ends
+// it saves the work in flight, and stops as interrupted.
+func (r *Run) Drive(ctx context.Context, view View) (*loop.State, error) {
+	repo := r.project.Repo
+	key, err := receipt.EnsureKey(r.project.userDir)
+	if err != nil {
+		return nil, err
+	}
+	r.machine.Receipts = &receipt.Store{Repo: repo, Run: r.Start.Run, Key: key}
+	// Workspaces borrow the repository's objects, so the tip must outlive a gc.
+	if err := repo.SetRef(ctx, step.WorkRefs(r.Start.Run)+"/base", r.Start.Tip.Commit); err != nil {
+		return nil, err
+	}
+	w, err := r.Journal.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	d := &driver{Run: r, journal: w, view: view, results: make(chan result), activity: make(chan activity, 256)}
+	r.machine.Activity = func(b *loop.Began, a agent.Activity) {
+		select {
+		case d.activity <- activity{b, a}:
+		default: // a view that cannot keep up must not hold an agent back
+		}
+	}
+	return w.State, d.drive(ctx)
+}
+
+type driver struct {
+	*Run
+	journal  *journal.Writer
+	view     View
+	running  int
+	results  chan result
+	activity chan activity
+}
+
+type result struct {
+	began   *loop.Began
+	outcome loop.Outcome
+	err     error
+}
+
+type activity struct {
+	began *loop.Began
+	agent.Activity
+}
+
+func (d *driver) record(e loop.Event) error {
+	record, err := d.journal.Append(time.Now(), e)
+	if err != nil {
+		return &journalError{err}
+	}
+	d.view.Event(record, d.journal.State)
+	return nil
+}
+
+// journalError is a failed write, after which nothing more may be recorded.
+type journalError struct{ error }
+
+func (e *journalError) Unwrap() error { return e.error }
+
+func (d *driver) drive(ctx context.Context) error {
+	steps, cancel := context.WithCancel(ctx)
+	defer cancel()
+	err := d.record(d.Start)
+	if err == nil {
+		err = d.loop(steps)
+	}
+	cancel()
+	// What is still in flight may have work to save.
+	for ; d.running > 0; d.running-- {
+		res := <-d.results
+		if _, broken := errors.AsType[*journalError](err); !broken && res.outcome != nil && d.journal.State.Stop == nil {
+			if recordErr := d.record(res.outcome); recordErr != nil {
+				err = recordErr
+			}
+		}
+	}
+	if errors.Is(err, context.Canceled) {
+		return d.record(d.journal.State.Interrupt())
+	}
+	return err
+}
+
+func (d *driver) loop(ctx context.Context) error {
+	ticker := time.NewTicker(250 * time.Millisecond)
+	defer ticker.Stop()
+	err := d.takeDecisions()
+	for err == nil {
+		if err = d.startSteps(ctx); err != nil || d.journal.State.Stop != nil {
+			break
+		}
+		err = d.await(ctx, ticker.C)
+	}
+	return err
+}
+
+// startSteps records and starts all that the loop has to do now.
+func (d *driver) startSteps(ctx context.Context) error {
+	for state := d.journal.State; state.Stop == nil && ctx.Err() == nil; {
+		e, next := state.Next()
+		if e == nil {
+			break
+		}
+		if err := d.record(e); err != nil {
+			return err
+		}
+		if began, ok := e.(*loop.Began); ok {
+			d.running++
+			go func() {
+				outcome, err := d.machine.Do(ctx, began, next)
+				d.results <- result{began, outcome, err}
+			}()
+		}
+	}
+	return nil
+}
+
+// await returns when the state may have changed.
+func (d *driver) await(ctx context.Context, tick <-chan time.Time) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case a := <-d.activity:
+		d.view.Activity(a.began, a.Activity)
+	case now := <-tick:
+		d.view.Tick(now, d.journal.State)
+		return d.takeDecisions()
+	case res := <-d.results:
+		d.running--
+		for len(d.activity) > 0 {
+			a := <-d.activity
+			d.view.Activity(a.began, a.Activity)
+		}
+		if res.outcome != nil {
+			if err := d.record(res.outcome); err != nil {
+				return err
+			}
+		}
+		if res.err != nil && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if res.err != nil {
+			return fmt.Errorf("%s step: %w", res.began.Action, res.err)
+		}
+	}
+	return nil
+}
+
+// takeDecisions records what people have decided from other terminals. One
+// that events have overtaken is dropped.
+func (d *driver) takeDecisions() error {
+	return d.Journal.Receive(func(e loop.Event) error {
+		if decided, ok := e.(*loop.Decided); ok && d.journal.State.Allows(decided, true) == nil {
+			return d.record(decided)
+		}
+		return nil
+	})
+}

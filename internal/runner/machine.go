@@ -1,0 +1,66 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/step"
+	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/workspace"
+)
+
+// buildMachine puts together what steps run on.
+func (r *Run) buildMachine(ctx context.Context) error {
+	p, start := r.project, r.Start
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	user, err := p.Repo.Identity(ctx)
+	if err != nil {
+		return Usage(err)
+	}
+	// Builds ask git for tags, and checks compare with the base branch.
+	refs, err := p.Repo.Refs(ctx, "refs/tags", "refs/heads/"+start.BaseBranch)
+	if err != nil {
+		return err
+	}
+	box := sandbox.Sandbox{Mechanism: sandbox.None}
+	if r.machine != nil {
+		box = r.machine.Sandbox
+	} else if start.Config.Sandbox.Mode != config.SandboxOff {
+		box = sandbox.Detect(ctx, p.Env)
+	}
+	start.Confinement, r.Gaps = box.String(), box.Gaps
+	r.machine = &step.Machine{
+		Repo: p.Repo, Env: p.Env, Self: self, Start: start, Dir: r.Journal.Dir, Sandbox: box, Secrets: r.secrets(),
+		Hidden: []string{journal.Root(p.Repo.CommonDir), p.userDir, p.cacheDir},
+		Pool: &workspace.Pool{
+			Repo: p.Repo, Dir: workspace.PoolDir(p.cacheDir, p.Repo), Temp: cmp.Or(proc.Getenv(p.Env, "TMPDIR"), "/tmp"),
+			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy,
+		},
+	}
+	return nil
+}
+
+// secrets returns those of the environment, and of the small files that are copied into workspaces.
+func (r *Run) secrets() text.Secrets {
+	pairs := slices.Clone(r.project.Env)
+	for _, path := range r.Start.Config.Copy {
+		path = filepath.Join(r.project.Repo.Root, path)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() < 1<<20 {
+			data, _ := os.ReadFile(path)
+			content, _ := text.DecodeLines(data)
+			pairs = append(pairs, strings.Split(content, "\n")...)
+		}
+	}
+	return text.FindSecrets(pairs)
+}

@@ -1,0 +1,104 @@
+package runner
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/workspace"
+)
+
+// preflight finds what would stop the run, while that still costs nothing.
+func (r *Run) preflight(ctx context.Context, settings config.Settings, facts config.Facts) error {
+	if err := r.checkCheckout(ctx); err != nil {
+		return err
+	}
+	if err := disk.NeedRoom(r.project.Repo.CommonDir, r.project.cacheDir); err != nil {
+		return err
+	}
+	if r.machine.Sandbox.Mechanism == sandbox.None {
+		switch why := r.machine.Sandbox.Why; r.Start.Config.Sandbox.Mode {
+		case config.SandboxRequired:
+			return refuse(loop.ToolUnavailable, `no sandbox can start, and ralph.toml has mode = "required": %s`, why)
+		case config.SandboxAuto:
+			r.note("no sandbox can start, so agents can reach all that you can, the receipt key included: %s", why)
+		}
+	}
+	if err := r.probeAgents(ctx, settings, facts); err != nil {
+		return err
+	}
+	if err := r.checkGates(ctx); err != nil {
+		return err
+	}
+	r.Preview.Accounts = r.Start.Accounts
+	return nil
+}
+
+// checkGates refuses a run in which nothing could show a task to be done.
+func (r *Run) checkGates(ctx context.Context) error {
+	c := r.Start.Config
+	if len(c.Checks)+len(c.Tiers) == 0 && slices.ContainsFunc(r.Preview.Ready(), func(t *loop.Task) bool { return len(t.Checks) == 0 }) {
+		// In a new repository the first task brings the checks.
+		files, err := r.project.Repo.List(ctx, r.Start.Tip.Tree)
+		if err != nil {
+			return err
+		}
+		if !c.Detect || slices.ContainsFunc(files, func(e git.Entry) bool { return !r.scaffolding(e.Path) }) || r.Start.Plan.Lone && len(files) > 0 {
+			return refuse(loop.NoEvidence, "%s", loop.NoGates)
+		}
+	}
+	require, err := r.project.requiredGates(r.Start.Base)
+	if err == nil && require != nil {
+		if weaker := require(slices.Concat([]gate.Gate{c.Rules}, c.Checks, c.Tiers)); weaker != nil {
+			r.note("`ralph verify` will not pass this run, whose gates differ from the committed ralph.toml's: %s", weaker)
+		}
+	}
+	return nil
+}
+
+// scaffolding reports whether a file is one that a repository has before its first code.
+func (r *Run) scaffolding(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "license") || strings.HasSuffix(name, ".md") ||
+		slices.ContainsFunc(r.Start.Config.Reserved, func(dir string) bool { return workspace.Within(path, dir) })
+}
+
+// probeAgents checks each agent inside the sandbox. One that ralph chose by
+// itself and that cannot be used makes way for the next.
+func (r *Run) probeAgents(ctx context.Context, settings config.Settings, facts config.Facts) error {
+	r.Start.Accounts = map[string]agent.Account{}
+	for _, use := range r.Start.Config.Agents() {
+		account, err := r.machine.Probe(ctx, use.Agent, use.Role)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err == nil {
+			r.Start.Accounts[use.Agent.String()] = account
+			continue
+		}
+		refusal := refuse(loop.ToolUnavailable, "%s", err)
+		at := slices.Index(facts.Available, use.Agent.Name)
+		if at < 0 {
+			return refusal
+		}
+		facts.Available = slices.Delete(slices.Clone(facts.Available), at, at+1)
+		other, resolveErr := config.Resolve(settings, facts)
+		if resolveErr != nil || slices.ContainsFunc(other.Agents(), func(u config.Use) bool { return u.Agent.Name == use.Agent.Name }) {
+			return refusal
+		}
+		r.note("%s is passed over: %s", use.Agent.Name, err)
+		if err := r.configure(ctx, settings, facts); err != nil {
+			return err
+		}
+		return r.probeAgents(ctx, settings, facts)
+	}
+	return nil
+}

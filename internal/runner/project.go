@@ -1,0 +1,117 @@
+// Package runner drives a run on this machine: it works out where things
+// stand, checks what can be checked before any spending, and then turns
+// package loop's decisions into steps, over the journal.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/receipt"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Project is a repository as the user calls ralph in it.
+type Project struct {
+	Repo *git.Repo
+	Dir  string // where the user is, which may be below the top
+	Env  []string
+
+	userDir, cacheDir string
+}
+
+// UsageError is a fault in what the user asked for. Nothing was started.
+type UsageError struct{ error }
+
+func (e *UsageError) Unwrap() error { return e.error }
+
+// Usage marks an error as the user's to mend.
+func Usage(err error) error {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return &UsageError{err}
+}
+
+func usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, args...)) }
+
+// Open finds the repository that holds dir. Close it after use.
+func Open(ctx context.Context, dir string, env []string) (*Project, error) {
+	p := &Project{Dir: dir, Env: env}
+	var err error
+	if p.userDir, err = config.UserDir(env); err != nil {
+		return nil, Usage(err)
+	}
+	if p.cacheDir, err = config.CacheDir(env); err != nil {
+		return nil, Usage(err)
+	}
+	if p.Repo, err = git.Open(ctx, dir, env); err != nil {
+		return nil, Usage(err)
+	}
+	return p, nil
+}
+
+// Close releases the repository.
+func (p *Project) Close() { p.Repo.Close() }
+
+// Runs lists the runs, the one that was active last first.
+func (p *Project) Runs() ([]journal.Run, error) { return journal.List(p.Repo.CommonDir) }
+
+// FindRun returns the run whose id is or starts with name, or for "" the latest.
+func (p *Project) FindRun(name string) (journal.Run, error) {
+	runs, err := p.Runs()
+	if err != nil {
+		return journal.Run{}, err
+	}
+	if len(runs) == 0 {
+		return journal.Run{}, usagef("this repository has no run; start one with `ralph run \"the task\"`")
+	}
+	name = strings.TrimPrefix(name, "ralph/")
+	var all, matching []string
+	for _, r := range runs {
+		if r.ID == name || name == "" {
+			return r, nil
+		}
+		if all = append(all, r.ID); strings.HasPrefix(r.ID, name) {
+			matching = append(matching, r.ID)
+		}
+	}
+	switch len(matching) {
+	case 0:
+		return journal.Run{}, usagef("there is no run %q; the runs are %s", name, text.List(all, 10))
+	case 1:
+		return runs[slices.Index(all, matching[0])], nil
+	}
+	return journal.Run{}, usagef("%q could be %s; name one", name, text.List(matching, 10))
+}
+
+// findState returns the latest run whose state matches. A journal that cannot
+// be read is passed over, so that it does not hold up every other run.
+func (p *Project) findState(prefix string, match func(*loop.State) bool) (*loop.State, error) {
+	runs, err := p.Runs()
+	for _, r := range runs {
+		if !strings.HasPrefix(r.ID, prefix) {
+			continue
+		}
+		if replay, err := r.Read(nil); err == nil && replay.State.Plan != nil && match(replay.State) {
+			return replay.State, nil
+		}
+	}
+	return nil, err
+}
+
+// ownSigners returns the user's own key as a signer, if they have one.
+func (p *Project) ownSigners() ([]receipt.Signer, error) {
+	key, err := receipt.ReadKey(p.userDir)
+	if key == nil {
+		return nil, Usage(err)
+	}
+	return []receipt.Signer{key.Signer("you")}, nil
+}

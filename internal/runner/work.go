@@ -1,0 +1,238 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
+)
+
+const (
+	flowDir = ".flow"
+	// maxStdin bounds a task that is piped in.
+	maxStdin = 16 << 20
+)
+
+// request works out what the WORK argument stands for, and adds it to the flags.
+func (p *Project) request(ctx context.Context, o Options) (loop.Request, error) {
+	r := o.Request
+	switch work := o.Work; {
+	case work == nil:
+		return p.defaultRequest(ctx, r)
+	case *work == "-":
+		data, err := io.ReadAll(io.LimitReader(o.Stdin, maxStdin+1))
+		if err != nil {
+			return r, err
+		}
+		if len(data) > maxStdin {
+			return r, usagef("the task on standard input is larger than %d MB; give the task alone, and name the files that go with it", maxStdin>>20)
+		}
+		if r.Text, err = text.DecodeLines(data); err != nil {
+			return r, usagef("standard input: %w", err)
+		}
+	case p.exists(*work):
+		r.File = p.fromTop(*work)
+	case plan.IsFlowID(*work) && (strings.HasPrefix(*work, "fn-") || p.exists(filepath.Join(p.Repo.Root, flowDir))):
+		r.File, r.Specs = flowDir, []string{*work}
+	case p.looksLikePath(*work):
+		return r, usagef("%s does not exist%s; to give a task as text, put it in words", *work, p.nearest(*work))
+	default:
+		r.Text = *work
+	}
+	r.Text = strings.TrimSpace(r.Text)
+	return r, nil
+}
+
+// defaultRequest is that of the unfinished run, else the one plan with work left.
+func (p *Project) defaultRequest(ctx context.Context, flags loop.Request) (loop.Request, error) {
+	branch, err := p.Repo.CurrentBranch(ctx)
+	if err != nil {
+		return flags, err
+	}
+	here := func(s *loop.State) bool {
+		return s.Request.From != "" || s.BaseBranch == cmp.Or(branch, detached) || s.Branch == branch
+	}
+	s, err := p.findState("", func(s *loop.State) bool { return here(s) && (s.Stop == nil || !s.Stop.Reason.Success()) })
+	if err != nil {
+		return flags, err
+	}
+	if s != nil {
+		return over(flags, s.Request), nil
+	}
+	plans, err := plan.Find(p.Repo.Root)
+	switch {
+	case err != nil:
+		return flags, err
+	case len(plans) == 1 || slices.Contains(plans, flowDir):
+		if flags.File = plans[0]; slices.Contains(plans, flowDir) {
+			flags.File = flowDir
+		}
+		return flags, nil
+	case len(plans) > 1:
+		return flags, usagef("there are several plans with work left: %s; name one, as in `%s`", text.List(plans, 10), text.Command("ralph", "run", plans[0]))
+	}
+	if s, err = p.findState("", here); s != nil {
+		return over(flags, s.Request), nil // which finds that it is finished, or what has come up since
+	}
+	if p.exists(filepath.Join(p.Repo.Root, flowDir)) {
+		flags.File = flowDir
+		return flags, err
+	}
+	return flags, cmp.Or(err, usagef("there is no unfinished run and no plan; say what to do, as in `ralph run \"the task\"` or `ralph run PLAN.md`"))
+}
+
+// over returns an earlier request with the flags that are given now.
+func over(flags, earlier loop.Request) loop.Request {
+	r := earlier
+	r.Settings = flags.Settings.Over(earlier.Settings)
+	r.Config, r.Branch = cmp.Or(flags.Config, r.Config), cmp.Or(flags.Branch, r.Branch)
+	r.From, r.Dirty, r.AllowRed = cmp.Or(flags.From, r.From), cmp.Or(flags.Dirty, r.Dirty), flags.AllowRed || r.AllowRed
+	return r
+}
+
+func (p *Project) abs(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(p.Dir, path)
+}
+
+func (p *Project) exists(path string) bool {
+	_, err := os.Stat(p.abs(path))
+	return path != "" && err == nil
+}
+
+// fromTop returns the one name of an existing file: without links, in the
+// letter case that it has on disk, and from the repository's top if it is inside.
+func (p *Project) fromTop(path string) string {
+	path = p.abs(path)
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	rel, err := filepath.Rel(p.Repo.Root, path)
+	if err != nil || !filepath.IsLocal(rel) {
+		return path
+	}
+	parts := strings.Split(filepath.ToSlash(rel), "/")
+	for i, part := range parts {
+		names := namesIn(filepath.Join(p.Repo.Root, filepath.Join(parts[:i]...)))
+		if at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, part) }); at >= 0 && !slices.Contains(names, part) {
+			parts[i] = names[at]
+		}
+	}
+	return strings.Join(parts, "/")
+}
+
+func namesIn(dir string) []string {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be read offers no name
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
+var (
+	fileEnding = regexp.MustCompile(`\.[A-Za-z][A-Za-z0-9]{0,7}$`)
+	pathStart  = regexp.MustCompile(`^(\.{0,2}|~)/`)
+)
+
+// looksLikePath tells a mistyped path from a task that mentions one.
+func (p *Project) looksLikePath(work string) bool {
+	switch {
+	case strings.Contains(work, "://"), strings.Contains(work, "\n"):
+		return false
+	case !strings.ContainsAny(work, " \t"):
+		return strings.ContainsAny(work, `/\`) || fileEnding.MatchString(work)
+	}
+	dir := filepath.Dir(work)
+	return fileEnding.MatchString(work) && (pathStart.MatchString(work) || dir != "." && p.exists(dir))
+}
+
+// nearest suggests the file that a mistyped path may mean.
+func (p *Project) nearest(path string) string {
+	dir, name := filepath.Split(path)
+	best, least := "", 4
+	for _, other := range namesIn(p.abs(dir)) {
+		if d := levenshtein.ComputeDistance(strings.ToLower(text.Cut(name, 255)), strings.ToLower(other)); d < least {
+			best, least = other, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return " (did you mean " + dir + best + "?)"
+}
+
+// readPlan reads the plan that a request names from the user's checkout.
+func (p *Project) readPlan(ctx context.Context, r loop.Request) (pl *plan.Plan, flow plan.FlowSource, err error) {
+	path := r.File
+	if path != "" && !filepath.IsAbs(path) {
+		path = filepath.Join(p.Repo.Root, path)
+	}
+	switch {
+	case r.File == "":
+		pl, err = plan.Lone(r.Text)
+	case filepath.Base(path) == flowDir:
+		user, _ := p.Repo.Identity(ctx) // a run asks for one later
+		flow = plan.FlowSource{
+			Dir: path, Specs: r.Specs, Actor: cmp.Or(proc.Getenv(p.Env, "FLOW_ACTOR"), user.Email),
+			StateDir: cmp.Or(proc.Getenv(p.Env, "FLOW_STATE_DIR"), filepath.Join(p.Repo.CommonDir, "flow-state")),
+		}
+		pl, err = plan.ReadFlow(flow)
+	default:
+		pl, err = plan.Read(path)
+	}
+	if err != nil {
+		return nil, flow, usagef("%s", strings.ReplaceAll(err.Error(), p.Repo.Root+"/", ""))
+	}
+	pl.Path = r.File
+	for _, t := range pl.Tasks {
+		if loop.ReservedID(t.ID) {
+			return nil, flow, usagef("%s:%d: ralph keeps the id %q for a step of its own; give the task another", pl.Path, t.Line, t.ID)
+		}
+	}
+	return pl, flow, nil
+}
+
+// Plan reads the plan that `ralph run` would take for an argument.
+func (p *Project) Plan(ctx context.Context, work string, stdin io.Reader) (*plan.Plan, error) {
+	o := Options{Stdin: stdin}
+	if work != "" {
+		o.Work = &work
+	}
+	r, err := p.request(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	if r.Text == work && work != "" {
+		return nil, usagef("%s does not exist%s", work, p.nearest(work))
+	}
+	pl, _, err := p.readPlan(ctx, r)
+	return pl, err
+}
+
+// runName returns the part of a run's id that stands for its work, which no
+// edit to a plan changes.
+func runName(r loop.Request) string {
+	name := r.Text
+	if r.File != "" {
+		name = strings.TrimSuffix(filepath.Base(r.File), filepath.Ext(r.File)) + " " + strings.Join(r.Specs, " ")
+	}
+	return cmp.Or(text.Slug(text.Cut(name, 200), 32), "run")
+}
+
+func runID(r loop.Request, baseBranch string) string {
+	return runName(r) + "-" + text.Digest(r.Text, r.File, append([]string{}, r.Specs...), baseBranch)[:6]
+}

@@ -1,0 +1,258 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// mostListed bounds each list of a handover, so that a long plan's fits a screen.
+const mostListed = 12
+
+// Handover says what a stopped run did, what needs a person, and what to type
+// next. dir is the run's folder.
+func Handover(s *loop.State, dir string) string {
+	var p page
+	p.list("Needs you", attention(s, dir))
+	p.list("Worth knowing", remarks(s))
+	if f := s.Stop.Failure; f != nil {
+		p.list(f.Reason, append(firstLines(f.Output, 8), "whole output: "+filepath.Join(dir, f.Log)))
+	}
+	p.say("")
+	if s.Usage.Sessions > 0 {
+		p.say("Used %s.", usage(s.Usage))
+	}
+	p.say("%s: %s.", s.Stop.Reason, outcome(s))
+	p.commands(next(s))
+	return p.String()
+}
+
+// Refusal is the handover of a run that did not start.
+func Refusal(stop loop.Stopped) string {
+	var p page
+	p.say("%s: %s.", stop.Reason, strings.TrimSuffix(stop.Detail, "."))
+	p.say("Nothing was spent. When that is mended, run the same command again.")
+	return p.String()
+}
+
+// GoOn says how a stopped run goes on.
+func GoOn() string {
+	var p page
+	p.commands([]command{{"ralph run", "go on"}})
+	return p.String()
+}
+
+func (p *page) list(heading string, lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	p.say("")
+	p.say("%s:", heading)
+	for _, line := range lines[:min(len(lines), 4*mostListed)] {
+		p.say("  %s", line)
+	}
+	if len(lines) > 4*mostListed {
+		p.say("  … `ralph log` has the rest")
+	}
+}
+
+// command is something to type, and what it is for.
+type command struct{ line, why string }
+
+func (p *page) commands(commands []command) {
+	width := 0
+	for _, c := range commands {
+		width = max(width, len(c.line))
+	}
+	for i, c := range commands {
+		if i == 0 {
+			p.say("Next:")
+		}
+		p.say("  %-*s  # %s", width, c.line, c.why)
+	}
+}
+
+func name(s *loop.State, t *loop.Task) string {
+	if s.Own(t) {
+		return t.Title
+	}
+	return fmt.Sprintf("Task %s, %s", t.ID, t.Title)
+}
+
+// attention lists the tasks that are stuck, with why and where their work is.
+func attention(s *loop.State, dir string) []string {
+	var lines []string
+	for _, t := range s.All() {
+		stuck := t.Status == plan.Blocked || t.Status == plan.NeedsHuman
+		if !stuck && (t.Status != plan.Todo || t.Snapshot == nil) {
+			continue
+		}
+		switch {
+		case stuck:
+			lines = append(lines, fmt.Sprintf("%s, is %s: %s", name(s, t), strings.Replace(statusWord(t.Status), "needs", "waiting for", 1), cmp.Or(t.Reason, "the plan says so")))
+		case t.Feedback != nil:
+			lines = append(lines, fmt.Sprintf("%s, is unfinished; in the last attempt that failed, %s", name(s, t), t.Feedback.Reason))
+		default:
+			lines = append(lines, name(s, t)+", is unfinished")
+		}
+		if f := t.Feedback; f != nil && f.Log != "" && !strings.HasPrefix(f.Gate, string(gate.Review)) {
+			for _, line := range append(firstLines(f.Output, 4), "whole output: "+filepath.Join(dir, f.Log)) {
+				lines = append(lines, "  "+line)
+			}
+		}
+		for _, f := range gate.InState(t.Ledger.Findings, gate.Open) {
+			lines = append(lines, "  "+f.String())
+		}
+		if snap := t.Snapshot; snap != nil && snap.Rev.Tree != snap.Parent.Tree {
+			lines = append(lines, "  its work is kept: git show "+snap.Ref)
+		}
+	}
+	return lines
+}
+
+// remarks lists what did not block, and a person may still want to look at.
+func remarks(s *loop.State) []string {
+	var lines []string
+	if s.Unsigned != "" {
+		lines = append(lines, "Commits landed unsigned ("+s.Unsigned+"). Unlock your key and run the same command again to have them signed.")
+	}
+	for _, t := range s.All() {
+		add := func(format string, args ...any) {
+			line := fmt.Sprintf(format, args...)
+			if !s.Plan.Lone || s.Own(t) {
+				line = "[" + t.ID + "] " + line
+			}
+			if !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
+		}
+		if a := t.Accepted; a != nil && t.Status == plan.Done {
+			add("accepted over the gates by %s: %s", a.By, a.Reason)
+		}
+		for _, r := range t.Results {
+			if r.Flaky {
+				add("%s is flaky: it failed, and passed on a retry", r.Gate)
+			}
+			for _, changed := range r.ChangedTests {
+				add("the reviewer approved a change to the tests in %s: %s", changed.Path, changed.Reason)
+			}
+			for _, c := range r.Criteria {
+				if c.Met == gate.Unverifiable {
+					add("the reviewer could not verify: %s", strings.TrimSuffix(c.Text+" ("+c.Evidence+")", " ()"))
+				}
+			}
+		}
+		for _, f := range gate.InState(t.Ledger.Findings, gate.Observed) {
+			add("observation %s%s", f, map[bool]string{false: " (from before the change)"}[f.Introduced])
+		}
+	}
+	return lines
+}
+
+func usage(u loop.Usage) string {
+	parts := []string{text.Count(u.Sessions, "session")}
+	if u.InputTokens+u.OutputTokens > 0 {
+		parts = append(parts, fmt.Sprintf("%s tokens in and %s out", amount(u.InputTokens), amount(u.OutputTokens)))
+	}
+	if u.CostUSD == nil {
+		return strings.Join(append(parts, "cost unknown"), ", ")
+	}
+	cost := fmt.Sprintf("$%.2f", *u.CostUSD)
+	if u.EstimatedUSD == *u.CostUSD && u.EstimatedUSD > 0 {
+		cost = "an estimated " + cost + " on a subscription"
+	} else if u.EstimatedUSD > 0 {
+		cost += fmt.Sprintf(" ($%.2f of it an estimate, on a subscription)", u.EstimatedUSD)
+	}
+	if u.Unpriced > 0 {
+		cost += fmt.Sprintf(" and %s of unknown cost", text.Count(u.Unpriced, "session"))
+	}
+	return strings.Join(append(parts, cost), ", ")
+}
+
+func outcome(s *loop.State) string {
+	landed := s.Tip.Commit != s.Base.Commit
+	progress := tally(s)
+	switch reason := s.Stop.Reason; {
+	case reason == loop.NoWork && landed:
+		return "all is finished already, on " + s.Branch
+	case reason == loop.NoWork:
+		return "nothing is left to do"
+	case reason == loop.Done && !landed:
+		return progress + ", and there is nothing to merge"
+	case reason == loop.Done:
+		return fmt.Sprintf("%s, on %s", progress, s.Branch)
+	case reason == loop.PlanRejected:
+		return "the plan did not pass its review, and no work was started"
+	case reason == loop.NotShippable:
+		return "every task has landed, and the whole does not pass the completion review"
+	case s.Stop.Detail == "":
+		return progress
+	case s.Plan.Lone:
+		return strings.TrimSuffix(s.Stop.Detail, ".")
+	}
+	return strings.TrimSuffix(s.Stop.Detail, ".") + ". So far " + progress
+}
+
+// tally counts the tasks by status: "2 of 3 tasks are done, 1 blocked".
+func tally(s *loop.State) string {
+	count := map[plan.Status]int{}
+	for _, t := range s.Tasks {
+		count[t.Status]++
+	}
+	if s.Plan.Lone {
+		return "the task " + strings.Replace("is "+statusWord(s.Tasks[0].Status), "is needs", "needs", 1)
+	}
+	line := fmt.Sprintf("%d of %s done", count[plan.Done], text.Count(len(s.Tasks), "task"))
+	for _, status := range []plan.Status{plan.Skipped, plan.Blocked, plan.NeedsHuman} {
+		if count[status] > 0 {
+			line += fmt.Sprintf(", %d %s", count[status], strings.Replace(statusWord(status), "needs", "waiting for", 1))
+		}
+	}
+	return line
+}
+
+func next(s *loop.State) []command {
+	var commands []command
+	if at := slices.IndexFunc(s.All(), func(t *loop.Task) bool { return t.Status == plan.Blocked || t.Status == plan.NeedsHuman }); at >= 0 {
+		t := s.All()[at]
+		id := text.Command(t.ID)
+		if t.Snapshot != nil || t.Status == plan.Blocked || s.Own(t) {
+			commands = append(commands, command{"ralph retry " + id + " --note TEXT", "try again, with your advice or answer"})
+		}
+		commands = append(commands,
+			command{"ralph accept " + id + " --reason TEXT", "take it as it is, on the record"},
+			command{"ralph skip " + id, "drop it"})
+	}
+	switch s.Stop.Reason {
+	case loop.Done, loop.NoWork:
+	case loop.PlanRejected:
+		commands = append(commands, command{"ralph run", "after that, or after editing the plan"})
+	case loop.Blocked, loop.NeedsHuman, loop.NotShippable:
+		commands = append(commands, command{"ralph run", "then go on"})
+	case loop.IterationCap, loop.StoppedByUser:
+		commands = append(commands, command{"ralph run", "go on"})
+	default:
+		commands = append(commands, command{"ralph run", "go on, when that is mended"})
+	}
+	if s.Tip.Commit == s.Base.Commit || s.Verified.Commit == s.Base.Commit && !s.Stop.Reason.Success() {
+		return commands
+	}
+	base := s.BaseBranch
+	if base == s.Branch || base == "HEAD" {
+		base = oid.Short(s.Base.Commit)
+	}
+	span := text.Command(base + ".." + s.Branch)
+	commands = append(commands, command{"git log -p " + span, "read what has landed"}, command{"ralph verify " + span, "check its receipts"})
+	if s.Stop.Reason.Success() && s.Branch != s.BaseBranch {
+		commands = append(commands, command{text.Command("git", "merge", s.Branch), "take it"})
+	}
+	return commands
+}

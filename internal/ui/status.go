@@ -1,0 +1,122 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Status is a run at a glance, and the JSON of `ralph status`.
+type Status struct {
+	Run        string       `json:"run"`
+	State      string       `json:"state"`
+	Stop       *loop.Reason `json:"stop"`
+	Branch     string       `json:"branch"`
+	Base       string       `json:"base"`
+	BaseCommit oid.Commit   `json:"base_commit"`
+	Tasks      []TaskStatus `json:"tasks"`
+	Usage      loop.Usage   `json:"usage"`
+
+	state *loop.State
+}
+
+// TaskStatus is one task of a Status.
+type TaskStatus struct {
+	ID       string      `json:"id"`
+	Title    string      `json:"title"`
+	Status   plan.Status `json:"status"`
+	Attempts int         `json:"attempts"`
+	Commit   *oid.Commit `json:"commit"`
+	Reason   string      `json:"reason"`
+}
+
+// The states of a run.
+const (
+	running     = "running"
+	waiting     = "waiting"
+	stopped     = "stopped"
+	interrupted = "interrupted"
+)
+
+// NewStatus describes a run. alive says whether a process holds its lock.
+func NewStatus(s *loop.State, alive bool) Status {
+	st := Status{Run: s.Run, Branch: s.Branch, Base: s.BaseBranch, BaseCommit: s.Base.Commit, Tasks: []TaskStatus{}, Usage: s.Usage, state: s}
+	switch {
+	case s.Stop != nil && !s.Stop.Interrupted:
+		st.State, st.Stop = stopped, &s.Stop.Reason
+	case s.Stop != nil:
+		st.State, st.Stop = interrupted, &s.Stop.Reason
+	case !alive:
+		st.State = interrupted
+	case len(s.InFlight) > 0 && !slices.ContainsFunc(s.InFlight, func(b *loop.Began) bool { return b.Action != loop.ActWait }):
+		st.State = waiting
+	default:
+		st.State = running
+	}
+	for _, t := range s.All() {
+		if s.Own(t) && t.Status.Finished() {
+			continue
+		}
+		ts := TaskStatus{ID: t.ID, Title: t.Title, Status: t.Status, Attempts: t.Attempts, Reason: t.Reason}
+		if t.Status == plan.Working && st.State == interrupted {
+			ts.Status = plan.Todo
+		}
+		if t.Commit != "" {
+			ts.Commit = &t.Commit
+		}
+		if ts.Reason == "" && t.Status.Open() && t.Feedback != nil {
+			ts.Reason = t.Feedback.Reason
+		}
+		st.Tasks = append(st.Tasks, ts)
+	}
+	return st
+}
+
+// Text is the status for people. dir is the run's folder.
+func (st Status) Text(dir string) string {
+	var p page
+	s := st.state
+	p.row("Run", st.Run)
+	p.row("State", st.State)
+	p.row("Branch", fmt.Sprintf("%s, from %s at %s", st.Branch, st.Base, oid.Short(st.BaseCommit)))
+	p.say("")
+	width := 0
+	for _, t := range st.Tasks {
+		width = max(width, len(t.ID))
+	}
+	for _, t := range st.Tasks {
+		var facts []string
+		if t.Commit != nil {
+			facts = append(facts, oid.Short(*t.Commit))
+		}
+		if t.Attempts > 0 {
+			facts = append(facts, text.Count(t.Attempts, "attempt"))
+		}
+		p.say("%s", strings.TrimSuffix(fmt.Sprintf("  %-*s  %-11s  %s (%s)", width, t.ID, t.Status, text.Line(t.Title, 100), strings.Join(facts, ", ")), " ()"))
+	}
+	if s.Stop != nil {
+		return p.String() + Handover(s, dir)
+	}
+	p.say("")
+	p.say("Used %s.", usage(st.Usage))
+	if st.State == interrupted {
+		p.say("The run was cut off, and nothing is lost.")
+		return p.String() + GoOn()
+	}
+	for _, b := range s.InFlight {
+		p.say("Now %s%s.", doing(b), strings.TrimSuffix(", for task "+b.Task, ", for task "))
+	}
+	return p.String()
+}
+
+// Others names the runs besides the one that is shown.
+func Others(ids []string) string {
+	var p page
+	p.list("Other runs, for `ralph status RUN`", ids[:min(len(ids), mostListed)])
+	return p.String()
+}

@@ -1,0 +1,131 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// row adds a labelled row of a table with two columns.
+func (p *page) row(label string, values ...string) {
+	for _, value := range values {
+		p.say("%-9s %s", label, value)
+		label = ""
+	}
+}
+
+// Summary is what a run is about to do, shown before it spends anything.
+func Summary(s *loop.State, gaps []string) string {
+	var p page
+	c := s.Config
+	p.row("Run", s.Run)
+	p.row("Changed", s.Changes...)
+	p.row("Work", work(s))
+	p.row("Branch", fmt.Sprintf("%s, from %s at %s", s.Branch, s.BaseBranch, oid.Short(s.Base.Commit)))
+	p.row("Worker", c.Worker.String())
+	if c.Stronger.Name != "" {
+		p.row("", fmt.Sprintf("%s after %s", c.Stronger, text.Count(c.EscalateAfter, "failed attempt")))
+	}
+	if c.Fallback.Name != "" {
+		p.row("Fallback", c.Fallback.String())
+	}
+	if c.Setup != "" {
+		p.row("Set-up", c.Setup)
+	}
+	p.row("Gates", gates(s)...)
+	p.row("Limits", limits(s))
+	workers, reviewers := s.MostSessions()
+	p.row("Sessions", fmt.Sprintf("at most %d: %d of workers and %d of reviewers, not counting those that give no answer", workers+reviewers, workers, reviewers))
+	p.row("Paid by", accounts(s)...)
+	if len(gaps) > 0 {
+		p.row("Sandbox", fmt.Sprintf("%s, which does not stop %s", s.Confinement, strings.Join(gaps, "; ")))
+	} else {
+		p.row("Sandbox", s.Confinement)
+	}
+	return p.String()
+}
+
+// Notes is what the user should know besides.
+func Notes(notes []string) string {
+	var p page
+	for _, note := range notes {
+		p.say("Note: %s", note)
+	}
+	return p.String()
+}
+
+func work(s *loop.State) string {
+	if s.Plan.Lone {
+		return s.Plan.Title
+	}
+	finished := 0
+	for _, t := range s.Tasks {
+		if t.Status.Finished() {
+			finished++
+		}
+	}
+	return fmt.Sprintf("%s (%s): %s, %d finished", s.Plan.Title, s.Plan.Path, text.Count(len(s.Tasks), "task"), finished)
+}
+
+func gates(s *loop.State) []string {
+	c := s.Config
+	rules := fmt.Sprintf("rules: tests = %s", c.Rules.Tests)
+	if len(c.Rules.Protect) > 0 {
+		rules += ", protect " + text.List(c.Rules.Protect, 5)
+	}
+	lines := []string{rules}
+	for _, g := range c.Checks {
+		line := fmt.Sprintf("%s: %s", g, text.Line(g.Run, 200))
+		if g.Overlay != "" {
+			line += " (held out)"
+		}
+		lines = append(lines, line)
+	}
+	switch {
+	case slices.ContainsFunc(s.Tasks, func(t *loop.Task) bool { return len(t.Checks) > 0 }):
+		lines = append(lines, "the checks that tasks name")
+	case len(c.Checks) == 0 && c.Detect:
+		lines = append(lines, "no check was detected; any that a change brings will run")
+	case len(c.Checks) == 0:
+		lines = append(lines, "no check")
+	}
+	for _, g := range c.Reviews() {
+		lines = append(lines, fmt.Sprintf("%s: %s", g, g.Agent))
+	}
+	if !slices.ContainsFunc(c.Tiers, func(g gate.Gate) bool { return g.Kind == gate.Review }) {
+		lines = append(lines, "no reviewer")
+	}
+	return lines
+}
+
+func limits(s *loop.State) string {
+	l := s.Config.Limits
+	parts := []string{text.Count(l.Iterations, "iteration")}
+	if l.Attempts > 0 {
+		parts = append(parts, text.Count(l.Attempts, "attempt")+" a task")
+	}
+	cost := fmt.Sprintf("$%g", l.Cost)
+	if l.CostMeteredOnly {
+		cost += " where metered"
+	}
+	parts = append(parts, l.Time.String(), cost)
+	if l.Tokens > 0 {
+		parts = append(parts, amount(l.Tokens)+" tokens")
+	}
+	return strings.Join(append(parts, l.Session.String()+" a session"), ", ")
+}
+
+func accounts(s *loop.State) []string {
+	var lines []string
+	for _, use := range s.Config.Agents() {
+		if line := use.Agent.Name + ": " + s.Accounts[use.Agent.String()].Description; !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
