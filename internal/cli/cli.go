@@ -109,8 +109,20 @@ func (a *app) root() *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.AddCommand(
-		a.demo(), a.run(), a.tasks(), a.status(), a.log(), a.retry(), a.skip(), a.accept(),
-		a.verify(), a.receipts(), a.signer(), a.clean(), a.guard(), a.demoAgent(),
+		a.accept(),
+		a.clean(),
+		a.demo(),
+		a.demoAgent(),
+		a.guard(),
+		a.log(),
+		a.receipts(),
+		a.retry(),
+		a.run(),
+		a.signer(),
+		a.skip(),
+		a.status(),
+		a.tasks(),
+		a.verify(),
 	)
 	return root
 }
