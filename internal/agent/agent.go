@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // Role is what a session is for. Only a worker may change files.
@@ -47,6 +48,9 @@ type Call struct {
 
 	Log      io.Writer      // takes the raw transcript, both streams; may be nil
 	Activity func(Activity) // may be nil
+	// Secrets are hidden in the Result and in each Activity, before anything is
+	// cut short. The Log gets them as they are.
+	Secrets text.Secrets
 }
 
 // Activity is a tool call with a short description or, with no Tool, something
@@ -66,6 +70,9 @@ const (
 	Overflow   Class = "context_overflow"
 	Timeout    Class = "timeout"
 	Crash      Class = "crash"
+	// Unusable is a crash that every further try would repeat: the CLI is
+	// missing, lacks a flag, or does not know the model.
+	Unusable Class = "unusable"
 )
 
 // Usage is what a session consumed.

@@ -60,13 +60,16 @@ func (s *session) works() bool { return s.Role == Worker }
 
 func (s *session) scratch(name string) string { return filepath.Join(s.Scratch, name) }
 
+// line hides the secrets first, since one that is cut in two is no longer recognised.
+func (s *session) line(of string, most int) string { return text.Line(s.Secrets.Hide(of), most) }
+
 // say records the agent's latest message.
 func (s *session) say(message string) {
 	if strings.TrimSpace(message) == "" {
 		return
 	}
 	s.message = message
-	s.progress(Activity{Text: strings.TrimSpace(text.Clean(text.Cut(message, maxSaying)))})
+	s.progress(Activity{Text: strings.TrimSpace(text.Clean(text.Cut(s.Secrets.Hide(message), maxSaying)))})
 }
 
 // hear adds to a message that comes in pieces.
@@ -93,7 +96,7 @@ func (s *session) use(tool, description string) {
 		s.tools[tool]++
 	}
 	s.message = ""
-	s.progress(Activity{Tool: tool, Text: text.Line(strings.ReplaceAll(description, s.Dir+"/", ""), maxLine)})
+	s.progress(Activity{Tool: tool, Text: s.line(strings.ReplaceAll(description, s.Dir+"/", ""), maxLine)})
 }
 
 func (s *session) progress(a Activity) {
@@ -110,7 +113,7 @@ func (s *session) resume() {
 }
 
 func (s *session) deny(tool, description string) {
-	denial := text.Line(strings.TrimSuffix(tool+": "+description, ": "), maxLine)
+	denial := s.line(strings.TrimSuffix(tool+": "+description, ": "), maxLine)
 	if len(s.denied) < maxNames && !slices.Contains(s.denied, denial) {
 		s.denied = append(s.denied, denial)
 	}
@@ -170,7 +173,7 @@ func (s *session) conclude(exit proc.Result) Result {
 	case s.answered && (exit.Code == 0 || expired):
 		result := s.result(Answered)
 		kept := text.NewTail(maxMessage)
-		_, _ = io.WriteString(kept, s.message) // cannot fail
+		_, _ = io.WriteString(kept, s.Secrets.Hide(s.message)) // cannot fail
 		result.Message = kept.String()
 		return result
 	case expired && s.retry != nil && s.retry.class != Crash:
@@ -180,7 +183,7 @@ func (s *session) conclude(exit proc.Result) Result {
 	case exit.TimedOut:
 		return s.failed(fault{class: Timeout, message: fmt.Sprintf("still running after %s (limits.session)", s.Session)})
 	}
-	cause := lastLines(s.stderr.String())
+	cause := lastLines(s.Secrets.Hide(s.stderr.String()))
 	if f := diagnose(0, cause); f.class != Crash && !s.opaque {
 		return s.failed(f)
 	}
@@ -193,7 +196,7 @@ func (s *session) conclude(exit proc.Result) Result {
 
 func (s *session) failed(f fault) Result {
 	result := s.result(f.class)
-	result.Detail = cmp.Or(text.Line(f.message, maxDetail), "failed without saying why")
+	result.Detail = cmp.Or(s.line(f.message, maxDetail), "failed without saying why")
 	if advice := s.advice(f); advice != "" {
 		result.Detail += "\n" + advice
 	}

@@ -1,0 +1,41 @@
+package agent
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+)
+
+var secretField = regexp.MustCompile(`(?i)(token|key|secret|password)$|^(access|refresh)$`)
+
+// Logins returns the keys and tokens in the built-in agents' own files, as
+// NAME=value pairs for text.FindSecrets. A worker can read its own login, and
+// so can print it.
+func Logins(env []string) []string {
+	h := home(env)
+	_, opencodeData := h.xdg("opencode")
+	var pairs []string
+	for _, path := range absolute([]string{
+		filepath.Join(claudeDir(h), ".credentials.json"), filepath.Join(claudeDir(h), "settings.json"),
+		filepath.Join(codexDir(h), "auth.json"), filepath.Join(geminiDir(h), "oauth_creds.json"), filepath.Join(opencodeData, "auth.json"),
+	}) {
+		var content any
+		_ = json.Unmarshal(readSmall(path), &content) // a missing file has no secrets
+		pairs = appendSecrets(pairs, "", content)
+	}
+	return pairs
+}
+
+func appendSecrets(pairs []string, field string, value any) []string {
+	switch value := value.(type) {
+	case string:
+		if secretField.MatchString(field) {
+			pairs = append(pairs, "TOKEN="+value)
+		}
+	case object:
+		for name, inner := range value {
+			pairs = appendSecrets(pairs, name, inner)
+		}
+	}
+	return pairs
+}
