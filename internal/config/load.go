@@ -44,10 +44,12 @@ type Sources struct {
 	File  string // an absolute path given by --config, or "" for the repository's own
 	Env   []string
 	Flags Settings
+	// Flow is the layer that ReadFlowEnv gave, for a Flow-Next plan.
+	Flow Settings
 }
 
 // Load layers the settings: flags beat the environment, which beats
-// ralph.toml, which beats the user's own config file.
+// ralph.toml, which beats Flow-Next's, which beat the user's own config file.
 func Load(from Sources) (Settings, error) {
 	if err := from.Flags.Validate(); err != nil {
 		return Settings{}, err
@@ -56,23 +58,32 @@ func Load(from Sources) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	var s Settings
-	for _, path := range []string{filepath.Join(userDir, "config.toml"), cmp.Or(from.File, filepath.Join(from.Root, FileName))} {
-		data, err := readFile(path)
-		if errors.Is(err, fs.ErrNotExist) && path != from.File {
-			continue
-		}
-		if err != nil {
-			return s, fmt.Errorf("read the config: %w", err)
-		}
-		layer, err := Parse(strings.TrimPrefix(path, from.Root+"/"), data)
-		if err != nil {
-			return s, err
-		}
-		s = layer.Over(s)
+	if IsFlowEnv(from.File) {
+		from.File = ""
 	}
-	env, err := fromEnvironment(from.Env, s)
+	user, err := from.layer(filepath.Join(userDir, "config.toml"))
+	if err != nil {
+		return Settings{}, err
+	}
+	project, err := from.layer(cmp.Or(from.File, filepath.Join(from.Root, FileName)))
+	if err != nil {
+		return Settings{}, err
+	}
+	s := project.Over(from.Flow.Over(user))
+	env, err := fromEnvironment(from.Env, s, from.Flags)
 	return from.Flags.Over(env.Over(s)), err
+}
+
+// layer reads one file, which may be missing unless the user named it.
+func (s Sources) layer(path string) (Settings, error) {
+	data, err := readFile(path)
+	if errors.Is(err, fs.ErrNotExist) && path != s.File {
+		return Settings{}, nil
+	}
+	if err != nil {
+		return Settings{}, fmt.Errorf("read the config: %w", err)
+	}
+	return Parse(strings.TrimPrefix(path, s.Root+"/"), data)
 }
 
 // readFile reads little more than maxFile, which is enough for decode to refuse it.
@@ -86,14 +97,15 @@ func readFile(path string) ([]byte, error) {
 }
 
 // fromEnvironment reads ralph's variables, and the five of Goose's Ralph loop.
-func fromEnvironment(env []string, files Settings) (Settings, error) {
+// Those that a flag overrides are not held against the user.
+func fromEnvironment(env []string, files, flags Settings) (Settings, error) {
 	get := func(name string) string { return strings.TrimSpace(proc.Getenv(env, name)) }
 	var problems []error
-	agentFor := func(variable, configured string) string {
+	agentFor := func(variable, configured, flag string) string {
 		provider, model := get(variable+"_PROVIDER"), get(variable+"_MODEL")
 		name, _, _ := strings.Cut(configured, ":")
 		switch {
-		case get(variable) != "", provider == "" && model == "":
+		case flag != "", get(variable) != "", provider == "" && model == "":
 			return get(variable)
 		case provider != "" && model != "":
 			return "goose:" + provider + "/" + model
@@ -103,8 +115,11 @@ func fromEnvironment(env []string, files Settings) (Settings, error) {
 		problems = append(problems, fmt.Errorf("set both %[1]s_PROVIDER and %[1]s_MODEL to use goose, or %[1]s=agent:model for another agent", variable))
 		return ""
 	}
-	s := Settings{Worker: agentFor("RALPH_WORKER", files.Worker), Reviewer: agentFor("RALPH_REVIEWER", files.Reviewer)}
-	if value := get("RALPH_MAX_ITERATIONS"); value != "" {
+	s := Settings{
+		Worker:   agentFor("RALPH_WORKER", files.Worker, flags.Worker),
+		Reviewer: agentFor("RALPH_REVIEWER", files.Reviewer, flags.Reviewer),
+	}
+	if value := get("RALPH_MAX_ITERATIONS"); value != "" && flags.Limits.Iterations == nil {
 		n, err := strconv.Atoi(value)
 		if s.Limits.Iterations = &n; err != nil || s.Validate() != nil {
 			problems = append(problems, fmt.Errorf("RALPH_MAX_ITERATIONS is %q; it must be a whole number from 1 up", value))

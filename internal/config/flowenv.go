@@ -1,0 +1,231 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// FlowEnvFile is where Flow-Next's Ralph keeps its settings.
+const FlowEnvFile = "scripts/ralph/config.env"
+
+// FlowEnv is what such a file means to ralph.
+type FlowEnv struct {
+	Settings Settings
+	// Specs is the scope, in order. Empty means every open spec.
+	Specs []string
+	// CurrentBranch says that work lands on the user's own branch.
+	CurrentBranch bool
+	// Warnings has one line for each kind of thing that is passed over.
+	Warnings []string
+}
+
+// IsFlowEnv reports whether a config file is Flow-Next's and not TOML.
+func IsFlowEnv(path string) bool { return strings.HasSuffix(path, ".env") }
+
+// ReadFlowEnv reads the repository's FlowEnvFile, or from.File if that is of
+// the same kind. The file is parsed and never executed. Where there is none,
+// the result is empty.
+func ReadFlowEnv(from Sources) (FlowEnv, error) {
+	path := from.Abs(FlowEnvFile)
+	if IsFlowEnv(from.File) {
+		path = from.File
+	}
+	data, err := readFile(path)
+	if errors.Is(err, fs.ErrNotExist) && path != from.File {
+		return FlowEnv{}, nil
+	}
+	if err != nil {
+		return FlowEnv{}, fmt.Errorf("read the config: %w", err)
+	}
+	r := &flowEnvReader{from: from, name: strings.TrimPrefix(path, from.Root+"/"), used: map[string]bool{}}
+	if r.assignments, err = parseAssignments(r.name, data, from.Env); err != nil {
+		return FlowEnv{}, err
+	}
+	r.readScope()
+	r.readAgents()
+	r.readLimits()
+	r.warnOfTheRest()
+	return r.FlowEnv, errors.Join(r.problems...)
+}
+
+type flowEnvReader struct {
+	FlowEnv
+	*assignments
+	from     Sources
+	name     string
+	used     map[string]bool
+	problems []error
+}
+
+// placeholder is what Flow's template has until its set-up fills it in.
+var placeholder = regexp.MustCompile(`\{\{\w+\}\}`)
+
+// value returns a key's value, or "" if it has none that can be used.
+func (r *flowEnvReader) value(key string) string {
+	r.used[key] = true
+	if value := strings.TrimSpace(r.get(key).value); !placeholder.MatchString(value) {
+		return value
+	}
+	return ""
+}
+
+func (r *flowEnvReader) refuse(key, format string, args ...any) {
+	r.problems = append(r.problems, fmt.Errorf("%s:%d: %s %s", r.name, r.get(key).line, key, fmt.Sprintf(format, args...)))
+}
+
+func (r *flowEnvReader) readScope() {
+	for _, key := range []string{"SPECS_FILE", "EPICS_FILE", "SPECS", "EPICS"} {
+		if len(r.Specs) > 0 {
+			break
+		}
+		switch value := r.value(key); {
+		case r.get(key).unknown:
+			// To pass this over would widen the run to every spec.
+			r.refuse(key, "has a value that only a shell could work out, and ralph does not run this file; write it out, in quotes")
+		case value != "" && strings.HasSuffix(key, "_FILE"):
+			r.readSpecsFile(key, value)
+		case value != "":
+			r.Specs = strings.Fields(strings.ReplaceAll(value, ",", " "))
+		}
+	}
+	switch mode := r.value("BRANCH_MODE"); mode {
+	case "", "new", "worktree": // every worker has a workspace of its own anyway
+	case "current":
+		r.CurrentBranch = true
+	default:
+		r.refuse("BRANCH_MODE", "is %q; it must be new, current or worktree", text.Line(mode, 40))
+	}
+}
+
+func (r *flowEnvReader) readSpecsFile(key, path string) {
+	var scope struct{ Specs, Epics []string }
+	data, err := readFile(r.from.Abs(path))
+	if err != nil {
+		r.refuse(key, "names a file that cannot be read (%s); mend the path, or leave it empty", err)
+		return
+	}
+	content, err := decode(data)
+	if err == nil {
+		err = json.Unmarshal([]byte(content), &scope)
+	}
+	if r.Specs = scope.Specs; len(r.Specs) == 0 {
+		r.Specs = scope.Epics
+	}
+	if err != nil || len(r.Specs) == 0 {
+		r.refuse(key, `names %s, which lists no spec; write it like {"specs": ["fn-1"]}`, path)
+	}
+}
+
+func (r *flowEnvReader) readAgents() {
+	s := &r.Settings
+	if model := r.value("FLOW_RALPH_CLAUDE_MODEL"); model != "" {
+		s.Worker = r.checked("FLOW_RALPH_CLAUDE_MODEL", "claude:"+model)
+	}
+	s.Reviewer, s.Completion.Review = r.backend("WORK_REVIEW"), r.backend("COMPLETION_REVIEW")
+	switch required := r.value("REQUIRE_PLAN_REVIEW"); required {
+	case "1":
+		s.Plan.Review = r.backend("PLAN_REVIEW")
+		if s.Plan.Review == "" || s.Plan.Review == none {
+			r.warn("REQUIRE_PLAN_REVIEW=1 has no effect until PLAN_REVIEW names an agent")
+		}
+	case "", "0":
+		r.used["PLAN_REVIEW"] = true // as in Flow's own loop
+	default:
+		r.refuse("REQUIRE_PLAN_REVIEW", "is %q; it must be 0 or 1", text.Line(required, 40))
+	}
+	for _, key := range []string{"FLOW_COPILOT_MODEL", "FLOW_COPILOT_EFFORT", "FLOW_CURSOR_MODEL"} {
+		r.used[key] = true // they only ever fill in a backend
+	}
+}
+
+// backend returns a review backend as an agent.
+func (r *flowEnvReader) backend(key string) string {
+	name, rest, _ := strings.Cut(r.value(key), ":")
+	model, effort, _ := strings.Cut(rest, ":")
+	switch name {
+	case "", none:
+		return name
+	case "export", "host":
+		r.used[key] = false // these are steps for a person or for a chat session
+		return ""
+	case "copilot":
+		model = cmp.Or(model, r.value("FLOW_COPILOT_MODEL"))
+		if !strings.HasPrefix(model, "claude-") { // which take no effort
+			effort = cmp.Or(effort, r.value("FLOW_COPILOT_EFFORT"))
+		}
+	case "cursor":
+		model = cmp.Or(model, r.value("FLOW_CURSOR_MODEL"))
+	}
+	return r.checked(key, strings.TrimRight(name+":"+model+":"+effort, ":"))
+}
+
+func (r *flowEnvReader) checked(key, spec string) string {
+	if _, err := agent.ParseSpec(spec, nil); err != nil {
+		cause, _, _ := strings.Cut(err.Error(), ", or define it")
+		r.refuse(key, "cannot be used: %s", cause)
+	}
+	return spec
+}
+
+func (r *flowEnvReader) readLimits() {
+	limits := &r.Settings.Limits
+	limits.Iterations, limits.Attempts = r.number("MAX_ITERATIONS", 1_000_000), r.number("MAX_ATTEMPTS_PER_TASK", 1000)
+	if r.value("WORKER_TIMEOUT") == "0" {
+		r.used["WORKER_TIMEOUT"] = false // no limit, which ralph does not offer
+	} else if seconds := r.number("WORKER_TIMEOUT", 1_000_000); seconds != nil {
+		limits.Session = text.Duration(time.Duration(*seconds) * time.Second)
+	}
+}
+
+func (r *flowEnvReader) number(key string, most int) *int {
+	value := r.value(key)
+	if value == "" {
+		return nil
+	}
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 1 || n > most {
+		r.refuse(key, "is %q; it must be a whole number from 1 to %d", text.Line(value, 40), most)
+	}
+	return &n
+}
+
+func (r *flowEnvReader) warn(format string, args ...any) {
+	r.Warnings = append(r.Warnings, r.name+": "+fmt.Sprintf(format, args...))
+}
+
+func (r *flowEnvReader) warnOfTheRest() {
+	var idle, unfilled, unknown []string
+	for _, a := range r.list {
+		switch {
+		case !r.used[a.key] && (a.value != "" || a.unknown):
+			idle = append(idle, a.key)
+		case a.unknown:
+			unknown = append(unknown, a.key)
+		case placeholder.MatchString(a.value):
+			unfilled = append(unfilled, a.key)
+		}
+	}
+	for _, line := range slices.Compact(r.commands) {
+		unknown = append(unknown, fmt.Sprint("line ", line))
+	}
+	if len(idle) > 0 {
+		r.warn("no effect here: %s", text.List(idle, 30))
+	}
+	if len(unfilled) > 0 {
+		r.warn("left out for an unfilled {{PLACEHOLDER}}: %s", text.List(unfilled, 30))
+	}
+	if len(unknown) > 0 {
+		r.warn("left out, as ralph reads this file and never runs it: %s", text.List(unknown, 30))
+	}
+}
