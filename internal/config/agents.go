@@ -14,8 +14,18 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-// none turns a review off.
-const none = "none"
+// The values of reviewer that name no agent.
+const (
+	none = "none"
+	trio = "trio"
+)
+
+// trioTiers is three depths on one tree, the cheapest first.
+var trioTiers = []Review{
+	{Agent: "claude:haiku", Checklist: "surface"},
+	{Agent: "claude:sonnet", Checklist: gate.LogicChecklist},
+	{Agent: "claude:opus", Checklist: "architecture"},
+}
 
 // ErrNoAgent reports that no worker is configured and none is installed.
 var ErrNoAgent = errors.New("no coding agent is installed; install one, for instance with " +
@@ -42,11 +52,11 @@ func (f Facts) spec(s Settings, key, value string) (agent.Spec, error) {
 }
 
 func (c *Config) resolveWorkers(s Settings, f Facts) error {
-	if s.Worker == "" {
-		if len(f.Available) == 0 {
-			return ErrNoAgent
-		}
+	if s.Worker == "" && len(f.Available) > 0 {
 		s.Worker = f.Available[0]
+	}
+	if s.Worker == "" && !f.NoWorker {
+		return ErrNoAgent
 	}
 	var problems [3]error
 	c.Worker, problems[0] = f.spec(s, "worker", s.Worker)
@@ -94,14 +104,22 @@ func (s Settings) Tiers() []Review {
 	case s.Review != nil:
 		tiers := slices.Clone(s.Review)
 		for i := range tiers {
-			if s.Reviewer != none {
-				tiers[i].Agent = cmp.Or(tiers[i].Agent, s.Reviewer)
+			t := &tiers[i]
+			// A tier that is named after one of the trio's is that one, unless it says otherwise.
+			if at := slices.IndexFunc(trioTiers, func(r Review) bool { return r.Checklist == cmp.Or(t.Checklist, t.Name) }); at >= 0 {
+				if t.Checklist = trioTiers[at].Checklist; s.Reviewer == trio {
+					t.Agent = cmp.Or(t.Agent, trioTiers[at].Agent)
+				}
 			}
-			tiers[i].Checklist = cmp.Or(tiers[i].Checklist, "general")
+			if t.Checklist = cmp.Or(t.Checklist, "general"); s.Reviewer != none && s.Reviewer != trio {
+				t.Agent = cmp.Or(t.Agent, s.Reviewer)
+			}
 		}
 		return tiers
 	case s.Reviewer == none:
 		return nil
+	case s.Reviewer == trio:
+		return slices.Clone(trioTiers)
 	}
 	return []Review{{Agent: s.Reviewer, Checklist: "general"}}
 }
@@ -125,6 +143,17 @@ func (c *Config) resolveReviews(s Settings, f Facts) error {
 			return fmt.Errorf(`the review tier %q has no agent; give it one, as in agent = "codex"`, name)
 		}
 	}
+	lacks := func(r Review) bool {
+		return !slices.ContainsFunc(c.Tiers, func(g gate.Gate) bool { return g.Checklist == r.Checklist })
+	}
+	if c.Proof = s.Proof; c.Proof == nil && !slices.ContainsFunc(trioTiers, lacks) {
+		c.Proof = new(true)
+	}
+	return c.resolveWholeReviews(s, f)
+}
+
+// resolveWholeReviews resolves the plan review and the completion review.
+func (c *Config) resolveWholeReviews(s Settings, f Facts) error {
 	whole := func(name, value string, otherwise agent.Spec) (*gate.Gate, error) {
 		spec, err := otherwise, error(nil)
 		if value != "" && value != none {

@@ -28,8 +28,11 @@ type Config struct {
 	// SetupGiven says that Setup is the user's, which detection leaves alone.
 	SetupGiven bool `json:"setup_given,omitempty"`
 
-	Rules      gate.Gate   `json:"rules"`
-	Checks     []gate.Gate `json:"checks,omitempty"`
+	Rules   gate.Gate   `json:"rules"`
+	Checks  []gate.Gate `json:"checks,omitempty"`
+	Samples []gate.Gate `json:"samples,omitempty"`
+	// Proof says whether ticked boxes need evidence. Where it is nil, only those of a review do.
+	Proof      *bool       `json:"proof,omitempty"`
 	Tiers      []gate.Gate `json:"tiers,omitempty"`
 	PlanReview *gate.Gate  `json:"plan_review,omitempty"`
 	Completion *gate.Gate  `json:"completion,omitempty"`
@@ -85,7 +88,11 @@ func (c *Config) Agents() []Use {
 		add(c.Workers[name], agent.Worker)
 	}
 	add(c.Stronger, agent.Worker)
-	add(c.Fallback, agent.Worker)
+	if c.Worker.Name != "" {
+		add(c.Fallback, agent.Worker)
+	} else {
+		add(c.Fallback, agent.Reviewer)
+	}
 	for _, g := range c.Reviews() {
 		add(g.Agent, agent.Reviewer)
 	}

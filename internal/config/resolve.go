@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/proc"
@@ -19,6 +20,8 @@ type Facts struct {
 	Sources
 	Plan     *plan.Plan
 	Detected Detected
+	// NoWorker says that only reviewers will be started.
+	NoWorker bool
 	// Untested says that the run's base has no check to detect.
 	Untested bool
 	// Available lists the built-in agents that can be used, the preferred one first.
@@ -49,10 +52,14 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 		s.Check = f.Detected.Checks
 	}
 	c.Checks = checkGates(s.Check, c.Setup)
-	for _, resolve := range []func(Settings, Facts) error{c.resolveWorkers, c.resolveReviews, c.readOverlays, c.readPrompts} {
+	for _, resolve := range []func(Settings, Facts) error{c.resolveWorkers, c.resolveReviews, c.resolveSamples, c.readOverlays, c.readPrompts} {
 		if err := resolve(s, f); err != nil {
 			return nil, err
 		}
+	}
+	if f.NoWorker {
+		// The worker has had its say in the choice of a reviewer, which is so the same with and without one.
+		c.Worker, c.Stronger, c.EscalateAfter = agent.Spec{}, agent.Spec{}, 0
 	}
 	return c, nil
 }

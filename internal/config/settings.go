@@ -16,16 +16,18 @@ import (
 type Settings struct {
 	Version       int            `toml:"version" json:"-" doc:"The version of this file's format. Default: 1."`
 	Worker        string         `toml:"worker" json:"worker,omitempty" doc:"The agent that works, as agent[:model[:effort]]. Default: the first one installed."`
-	Reviewer      string         `toml:"reviewer" json:"reviewer,omitempty" doc:"The agent that reviews, or none. Default: another vendor's agent if one is installed, else the worker's strongest model."`
+	Reviewer      string         `toml:"reviewer" json:"reviewer,omitempty" doc:"The agent that reviews, or trio, or none. Default: another vendor's agent if one is installed, else the worker's strongest model."`
 	Fallback      string         `toml:"fallback" json:"-" doc:"The agent that takes over while another is at its usage limit or down."`
 	Setup         *string        `toml:"setup" json:"-" doc:"A command run in each workspace, and again when a lock file changes. Default: detected."`
 	Copy          []string       `toml:"copy" json:"-" doc:"Ignored files or folders that workspaces need. They are never committed."`
 	Protect       []string       `toml:"protect" json:"-" doc:"Globs of paths that a worker may not change."`
 	Tests         gate.TestsMode `toml:"tests" json:"-" doc:"What a change to existing tests needs: review, frozen or free. Default: review."`
+	Proof         *bool          `toml:"proof" json:"-" doc:"Whether every ticked box needs evidence that ralph can check. Default: true with the trio and in ralph review."`
 	Jobs          *int           `toml:"jobs" json:"jobs,omitempty" doc:"How many tasks run at once. Default: 1."`
 	CommitMessage string         `toml:"commit_message" json:"-" doc:"The subject of ralph's commits, in which {subject} stands for the proposed one."`
 
 	Check  []Check  `toml:"check" json:"check,omitempty" doc:"A command that must exit 0. With none they are detected; check = [] means none."`
+	Sample []Sample `toml:"sample" json:"-" doc:"A real invocation whose effect a probe must show. Exit 0 is not enough."`
 	Review []Review `toml:"review" json:"-" doc:"A review tier. Tiers run in order, and replace reviewer."`
 
 	Plan       PlanTable       `toml:"plan" json:"-"`
@@ -44,6 +46,17 @@ type Check struct {
 	Retries *int          `toml:"retries" json:"-" doc:"How often a failure is tried again. A pass on a retry is marked flaky. Default: 1."`
 	Timeout text.Duration `toml:"timeout" json:"-" doc:"The limit for one try. Default: 30m."`
 	Overlay string        `toml:"overlay" json:"-" doc:"A folder laid over the checkout for this check, and hidden from workers."`
+}
+
+// Sample is a [[sample]] table.
+type Sample struct {
+	Name    string        `toml:"name" doc:"Its name in output and receipts. Default: made from the command."`
+	When    []string      `toml:"when" doc:"Globs of the paths whose change makes it run. Default: any change."`
+	Reset   string        `toml:"reset" doc:"A command that clears the store first."`
+	Run     string        `toml:"run" doc:"The invocation, which must exit 0."`
+	Probe   string        `toml:"probe" doc:"A command that prints the effect."`
+	Expect  string        `toml:"expect" doc:"A regular expression that the probe's output must match after run, and not before."`
+	Timeout text.Duration `toml:"timeout" doc:"The limit for each command. Default: 30m."`
 }
 
 // Review is a [[review]] table.

@@ -44,12 +44,21 @@ func (c Claim) Gated() bool { return c == ClaimDone || c == ClaimAlreadyDone }
 
 // WorkerAnswer is the object that ends a worker's final message.
 type WorkerAnswer struct {
-	Status        Claim      `json:"status,omitempty"`
-	Summary       string     `json:"summary,omitempty"`
-	CommitMessage string     `json:"commit_message,omitempty"`
-	Notes         string     `json:"notes,omitempty"`
-	Evidence      []Evidence `json:"evidence,omitempty"`
-	Disputes      []Dispute  `json:"disputes,omitempty"`
+	Status        Claim           `json:"status,omitempty"`
+	Summary       string          `json:"summary,omitempty"`
+	CommitMessage string          `json:"commit_message,omitempty"`
+	Notes         string          `json:"notes,omitempty"`
+	Evidence      []Evidence      `json:"evidence,omitempty"`
+	Disputes      []Dispute       `json:"disputes,omitempty"`
+	Sample        *ProposedSample `json:"sample,omitempty"`
+}
+
+// ProposedSample is a worker's reply to a tier that asks for a sample.
+type ProposedSample struct {
+	Reset  string `json:"reset,omitempty"`
+	Run    string `json:"run"`
+	Probe  string `json:"probe"`
+	Expect string `json:"expect"`
 }
 
 // Evidence is where a worker says that a criterion is met.
@@ -62,6 +71,11 @@ type Evidence struct {
 type Dispute struct {
 	Finding Loose  `json:"finding"`
 	Reason  string `json:"reason"`
+}
+
+// Proves reports whether the evidence is for a box, which is the nth.
+func (e Evidence) Proves(n int, box string) bool {
+	return e.Criterion.number() == n || strings.EqualFold(string(e.Criterion), text.Line(box, maxLine))
 }
 
 // Loose is a value that models write as a string, a number or a boolean.
@@ -106,6 +120,11 @@ func ReadWorker(message string) (a WorkerAnswer, answered bool) {
 	for i := range a.Disputes {
 		a.Disputes[i].Reason = prose(a.Disputes[i].Reason)
 	}
+	if p := a.Sample; p != nil && p.Run != "" {
+		a.Sample = &ProposedSample{Reset: prose(p.Reset), Run: prose(p.Run), Probe: prose(p.Probe), Expect: prose(p.Expect)}
+	} else {
+		a.Sample = nil
+	}
 	return a, true
 }
 
@@ -122,6 +141,7 @@ type ReviewerAnswer struct {
 	Verdict        Loose  `json:"verdict"`
 	Summary        string `json:"summary"`
 	TestsChangedOK *bool  `json:"tests_changed_ok"`
+	SampleNeeded   Loose  `json:"sample_needed"`
 	Findings       []struct {
 		Severity   Loose  `json:"severity"`
 		Introduced Loose  `json:"introduced"`
@@ -157,6 +177,9 @@ func ReadReviewer(message string) (ReviewerAnswer, error) {
 			return a, fmt.Errorf("its answer has the wrong shape: %w", err)
 		}
 	}
+	if tag == "" && a.Verdict.word() == ship && !sentenceEnd.MatchString(lineBefore(message, object)) {
+		a.Verdict = "" // it is quoted, not given
+	}
 	if tag != "" && (a.Verdict == "" || a.Verdict.word() == ship) {
 		a.Verdict = tag // where the two differ, the stricter counts
 	}
@@ -176,6 +199,14 @@ func ReadReviewer(message string) (ReviewerAnswer, error) {
 		a.Summary = ending(message)
 	}
 	return a, nil
+}
+
+// sentenceEnd matches what may stand on its line before an object that is an answer.
+var sentenceEnd = regexp.MustCompile("(^|[.!])\\s*(`+(json)?)?\\s*$")
+
+func lineBefore(message, object string) string {
+	before := message[:strings.LastIndex(message, object)]
+	return before[strings.LastIndexByte(before, '\n')+1:]
 }
 
 // lastObject returns the JSON object, bare or fenced, in which message ends, or "".

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/gate/proof"
 	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/text"
@@ -20,6 +21,8 @@ type Kind string
 const (
 	Rules  Kind = "rules"
 	Check  Kind = "check"
+	Sample Kind = "sample"
+	Proof  Kind = "proof"
 	Review Kind = "review"
 )
 
@@ -28,6 +31,9 @@ const (
 	PlanReview       = "plan"
 	CompletionReview = "completion"
 )
+
+// LogicChecklist marks the tiers that decide whether a change needs a sample.
+const LogicChecklist = "logic"
 
 // TestsMode says what a change to existing tests needs.
 type TestsMode string
@@ -54,6 +60,12 @@ type Gate struct {
 	Timeout text.Duration `json:"timeout,omitempty"`
 	Overlay string        `json:"overlay,omitempty"` // a held-out check's folder, as configured
 
+	// A sample's Probe must match Expect after Run, and not between Reset and Run.
+	When   []string `json:"when,omitempty"`
+	Reset  string   `json:"reset,omitempty"`
+	Probe  string   `json:"probe,omitempty"`
+	Expect string   `json:"expect,omitempty"`
+
 	Agent     agent.Spec `json:"agent,omitzero"`
 	Checklist string     `json:"checklist,omitempty"`
 
@@ -66,8 +78,8 @@ func (g Gate) ID() string { return text.Digest(g) }
 
 // String is how people see the gate: "check test".
 func (g Gate) String() string {
-	if g.Kind == Rules {
-		return string(Rules)
+	if g.Kind == Rules || g.Kind == Proof {
+		return string(g.Kind)
 	}
 	return string(g.Kind) + " " + g.Name
 }
@@ -98,6 +110,10 @@ type Question struct {
 
 	// Required is for the rules gate: the gates that must pass after it.
 	Required []Gate `json:"required,omitempty"`
+	// Evidence is for the proof gate: each ticked box, with what is said to prove it.
+	Evidence []proof.Entry `json:"evidence,omitempty"`
+	// Samples is for a review: those that ran, which it judges too.
+	Samples []Gate `json:"samples,omitempty"`
 	// AlreadyDone is the worker's claim that the base needs no change.
 	AlreadyDone bool `json:"already_done,omitempty"`
 	// Disputes and Guidance are what the worker and the user told a reviewer.
@@ -131,6 +147,11 @@ type Judgement struct {
 
 	Exit  int  `json:"exit,omitempty"`
 	Flaky bool `json:"flaky,omitempty"` // it failed, then passed on a retry
+
+	// Unneeded says that a sample did not run, since the change has none of its paths.
+	Unneeded bool `json:"unneeded,omitempty"`
+	// Effect is what a sample's probe showed before and after.
+	Effect string `json:"effect,omitempty"`
 
 	// Findings holds those that a review raised or whose state it changed.
 	Findings []Finding `json:"findings,omitempty"`

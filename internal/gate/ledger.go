@@ -26,6 +26,7 @@ type Finding struct {
 	Introduced bool         `json:"introduced"`
 	File       string       `json:"file,omitempty"`
 	Line       int          `json:"line,omitempty"`
+	NoSuchFile bool         `json:"no_such_file,omitempty"` // File is in neither the tree nor its base
 	Title      string       `json:"title"`
 	Evidence   string       `json:"evidence,omitempty"`
 	Dispute    string       `json:"dispute,omitempty"` // the worker's objection
@@ -36,6 +37,9 @@ func (f Finding) String() string {
 	where := f.File
 	if where != "" && f.Line > 0 {
 		where = fmt.Sprintf("%s:%d", f.File, f.Line)
+	}
+	if f.NoSuchFile {
+		where += " (no such file)"
 	}
 	return strings.Join(strings.Fields(strings.Join([]string{f.ID, f.Severity, where, f.Title}, " ")), " ")
 }

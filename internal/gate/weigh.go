@@ -34,6 +34,8 @@ type Round struct {
 	Criteria []string
 	// ApprovesTests says that existing tests changed and this tier must approve that.
 	ApprovesTests bool
+	// AsksForSamples says that this tier decides whether the change needs a sample.
+	AsksForSamples bool
 }
 
 // Weigh turns a reviewer's answer into a judgement. The findings decide, and
@@ -49,6 +51,9 @@ func (r Round) Weigh(a ReviewerAnswer) Judgement {
 	}
 	if a.TestsChangedOK != nil && !*a.TestsChangedOK && r.ApprovesTests {
 		raised = append(raised, r.blocker(testsTitle, a.Summary))
+	}
+	if r.AsksForSamples && a.needsSample() {
+		raised = append(raised, r.blocker(SampleTitle, string(a.SampleNeeded)))
 	}
 	j.Findings = r.withPrior(a, j.Criteria, raised)
 
@@ -83,6 +88,13 @@ func (r Round) verdict(a ReviewerAnswer, open []Finding) (Verdict, string) {
 
 // TestsUnanswered is the reason given for a review that lacks only tests_changed_ok.
 const TestsUnanswered = "existing tests were changed, and the reviewer did not say whether that is right"
+
+// SampleTitle is the title of the finding by which a tier asks for a sample.
+const SampleTitle = "No sample invocation shows that the change has its effect"
+
+func (a ReviewerAnswer) needsSample() bool {
+	return !slices.Contains([]string{"", "false", "no", "none", "n/a"}, a.SampleNeeded.word())
+}
 
 const testsTitle = "The change to existing tests is not justified"
 
@@ -162,7 +174,7 @@ func (r Round) fate(old Finding, a ReviewerAnswer, criteria []Criterion) Finding
 	}
 	nowMet := slices.ContainsFunc(criteria, func(c Criterion) bool { return c.Met == IsMet && unmetTitle(c.Text) == old.Title })
 	switch {
-	case nowMet, old.Title == testsTitle && (!r.ApprovesTests || a.TestsChangedOK != nil):
+	case nowMet, old.Title == SampleTitle && old.Dispute == "", old.Title == testsTitle && (!r.ApprovesTests || a.TestsChangedOK != nil):
 		return Fixed
 	case a.Verdict != ship:
 		return Open

@@ -42,6 +42,8 @@ func (s *State) noteCall(c Call) {
 		h.crashes++
 	case agent.LoggedOut:
 		s.haltFor(ToolUnavailable, c.Agent+" is logged out: "+c.Detail)
+	case agent.Unusable:
+		s.haltFor(ToolUnavailable, c.Agent+" cannot be used: "+c.Detail)
 	case agent.UsageLimit, agent.Transient:
 		if h.until.After(s.Now) && !c.ResetAt.After(h.until) {
 			return // another task met the same fault

@@ -10,7 +10,7 @@ import (
 // nextBaseline runs each check on the base before any work. A held-out check
 // is expected to fail there, and is left out.
 func (s *State) nextBaseline() (Event, Step) {
-	if len(s.active) > 0 || s.working() || s.DecisionsOnly {
+	if len(s.active) > 0 || s.working() || s.DecisionsOnly || s.Review != nil {
 		return nil, nil
 	}
 	for _, g := range s.checks {

@@ -61,6 +61,8 @@ type Started struct {
 	Plan    *plan.Plan      `json:"plan"`
 	Flow    plan.FlowSource `json:"flow,omitzero"`
 	Position
+	// Review, if set, says that the branch's own change is what is judged.
+	Review *Reviewing `json:"review,omitempty"`
 	// Record says that progress is written back into the plan.
 	Record bool `json:"record,omitempty"`
 	// DecisionsOnly says that only accepted tasks land, and no agent starts.
@@ -68,6 +70,16 @@ type Started struct {
 	Confinement   string `json:"confinement"`
 	// Accounts says who pays for each agent.
 	Accounts map[string]agent.Account `json:"accounts,omitempty"`
+}
+
+// Reviewing is how `ralph review` was called.
+type Reviewing struct {
+	// Fix lets a worker mend what fails.
+	Fix bool `json:"fix,omitempty"`
+	// Eager runs the tiers at once.
+	Eager bool `json:"eager,omitempty"`
+	// Commits holds the subjects of the branch's commits.
+	Commits []string `json:"commits,omitempty"`
 }
 
 // Request is what the user asked for, kept so that plain `ralph run` can resume it.
@@ -94,6 +106,8 @@ type Position struct {
 	// Verified is the newest commit up to which the receipts are unbroken. It
 	// trails Tip when a person has committed on the branch.
 	Verified oid.Rev `json:"verified"`
+	// Approved says that the receipts have Tip as passed by the completion review.
+	Approved bool `json:"approved,omitempty"`
 	// Finished holds the tasks that had landed by the start, with their
 	// commits. A task that needed no change has none.
 	Finished map[string]oid.Commit `json:"finished,omitempty"`

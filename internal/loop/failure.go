@@ -18,8 +18,8 @@ type streak struct {
 	disputed  bool
 	refunded  bool // the last failure proved to be the machine's
 	rethinks  int
-	silent    int // reviews in a row with no verdict
-	rounds    int // failed completion reviews
+	silent    []string // the tier of each review since its last verdict
+	rounds    int      // failed completion reviews
 
 	trees        []oid.Tree // those that failed
 	outputs      []string   // digests of how they did
@@ -75,6 +75,9 @@ func (e *Rejected) apply(s *State) {
 		if k.rounds++; k.rounds >= maxRounds {
 			t.parkAs(plan.Blocked, fmt.Sprintf("it still has findings after %d rounds of mending", maxRounds-1))
 		}
+		return
+	case s.Review != nil && !s.Review.Fix:
+		t.parkAs(plan.Blocked, failure.Reason)
 		return
 	case e.Free, t.Snapshot == nil:
 		return
@@ -151,7 +154,7 @@ func (e *Decided) apply(s *State) {
 			t.guidance = append(t.guidance, e.Reason)
 		}
 		return
-	case t.ID == gate.PlanReview, t.ID == gate.CompletionReview, t.ID == ManualTask && t.Snapshot == nil:
+	case t.ID == gate.PlanReview, t.ID == gate.CompletionReview, t.stands && t.Snapshot == nil:
 		t.candidate = s.asItStands(t)
 	case t.Snapshot == nil: // a person did it, outside the repository or on the branch
 		t.candidate = &candidate{Change: Change{Parent: s.Tip, Base: s.Verified, Rev: s.Tip}}

@@ -11,6 +11,11 @@ import (
 // the event, starts the step, and asks again. No event means that it has to
 // wait for a step in flight. A Stopped is the last.
 func (s *State) Next() (Event, Step) {
+	for _, t := range s.active {
+		if t.park != nil && !s.busy(t) && !slices.Contains(s.queue, t) {
+			return t.park, nil // even a run that is halting says why a task is stuck
+		}
+	}
 	if s.halt == nil {
 		for _, next := range []func() (Event, Step){s.nextBaseline, s.nextInQueue, s.nextActive, s.nextPick} {
 			if e, step := next(); e != nil {
@@ -29,10 +34,16 @@ func (s *State) Next() (Event, Step) {
 
 func (s *State) nextActive() (Event, Step) {
 	for _, t := range s.active {
-		if s.busy(t) || slices.Contains(s.queue, t) {
-			continue
+		var e Event
+		var step Step
+		switch {
+		case slices.Contains(s.queue, t):
+		case s.busy(t):
+			e, step = s.nextEager(t)
+		default:
+			e, step = s.nextFor(t)
 		}
-		if e, step := s.nextFor(t); e != nil {
+		if e != nil {
 			return e, step
 		}
 	}
@@ -56,7 +67,7 @@ func (s *State) nextFor(t *Task) (Event, Step) {
 	if e, step, passed := s.nextGate(t); !passed {
 		return e, step
 	}
-	if c.audit {
+	if s.inPlace(c) {
 		return &Approved{Task: t.ID}, nil
 	}
 	return nil, nil
@@ -79,22 +90,41 @@ func (s *State) nextRecord() (Event, Step) {
 			p.Commits = []string{string(t.Commit)}
 		}
 		if t.Status == plan.Done && t.Accepted == nil {
-			for _, g := range s.checkGates(t, nil) {
+			for _, g := range s.checkGates(t, &candidate{}) {
 				p.Tests = append(p.Tests, g.Run)
 			}
 		}
 		progress = append(progress, p)
 	}
 	// With nothing of the run's on the branch, a commit of statuses would be all there is to merge.
-	if len(progress) == 0 || s.Tip.Commit == s.Base.Commit && !s.news {
+	if len(progress) == 0 && s.Plan.Format != plan.FormatFlow || s.Tip.Commit == s.Base.Commit && !s.news {
 		return nil, nil
 	}
-	return s.begin(nil, Record{Tip: s.Tip, Progress: progress, Setup: s.setup}, Began{})
+	reviews := plan.Reviews{Plan: s.standing(s.planReview), Completion: s.standing(s.completion)}
+	return s.begin(nil, Record{Tip: s.Tip, Progress: progress, Reviews: reviews, Setup: s.setup}, Began{})
+}
+
+// standing is the status of a plan or completion review. A pass of something
+// that has changed since is none.
+func (s *State) standing(t *Task) plan.Status {
+	if t.Status == plan.Done && t.approvedFor != s.subject(t) {
+		return ""
+	}
+	return t.Status
 }
 
 func (e *Recorded) apply(s *State) {
 	if s.Verified.Tree == s.Tip.Tree {
 		s.Verified = e.Rev
+	}
+	// A commit of statuses undoes no verdict.
+	for _, t := range []*Task{s.manual, s.completion} {
+		if t.judgedTip == s.Tip.Tree {
+			t.judgedTip = e.Rev.Tree
+		}
+		if t.approvedFor == string(s.Tip.Tree) {
+			t.approvedFor = string(e.Rev.Tree)
+		}
 	}
 	s.Tip, s.unrecorded = e.Rev, false
 	if e.Unsigned != "" {

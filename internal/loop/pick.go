@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/ralph/ralph/internal/gate"
@@ -48,7 +47,7 @@ func (s *State) due() *Task {
 	}
 	var first *Task
 	for _, t := range s.order {
-		if t.Status != plan.Todo || first != nil && t.needsWorker() || !s.ready(t) {
+		if t.Status != plan.Todo || first != nil && t.needsWorker() || !s.ready(t) || s.crowded(t) {
 			continue
 		}
 		if !t.needsWorker() {
@@ -79,7 +78,7 @@ func idle(t *Task) *Task {
 func (s *State) applies(t *Task) bool {
 	switch t {
 	case s.manual:
-		return s.Verified.Tree != s.Tip.Tree
+		return s.Review == nil && s.Verified.Tree != s.Tip.Tree
 	case s.planReview:
 		reviewed := !slices.ContainsFunc(s.Plan.Specs, func(spec plan.Spec) bool { return !spec.PlanReviewed })
 		return s.Config.PlanReview != nil && t.approvedFor != s.subject(t) && (!reviewed || len(s.Plan.Specs) == 0) &&
@@ -106,20 +105,13 @@ func (s *State) Ready() []*Task {
 	return slices.DeleteFunc(slices.Clone(s.order), func(t *Task) bool { return !t.Status.Open() || !s.ready(t) })
 }
 
-// pickingOrder puts the tasks that were begun first, and the rest in the plan's order.
-func (s *State) pickingOrder() []*Task {
-	order := slices.Clone(s.Tasks)
-	slices.SortStableFunc(order, func(a, b *Task) int { return cmp.Compare(min(b.Attempts, 1), min(a.Attempts, 1)) })
-	return order
-}
-
 func (t *Task) parked() bool { return t.Status == plan.Blocked || t.Status == plan.NeedsHuman }
 
 func (t *Task) accepted() bool { return t.candidate != nil && t.candidate.accept != nil }
 
 // needsWorker reports whether the task's next step is a new worker's session.
 func (t *Task) needsWorker() bool {
-	return t.candidate == nil && t.session == 0 && t.park == nil && t.failure == nil && (t.Feedback != nil || !ReservedID(t.ID))
+	return t.candidate == nil && t.session == 0 && t.park == nil && t.failure == nil && (t.Feedback != nil || !t.stands)
 }
 
 func (e *Picked) apply(s *State) {
@@ -128,7 +120,7 @@ func (e *Picked) apply(s *State) {
 		t.Feedback, t.candidate = nil, nil
 	}
 	c := t.candidate
-	if s.Own(t) && !t.accepted() && (c == nil && t.Feedback == nil || c != nil && c.audit || t == s.planReview) {
+	if t.stands && !t.accepted() && (c == nil && t.Feedback == nil || c != nil && c.audit || t == s.planReview) {
 		t.candidate = s.asItStands(t)
 	}
 	t.Status, t.Reason = plan.Working, ""
@@ -139,15 +131,15 @@ func (e *Picked) apply(s *State) {
 	s.active = append(s.active, t)
 }
 
-// asItStands returns the candidate by which one of the run's own tasks judges
-// the branch, before any worker has touched it.
+// asItStands returns the candidate by which a task judges the branch before
+// any worker has touched it.
 func (s *State) asItStands(t *Task) *candidate {
-	c := &candidate{Change: Change{Parent: s.Tip, Base: s.Verified, Rev: s.Tip}, hooked: true, audit: t.ID != ManualTask}
+	c := &candidate{Change: Change{Parent: s.Tip, Base: s.Verified, Rev: s.Tip}, hooked: true, evidence: s.evidence(t)}
 	switch t.ID {
 	case gate.PlanReview:
-		c.Base = s.Tip
+		c.audit, c.Base = true, s.Tip
 	case gate.CompletionReview:
-		c.Base = s.Base
+		c.audit, c.Base = true, s.Base
 	}
 	t.judgedTip = s.Tip.Tree
 	return c
@@ -155,11 +147,25 @@ func (s *State) asItStands(t *Task) *candidate {
 
 func (e *Approved) apply(s *State) {
 	t := s.byID[e.Task]
-	t.approvedFor, t.Results, t.Accepted = s.subject(t), s.results(t), t.candidate.accept
+	t.approvedFor = s.subject(t)
+	s.conclude(t)
 	s.release(t, plan.Done, "")
 	t.finish()
 	t.Ledger.Reviewed = nil // a later review is of new work
-	s.news = s.news || t == s.completion && t.Results[0].How != Reused
+	s.news = s.news || !s.Own(t) || t == s.completion && t.Results[0].How != Reused
+}
+
+// inPlace reports whether a candidate's pass leaves the branch as it is.
+func (s *State) inPlace(c *candidate) bool {
+	return c.audit || s.Review != nil && c.Rev.Tree == s.Tip.Tree
+}
+
+// conclude keeps what the handover tells of a task that has passed.
+func (s *State) conclude(t *Task) {
+	t.Results, t.Accepted, t.Proof = s.results(t), t.candidate.accept, nil
+	if t.Accepted == nil {
+		t.Proof = t.candidate.evidence
+	}
 }
 
 // HasWork reports whether the run has anything to do that could start an agent.
@@ -170,9 +176,12 @@ func (s *State) HasWork() bool { return s.due() != nil }
 func (s *State) MostSessions() (workers, reviewers int) {
 	c := s.Config
 	workers = max(0, c.Limits.Iterations-s.iterations)
+	if s.Review != nil && !s.Review.Fix {
+		workers = 0
+	}
 	changes := workers
 	for _, t := range s.Tasks {
-		if t.candidate != nil {
+		if t.candidate != nil || t.stands {
 			changes++
 		}
 	}

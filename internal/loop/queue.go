@@ -13,7 +13,7 @@ import (
 func (s *State) enqueue() {
 	for _, t := range s.active {
 		c := t.candidate
-		if c == nil || !c.hooked || c.audit || s.busy(t) || slices.Contains(s.queue, t) {
+		if c == nil || !c.hooked || s.inPlace(c) || s.busy(t) || slices.Contains(s.queue, t) {
 			continue
 		}
 		if c.own != nil || t.failure == nil && t.park == nil && (c.behind || s.cleared(t)) {
@@ -80,7 +80,7 @@ func (e *Merged) apply(s *State) {
 func (e *Landed) apply(s *State) {
 	t := s.byID[e.Task]
 	c := t.candidate
-	t.Results, t.Accepted = s.results(t), c.accept
+	s.conclude(t)
 	if e.Rev.Commit != s.Tip.Commit {
 		t.Commit = e.Rev.Commit
 	}

@@ -41,7 +41,7 @@ func (e *Started) apply(s *State) {
 
 // governs identifies the settings whose change gives a parked task a new chance.
 func governs(c *config.Config, setup string, checks []gate.Gate) string {
-	return text.Digest(c.Worker, c.Stronger, c.Rules, setup, len(checks), append([]gate.Gate{}, checks...), c.Reviews(), c.Limits.Attempts, c.Sandbox)
+	return text.Digest(c.Worker, c.Stronger, c.Rules, c.Samples, c.Proof, setup, len(checks), append([]gate.Gate{}, checks...), c.Reviews(), c.Limits.Attempts, c.Sandbox)
 }
 
 // Refs names the plan's tasks, for finding them in an edited plan.
@@ -100,7 +100,7 @@ func (s *State) adopt(t *Task, p plan.Task, changed bool) *Task {
 		p.Status = plan.Todo
 	}
 	s.news = s.news || landed && t != nil && t.Status != plan.Done
-	if t == nil || t.Status == plan.Done && !landed {
+	if t == nil || t.Status == plan.Done && (!landed || s.Review != nil) {
 		t = &Task{Task: p, planned: p} // new, or its commit is gone from the branch
 	}
 	status, reason := t.Status, t.Reason
@@ -116,6 +116,8 @@ func (s *State) adopt(t *Task, p plan.Task, changed bool) *Task {
 		t.failure.Task = p.ID
 	}
 	switch {
+	case s.Review != nil:
+		s.reviewAgain(t, changed)
 	case landed:
 		t.Status, t.Reason, t.Commit = plan.Done, "", commit
 		t.finish()
@@ -123,6 +125,19 @@ func (s *State) adopt(t *Task, p plan.Task, changed bool) *Task {
 		s.reconsider(t)
 	}
 	return t
+}
+
+// reviewAgain starts a review from the branch as it stands, unless a fix of
+// that same tree is under way. The ledger stays, so that reviews converge.
+func (s *State) reviewAgain(t *Task, changed bool) {
+	switch t.stands = true; {
+	case t.accepted():
+	case !s.Review.Fix || t.judgedTip != s.Tip.Tree || t.Snapshot == nil && t.session == 0:
+		t.Status, t.Reason, t.Snapshot, t.latest = plan.Todo, "", nil, nil
+		t.finish()
+	case changed:
+		s.reconsider(t)
+	}
 }
 
 // reconsider gives an unfinished task a new chance after the user changed
@@ -143,7 +158,7 @@ func (s *State) reconsider(t *Task) {
 func (s *State) adoptOwnTasks(regate bool) {
 	own := func(t *Task, id, title string) *Task {
 		if t == nil {
-			t = &Task{Task: plan.Task{ID: id, Title: title}}
+			t = &Task{Task: plan.Task{ID: id, Title: title}, stands: true}
 		}
 		s.byID[id] = t
 		if !t.Status.Finished() && t.Status != "" && (regate || t.requirement != text.Digest(s.requirement(t))) {
@@ -154,6 +169,10 @@ func (s *State) adoptOwnTasks(regate bool) {
 	s.planReview = own(s.planReview, gate.PlanReview, "Plan review")
 	s.manual = own(s.manual, ManualTask, "Commits made by hand")
 	s.completion = own(s.completion, gate.CompletionReview, "Completion review")
+	if s.Approved {
+		s.completion.Status, s.completion.Reason, s.completion.approvedFor = plan.Done, "", string(s.Tip.Tree)
+		s.completion.finish()
+	}
 	for _, t := range []*Task{s.manual, s.completion} {
 		// A person's commit on the branch may have mended what it was parked for.
 		if !t.Status.Finished() && t.judgedTip != s.Tip.Tree && t.session == 0 && !t.accepted() {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/proof"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/prompt"
@@ -81,6 +82,8 @@ type Task struct {
 	// Results holds the gates that the landed tree passed.
 	Results  []Result
 	Accepted *gate.Acceptance
+	// Proof is the evidence for each box that passed the proof gate.
+	Proof []proof.Entry
 
 	planned     plan.Task // as the plan has it
 	requirement string    // a digest
@@ -89,9 +92,13 @@ type Task struct {
 	guidance    []string
 	handoff     string
 	candidate   *candidate
-	passed      map[string]Result // by question
-	judgedTip   oid.Tree          // the tip that one of the run's own tasks last judged
-	approvedFor string            // what a plan or completion review passed
+	verdicts    map[string]Result // by question
+	latest      []Result          // for each gate of the latest candidate
+	sessions    []int             // the steps of its workers
+	// stands says that the branch is judged as it stands, before any worker starts.
+	stands      bool
+	judgedTip   oid.Tree // the tip that one of the run's own tasks last judged
+	approvedFor string   // what a plan or completion review passed
 
 	session   int  // the step of a worker's session that has no outcome yet
 	midway    bool // the next session goes on with the same attempt
@@ -101,13 +108,25 @@ type Task struct {
 	rechecked bool      // the failing check has passed on the base again
 }
 
-// Result is a gate that a tree has passed.
+// Result is a gate's word on a tree.
 type Result struct {
-	Gate string
+	Gate string // as people see it: "check test"
+	Name string
 	Kind gate.Kind
 	How  How
 	gate.Judgement
+	Calls       []Call
+	Output, Log string
 }
+
+// passes is true as well where the rules gate leaves the last word to a person.
+func (r Result) passes() bool {
+	return r.Verdict == gate.Pass || r.Verdict == gate.NeedsHuman && r.Kind == gate.Rules
+}
+
+// Verdicts returns each gate's word on a review's latest candidate. A gate
+// that was not reached has no verdict.
+func (s *State) Verdicts(t *Task) []Result { return t.latest }
 
 // Apply folds an event into the state. It gives new findings their ids, in
 // the event too, so apply an event before storing it.
@@ -154,7 +173,7 @@ func (s *State) release(t *Task, status plan.Status, reason string) {
 	t.Status, t.Reason, t.park = status, reason, nil
 	s.active = without(s.active, t)
 	s.queue = without(s.queue, t)
-	s.unrecorded = s.unrecorded || !s.Own(t) && status != plan.Todo
+	s.unrecorded = s.unrecorded || status != plan.Todo && (!s.Own(t) || s.Plan.Format == plan.FormatFlow)
 }
 
 func (s *State) releaseAll() {
@@ -173,6 +192,7 @@ func (e *Began) apply(s *State) {
 	s.steps = max(s.steps, e.Step)
 	if t := s.byID[e.Task]; e.Action == ActWork && t.session == 0 {
 		t.session, t.Attempts, t.midway = e.Step, e.Attempt, true
+		t.sessions = append(t.sessions, e.Step)
 		s.iterations++
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/proof"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/prompt"
@@ -62,6 +63,7 @@ type Work struct {
 	Proposed    string    // the commit message that an earlier session proposed
 	Setup       string
 	Gates       []gate.Gate
+	Boxes       []string // those that need evidence
 	Guidance    []string
 	Notes       []prompt.Note
 	Handoff     string
@@ -101,7 +103,13 @@ type Judge struct {
 	// Accept, if set, overrules the gate.
 	Accept *gate.Acceptance
 
-	Round    gate.Round
+	// Sessions is for the proof gate: the steps in which the task's workers ran commands.
+	Sessions []int
+
+	Round gate.Round
+	// First says that it is the first tier.
+	First    bool
+	Evidence []proof.Entry
 	Gates    []gate.Gate // all of the change's
 	Checks   []Result
 	OldTests []Failure
@@ -131,6 +139,7 @@ type Land struct {
 type Record struct {
 	Tip      oid.Rev
 	Progress []plan.Progress
+	Reviews  plan.Reviews
 	Setup    string
 }
 

@@ -34,8 +34,11 @@ func (s *State) nextWork(t *Task) (Event, Step) {
 	}
 	work := Work{
 		Session: *session, Requirement: s.requirement(t), Tip: s.Tip, From: t.Snapshot, Proposed: t.answer.CommitMessage,
-		Setup: s.setup, Gates: s.gates(t, nil), Guidance: slices.Clone(t.guidance), Notes: s.notesFor(t), Handoff: t.handoff,
+		Setup: s.setup, Gates: s.gates(t, &candidate{evidence: s.evidence(t)}), Guidance: slices.Clone(t.guidance), Notes: s.notesFor(t), Handoff: t.handoff,
 		Failure: t.Feedback, Findings: gate.InState(t.Ledger.Findings, gate.Open),
+	}
+	for _, entry := range s.evidence(t) {
+		work.Boxes = append(work.Boxes, entry.Box)
 	}
 	for _, red := range s.red {
 		if t.Feedback == nil {
@@ -82,6 +85,7 @@ func (e *Worked) apply(s *State) {
 	switch class := e.Call.Class; {
 	case e.Alarm != "":
 		t.parkAs(plan.NeedsHuman, e.Alarm)
+		s.haltFor(NeedsHuman, e.Alarm) // the next agent would load the file too
 	case class == agent.Answered:
 		s.answered(t, e, unchanged)
 	case class == agent.Crash && s.broken(e.Call):
@@ -96,6 +100,13 @@ func (e *Worked) apply(s *State) {
 func (s *State) answered(t *Task, e *Worked, unchanged bool) {
 	a := e.Answer
 	a.CommitMessage, a.Notes = cmp.Or(a.CommitMessage, t.answer.CommitMessage), cmp.Or(a.Notes, t.answer.Notes)
+	if len(a.Evidence) == 0 {
+		a.Evidence = t.answer.Evidence
+	}
+	wanted := slices.IndexFunc(t.Ledger.Findings, func(f gate.Finding) bool { return f.Title == gate.SampleTitle })
+	if a.Sample = cmp.Or(a.Sample, t.answer.Sample); wanted < 0 {
+		a.Sample = nil // nobody would judge it
+	}
 	t.answer, t.Summary, t.handoff = a, cmp.Or(a.Summary, t.Summary), ""
 	t.Ledger.Dispute(a.Disputes)
 	if len(a.Disputes) > 0 && !t.streak.disputed {
@@ -113,6 +124,9 @@ func (s *State) answered(t *Task, e *Worked, unchanged bool) {
 		t.fail(Failure{Reason: "the worker asked to continue, and had changed nothing"})
 	case a.Status == gate.ClaimContinue:
 		t.handoff = strings.TrimSpace(a.Summary + "\n\n" + e.Answer.Notes)
+	case wanted >= 0 && a.Sample == nil && t.Ledger.Findings[wanted].State == gate.Open && t.Ledger.Findings[wanted].Dispute == "":
+		t.parkAs(plan.NeedsHuman, "the change needs a sample invocation, and the worker proposed none; add a [[sample]] to ralph.toml that shows this: "+
+			text.Line(t.Ledger.Findings[wanted].Evidence, 600))
 	case t == s.completion && t.Snapshot.Rev.Tree == t.Snapshot.Parent.Tree:
 		// Nothing was mended, so the review meets the same tree, with any dispute.
 		t.candidate = s.asItStands(t)
@@ -128,7 +142,7 @@ func (s *State) propose(t *Task) *candidate {
 	empty := snap.Rev.Tree == snap.Parent.Tree
 	c := &candidate{
 		Change:      Change{Parent: snap.Parent, Base: snap.Parent, Rev: snap.Rev, Message: snap.Message},
-		alreadyDone: empty && t.answer.Status == gate.ClaimAlreadyDone, hooked: empty,
+		alreadyDone: empty && t.answer.Status == gate.ClaimAlreadyDone, hooked: empty, evidence: s.evidence(t),
 	}
 	if snap.Parent.Tree == s.Tip.Tree {
 		c.Base = s.Verified
@@ -150,7 +164,7 @@ func (e *Committed) apply(s *State) {
 
 // finish drops what only an unfinished task needs.
 func (t *Task) finish() {
-	t.candidate, t.passed, t.failure, t.park, t.Feedback = nil, nil, nil, nil, nil
-	t.streak, t.session, t.midway = streak{}, 0, false
+	t.candidate, t.verdicts, t.failure, t.park, t.Feedback = nil, nil, nil, nil, nil
+	t.streak, t.session, t.sessions, t.midway = streak{}, 0, nil, false
 	t.answer = gate.WorkerAnswer{Notes: t.answer.Notes}
 }

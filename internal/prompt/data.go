@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/proof"
 	"github.com/ralph/ralph/internal/gate/rules"
 )
 
@@ -11,18 +12,20 @@ type Worker struct {
 	gate.Requirement
 	Gates    []gate.Gate
 	Reserved []string
+	Boxes    []string // those that need evidence
 	Guidance []string // from the user
 
 	Commits []string // the subjects of the latest commits, oldest first
 	Notes   []Note   // from the workers of earlier tasks
 
-	Attempt   int
-	Changed   []string // the files that earlier sessions changed
-	Conflicts []string // those of them that now hold conflict markers
-	Handoff   string   // what the last session said, when it asked to continue
-	RedBase   []Failure
-	Failure   *Failure
-	Findings  []gate.Finding // the open ones
+	Attempt      int
+	Changed      []string // the files that earlier sessions changed
+	Conflicts    []string // those of them that now hold conflict markers
+	Handoff      string   // what the last session said, when it asked to continue
+	RedBase      []Failure
+	Failure      *Failure
+	Findings     []gate.Finding // the open ones
+	SampleWanted bool           // one of them asks for a sample
 }
 
 // Note is what the worker of a finished task left for later ones.
@@ -51,6 +54,9 @@ type Reviewer struct {
 	Restored    []string // agents' instruction files, which the checkout has as they were
 	AlreadyDone bool
 	Checks      []string // a line for each check that passed
+
+	Evidence       []proof.Entry
+	AsksForSamples bool
 
 	ChangedTests  []rules.TestChange
 	OldTests      []Failure // the checks that fail with the tests as they were

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/gate"
@@ -22,7 +23,8 @@ import (
 func (j *job) briefWorker(ctx context.Context, ws *workspace.Workspace, s loop.Work) (*cell, agent.Call, error) {
 	data := prompt.Worker{
 		TaskID: j.Task, Gates: s.Gates, Reserved: j.config.Reserved, Guidance: s.Guidance,
-		Notes: s.Notes, Attempt: j.Attempt, Handoff: s.Handoff, Findings: s.Findings,
+		Notes: s.Notes, Attempt: j.Attempt, Handoff: s.Handoff, Findings: s.Findings, Boxes: s.Boxes,
+		SampleWanted: slices.ContainsFunc(s.Findings, func(f gate.Finding) bool { return f.Title == gate.SampleTitle }),
 	}
 	tree := s.Tip.Tree
 	var err error

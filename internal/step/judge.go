@@ -20,8 +20,8 @@ func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
 		return nil, err
 	}
 	// A review stands whatever it said. A failed check may have been the
-	// machine's fault, and the rules cost nothing.
-	if known != nil && (q.Gate.Kind == gate.Review || q.Gate.Kind != gate.Rules && known.Judgement.Verdict == gate.Pass) {
+	// machine's fault, and the other gates cost nothing.
+	if known != nil && (q.Gate.Kind == gate.Review || q.Gate.Run != "" && known.Judgement.Verdict == gate.Pass) {
 		e.Judgement, e.How, e.Receipt = known.Judgement, loop.Reused, receipt.Path(q)
 		return e, nil
 	}
@@ -37,6 +37,10 @@ func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
 		err = j.rules(ctx, s, e)
 	case q.Gate.Kind == gate.Check:
 		err = j.judgeCheck(ctx, s, e)
+	case q.Gate.Kind == gate.Sample:
+		err = j.sample(ctx, s, e)
+	case q.Gate.Kind == gate.Proof:
+		j.proof(ctx, s, e)
 	default:
 		err = j.review(ctx, s, e)
 	}

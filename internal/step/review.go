@@ -49,6 +49,9 @@ func (j *job) review(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 			return err
 		}
 		e.Judgement = s.Round.Weigh(*answer)
+		for i, f := range e.Findings {
+			e.Findings[i].NoSuchFile = f.File != "" && j.Repo.BlobHash(s.Question.Tree, f.File) == "" && j.Repo.BlobHash(s.Question.Base, f.File) == ""
+		}
 		if data.AskedAgain || e.Reason != gate.TestsUnanswered {
 			break
 		}
@@ -95,6 +98,7 @@ func (j *job) briefReviewer(ctx context.Context, c *cell, s loop.Judge, checkedO
 	data := prompt.Reviewer{
 		Gate: q.Gate, Checklist: j.config.Prompts.Checklists[q.Gate.Checklist], Guidance: q.Guidance,
 		AlreadyDone: q.AlreadyDone, ChangedTests: q.ChangedTests, ApprovesTests: s.Round.ApprovesTests,
+		AsksForSamples: s.Round.AsksForSamples, Evidence: s.Evidence,
 	}
 	for _, r := range s.Checks {
 		line := r.Gate + " passed"
@@ -103,6 +107,9 @@ func (j *job) briefReviewer(ctx context.Context, c *cell, s loop.Judge, checkedO
 		}
 		if r.Flaky {
 			line += ", on a retry"
+		}
+		if r.Effect != "" {
+			line = fmt.Sprintf("%s: %s, and %s", r.Gate, line, r.Effect)
 		}
 		data.Checks = append(data.Checks, line)
 	}

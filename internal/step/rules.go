@@ -19,6 +19,8 @@ func (j *job) limits(g gate.Gate, others []gate.Gate) rules.Limits {
 	for _, other := range others {
 		if other.Kind == gate.Check {
 			l.Checks = append(l.Checks, other.Run)
+		} else if other.Probe != "" {
+			l.Checks = append(l.Checks, other.Probe) // a sample's run is the code under test
 		}
 	}
 	return l
@@ -51,15 +53,20 @@ func (j *job) files(ctx context.Context, from, to oid.Tree) ([]rules.File, error
 }
 
 // rules judges the worker's own part of a change: what a person committed on
-// the branch is theirs to decide, and meets only the checks and the reviews.
+// a run's branch is theirs to decide, and meets only the checks and the
+// reviews. In a review, whoever wrote the branch is held to the rules.
 func (j *job) rules(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 	q, parent := s.Question, s.Change.Parent.Tree
 	limits := j.limits(q.Gate, q.Required)
-	files, err := j.files(ctx, parent, q.Tree)
-	if err != nil {
-		return err
+	own := limits
+	if j.Start.Review != nil {
+		own = rules.Limits{Reserved: limits.Reserved} // a fix may undo what the branch should not have done
 	}
-	violations, err := rules.Check(files, limits, j.Repo.Files(parent))
+	files, violations, err := j.violations(ctx, parent, q.Tree, own)
+	if err == nil && len(violations) == 0 && j.Start.Review != nil {
+		parent, limits.Reserved = q.Base, nil // a branch may well be about the config
+		files, violations, err = j.violations(ctx, parent, q.Tree, limits)
+	}
 	if err != nil {
 		return err
 	}
@@ -86,6 +93,15 @@ func (j *job) rules(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		e.Verdict = gate.Pass
 	}
 	return nil
+}
+
+func (j *job) violations(ctx context.Context, from, to oid.Tree, l rules.Limits) ([]rules.File, []rules.Violation, error) {
+	files, err := j.files(ctx, from, to)
+	if err != nil {
+		return nil, nil, err
+	}
+	violations, err := rules.Check(files, l, j.Repo.Files(from))
+	return files, violations, err
 }
 
 func describe(v rules.Violation) string {

@@ -47,13 +47,17 @@ type job struct {
 	*Machine
 	*loop.Began
 	config *config.Config
+	// Activity is the machine's, and keeps a worker's tool calls as well.
+	Activity func(*loop.Began, agent.Activity)
 }
 
 // Do carries out the step that b began. An error is ralph's own failure or
 // the context's end, and whatever an agent or a check does is an outcome. With
 // the context's error there may be an outcome too, which saves what was done.
 func (m *Machine) Do(ctx context.Context, b *loop.Began, step loop.Step) (loop.Outcome, error) {
-	outcome, err := (&job{Machine: m, Began: b, config: m.Start.Config}).do(ctx, step)
+	j := &job{Machine: m, Began: b, config: m.Start.Config}
+	j.Activity = j.hear
+	outcome, err := j.do(ctx, step)
 	if halt, ok := errors.AsType[*haltError](err); ok {
 		outcome, err = &halt.Halted, nil
 	}

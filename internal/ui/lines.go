@@ -123,7 +123,7 @@ func tellWorked(e *loop.Worked) told {
 func tellFault(c loop.Call) string {
 	what := map[agent.Class]string{
 		agent.UsageLimit: "is at its usage limit", agent.Transient: "met a passing fault", agent.LoggedOut: "is logged out",
-		agent.Overflow: "ran out of context", agent.Timeout: "timed out", agent.Crash: "crashed", loop.Interrupted: "was interrupted, and its work is saved",
+		agent.Unusable: "cannot be used", agent.Overflow: "ran out of context", agent.Timeout: "timed out", agent.Crash: "crashed", loop.Interrupted: "was interrupted, and its work is saved",
 	}[c.Class]
 	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", c.Agent, what, text.Line(c.Detail, 300)), ": ")
 }
@@ -174,6 +174,8 @@ func tellJudged(e *loop.Judged) told {
 		notes = append(notes, "from its receipt")
 	case e.How == loop.Carried:
 		notes = append(notes, "carried over")
+	case e.Unneeded:
+		return told{task: e.Task, line: name + " does not apply to this change"}
 	case e.Flaky:
 		notes = append(notes, "flaky: on a retry")
 	}

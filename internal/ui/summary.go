@@ -26,8 +26,10 @@ func Summary(s *loop.State, gaps []string) string {
 	p.row("Run", s.Run)
 	p.row("Changed", s.Changes...)
 	p.row("Work", work(s))
-	p.row("Branch", fmt.Sprintf("%s, from %s at %s", s.Branch, s.BaseBranch, oid.Short(s.Base.Commit)))
-	p.row("Worker", c.Worker.String())
+	if works(s) {
+		p.row("Branch", fmt.Sprintf("%s, from %s at %s", s.Branch, s.BaseBranch, oid.Short(s.Base.Commit)))
+		p.row("Worker", c.Worker.String())
+	}
 	if c.Stronger.Name != "" {
 		p.row("", fmt.Sprintf("%s after %s", c.Stronger, text.Count(c.EscalateAfter, "failed attempt")))
 	}
@@ -49,6 +51,9 @@ func Summary(s *loop.State, gaps []string) string {
 	}
 	return p.String()
 }
+
+// works reports whether the run may start a worker.
+func works(s *loop.State) bool { return s.Review == nil || s.Review.Fix }
 
 // Notes is what the user should know besides.
 func Notes(notes []string) string {
@@ -94,6 +99,12 @@ func gates(s *loop.State) []string {
 	case len(c.Checks) == 0:
 		lines = append(lines, "no check")
 	}
+	for _, g := range c.Samples {
+		lines = append(lines, fmt.Sprintf("%s: %s", g, text.Line(g.Run, 200)))
+	}
+	if c.Proof != nil && *c.Proof {
+		lines = append(lines, "proof: evidence for every box")
+	}
 	for _, g := range c.Reviews() {
 		lines = append(lines, fmt.Sprintf("%s: %s", g, g.Agent))
 	}
@@ -105,8 +116,11 @@ func gates(s *loop.State) []string {
 
 func limits(s *loop.State) string {
 	l := s.Config.Limits
-	parts := []string{text.Count(l.Iterations, "iteration")}
-	if l.Attempts > 0 {
+	var parts []string
+	if works(s) {
+		parts = append(parts, text.Count(l.Iterations, "iteration"))
+	}
+	if works(s) && l.Attempts > 0 {
 		parts = append(parts, text.Count(l.Attempts, "attempt")+" a task")
 	}
 	cost := fmt.Sprintf("$%g", l.Cost)

@@ -1,0 +1,29 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Gate returns the sample's gate.
+func (s Sample) Gate(setup string) gate.Gate {
+	return gate.Gate{
+		Kind: gate.Sample, Name: cmp.Or(text.Line(s.Name, 40), text.Slug(s.Run, 24), "sample"), Setup: setup, Timeout: cmp.Or(s.Timeout, CheckTimeout),
+		When: s.When, Reset: s.Reset, Run: strings.TrimSpace(s.Run), Probe: s.Probe, Expect: s.Expect,
+	}
+}
+
+func (c *Config) resolveSamples(s Settings, _ Facts) error {
+	for _, sample := range s.Sample {
+		g := sample.Gate(c.Setup)
+		if _, err := g.Expectation(); err != nil {
+			return fmt.Errorf("%s: %s: %w", FileName, g, err)
+		}
+		c.Samples = gate.Append(c.Samples, g)
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package loop
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/proof"
+	"github.com/ralph/ralph/internal/gate/rules"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// candidate is the change that a task offers to the gates.
+type candidate struct {
+	Change
+	alreadyDone bool
+	// audit says that it is the branch as it stands, for a plan or completion review.
+	audit  bool
+	accept *gate.Acceptance
+	hooked bool
+	// behind says that the branch moved while the task was set aside.
+	behind bool
+
+	setup  string      // detected in it
+	checks []gate.Gate // likewise
+
+	evidence []proof.Entry
+
+	compared bool
+	oldTests []Failure
+
+	// own is the candidate as its worker made it, when this one is a merge of that.
+	own    *candidate
+	intact bool
+}
+
+// checkGates returns the run's checks, those detected in c, and the task's own.
+func (s *State) checkGates(t *Task, c *candidate) []gate.Gate {
+	setup, checks := s.detected(c)
+	for _, run := range t.Checks {
+		if !slices.ContainsFunc(checks, func(g gate.Gate) bool { return g.Run == run && g.Overlay == "" }) {
+			checks = gate.Append(checks, config.CheckGate(cmp.Or(text.Slug(run, 24), "task"), run, setup))
+		}
+	}
+	return checks
+}
+
+// detected returns the run's set-up and checks with what c adds to them.
+func (s *State) detected(c *candidate) (string, []gate.Gate) {
+	if !s.Config.Detect {
+		return s.setup, s.checks
+	}
+	setup, checks := cmp.Or(c.setup, s.setup), []gate.Gate{}
+	for _, g := range slices.Concat(s.checks, c.checks) {
+		if g.Setup = setup; !slices.ContainsFunc(checks, func(known gate.Gate) bool { return known.Run == g.Run }) {
+			checks = gate.Append(checks, g)
+		}
+	}
+	return setup, checks
+}
+
+// gates returns all that c has to pass, in order.
+func (s *State) gates(t *Task, c *candidate) []gate.Gate {
+	rules := s.Config.Rules
+	rules.Files = t.Files
+	switch {
+	case c.audit && t == s.planReview:
+		return []gate.Gate{*s.Config.PlanReview}
+	case c.audit:
+		return []gate.Gate{*s.Config.Completion}
+	case c.accept != nil:
+		return []gate.Gate{rules}
+	}
+	gates := slices.Concat([]gate.Gate{rules}, s.checkGates(t, c), s.Config.Samples)
+	if p := t.answer.Sample; p != nil {
+		setup, _ := s.detected(c)
+		gates = gate.Append(gates, config.Sample{Name: "proposed", Reset: p.Reset, Run: p.Run, Probe: p.Probe, Expect: p.Expect}.Gate(setup))
+	}
+	if len(c.evidence) > 0 {
+		gates = append(gates, gate.Gate{Kind: gate.Proof, Name: string(gate.Proof)})
+	}
+	return append(gates, s.Config.Tiers...)
+}
+
+// evidence returns the boxes that need it, each with the worker's or else the
+// requirement's: a task's criteria, and the boxes that its text has ticked.
+func (s *State) evidence(t *Task) []proof.Entry {
+	if wanted := s.Config.Proof; s.Own(t) || wanted == nil && s.Review == nil || wanted != nil && !*wanted {
+		return nil
+	}
+	var entries []proof.Entry
+	if s.Review == nil {
+		for _, box := range t.Criteria {
+			entries = append(entries, proof.Entry{Box: box})
+		}
+	}
+	for _, ticked := range proof.Ticked(t.Text) {
+		if at := slices.IndexFunc(entries, func(e proof.Entry) bool { return e.Box == ticked.Box }); at >= 0 {
+			entries[at] = ticked
+		} else {
+			entries = append(entries, ticked)
+		}
+	}
+	for i := range entries {
+		var given []string
+		for _, e := range t.answer.Evidence {
+			if e.Proves(i+1, entries[i].Box) {
+				given = append(given, e.Evidence)
+			}
+		}
+		entries[i].Evidence = cmp.Or(strings.Join(given, "; "), entries[i].Evidence)
+	}
+	return entries
+}
+
+// questions returns the question that each gate has to answer about c. Those
+// of the reviews are final only once the rules gate has passed.
+func (s *State) questions(t *Task, c *candidate) []gate.Question {
+	gates := s.gates(t, c)
+	questions := make([]gate.Question, len(gates))
+	for i, g := range gates {
+		q := gate.Question{Gate: g, Base: c.Base.Tree, Tree: c.Rev.Tree, Requirement: t.requirement}
+		switch {
+		case c.accept != nil:
+			q.Guidance = []string{c.accept.By, c.accept.Reason}
+		case g.Kind == gate.Rules:
+			q.Required, q.AlreadyDone = gates[1:], c.alreadyDone
+		case g.Kind == gate.Proof:
+			q.Evidence = c.evidence
+		case g.Kind == gate.Review:
+			q.Samples = slices.DeleteFunc(slices.Clone(gates), func(g gate.Gate) bool { return g.Kind != gate.Sample })
+			q.AlreadyDone, q.Disputes, q.Guidance = c.alreadyDone, t.Ledger.Disputes(g.Name), slices.Clone(t.guidance)
+			if i > 0 {
+				q.ChangedTests = t.verdicts[questions[0].ID()].ChangedTests
+			}
+		}
+		questions[i] = q
+	}
+	return questions
+}
+
+// results returns what the task's candidate has passed, up to the first gate that it has not.
+func (s *State) results(t *Task) []Result {
+	var results []Result
+	for _, q := range s.questions(t, t.candidate) {
+		r := t.verdicts[q.ID()]
+		if !r.passes() {
+			break
+		}
+		results = append(results, r)
+	}
+	return results
+}
+
+// cleared reports whether the task's candidate has a pass from every gate.
+func (s *State) cleared(t *Task) bool {
+	results := s.results(t)
+	return len(results) == len(s.gates(t, t.candidate)) && results[0].Verdict == gate.Pass
+}
+
+// Questions returns what a review asks about the branch as it stands, given
+// the changes to tests that the rules gate finds. Where each has a receipt,
+// the review costs nothing.
+func (s *State) Questions(t *Task, changed []rules.TestChange) []gate.Question {
+	preview := *t
+	preview.requirement = text.Digest(s.requirement(t))
+	questions := s.questions(&preview, s.asItStands(&preview))
+	for i := range questions {
+		if questions[i].Gate.Kind == gate.Review {
+			questions[i].ChangedTests = changed
+		}
+	}
+	return questions
+}
