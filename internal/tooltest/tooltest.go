@@ -28,6 +28,12 @@ func Path(t testing.TB, name string) string {
 			t.Skip("bubblewrap is not installed; on Linux, install your system's bubblewrap package")
 		}
 		return system
+	case name == "sqlite3":
+		system, err := exec.LookPath(name)
+		if err != nil {
+			t.Skip("sqlite3 is not installed; install your system's sqlite3 package")
+		}
+		return system
 	case name == "goose" && runtime.GOOS+"/"+runtime.GOARCH != "linux/amd64":
 		t.Skip("goose is pinned for linux/amd64 only")
 	case name == "opencode" && runtime.GOOS != "linux":
