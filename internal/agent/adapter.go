@@ -27,6 +27,7 @@ type profile struct {
 	help       []string // the arguments that list the flags in use
 	efforts    []string
 	reviewOnly bool
+	takesGraph bool // it can be given a code graph, and its events show the calls
 	// reviewsCopy is set when no flag keeps the CLI from loading the workspace's
 	// instructions and plugins. As a reviewer it gets a copy without them.
 	reviewsCopy bool

@@ -43,6 +43,9 @@ type Call struct {
 	// Guard is the hook to run before a worker's tool calls and at its stop,
 	// under CLIs that take hooks for a single call.
 	Guard []string
+	// Graph is the command of an MCP server that a reviewer gets as its code
+	// graph. ProbeGraph says whether it can.
+	Graph []string
 	// Exec starts the process: proc.Run, or a sandbox around it.
 	Exec func(context.Context, proc.Cmd) (proc.Result, error)
 
@@ -92,6 +95,7 @@ type Result struct {
 	Usage   Usage
 	Tools   map[string]int // tool calls by name
 	Denied  []string       // tool calls that the CLI did not permit
+	Graph   GraphUse
 }
 
 // Account is who pays for an agent's sessions.

@@ -20,7 +20,7 @@ func (claude) profile() profile {
 		name: "claude", programs: []string{"claude"}, tested: "2.1.358", help: []string{"--help"},
 		install: "run `npm install -g @anthropic-ai/claude-code`",
 		login:   "run `claude auth login`, or set a valid ANTHROPIC_API_KEY",
-		efforts: []string{"low", "medium", "high", "xhigh", "max"},
+		efforts: []string{"low", "medium", "high", "xhigh", "max"}, takesGraph: true,
 	}
 }
 
@@ -30,6 +30,7 @@ func (claude) launch(s *session) (launch, error) {
 		option("--model", s.spec.Model), option("--effort", s.spec.Effort),
 		option("--json-schema", string(s.Schema)), option("--add-dir", s.Readable...),
 	)
+	var isolating []string
 	if s.works() {
 		settings, err := json.Marshal(claudeSettings(s.Call))
 		if err != nil {
@@ -41,14 +42,16 @@ func (claude) launch(s *session) (launch, error) {
 			"--disallowedTools", "AskUserQuestion,EnterPlanMode,EnterWorktree")
 	} else {
 		// The user's settings stay, since they may hold the provider and its key.
-		args = append(args, "--safe-mode", "--setting-sources", "user", "--strict-mcp-config",
+		var flags []string
+		flags, isolating = claudeIsolation(s.Graph)
+		args = append(append(args, flags...), "--setting-sources", "user", "--strict-mcp-config",
 			"--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob")
 	}
 	stream := &claudeStream{session: s}
 	// Memory would carry one session's words into the next, which is meant to be
 	// fresh, and a background task would be cut short when the session answers.
 	env := []string{"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "DISABLE_AUTOUPDATER=1"}
-	return launch{args: args, env: env, event: decoded(stream.read)}, nil
+	return launch{args: args, env: append(env, isolating...), event: decoded(stream.read)}, nil
 }
 
 func claudeSettings(call Call) object {
@@ -136,12 +139,15 @@ type claudeEvent struct {
 	Error                string // the kind of error that an assistant event or a retry stands for
 	ErrorStatus          int    `json:"error_status"`
 	Parent               string `json:"parent_tool_use_id"`
+	Tools                []string
 	Message              struct {
 		ID      string
 		Usage   claudeUsage
 		Content []struct {
-			Type, Text, Name string
-			Input            toolInput
+			Type, Text, Name, ID string
+			ResultOf             string `json:"tool_use_id"`
+			IsError              bool   `json:"is_error"`
+			Input                toolInput
 		}
 	}
 	Limit struct {
@@ -172,12 +178,16 @@ type claudeUsage struct {
 
 type claudeStream struct {
 	*session
-	counted   string // the last message whose tokens were added
-	errorKind string
-	resetAt   time.Time
+	counted    string // the last message whose tokens were added
+	errorKind  string
+	graphCalls claudeGraph
+	resetAt    time.Time
 }
 
 func (c *claudeStream) read(e claudeEvent) {
+	if len(c.Graph) > 0 {
+		c.graphCalls.read(e, &c.graph)
+	}
 	switch {
 	case e.Type == "system" && e.Subtype == "init":
 		c.model = e.Model

@@ -3,6 +3,8 @@ package agent
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -21,7 +23,7 @@ type codex struct{}
 
 func (codex) profile() profile {
 	return profile{
-		name: "codex", programs: []string{"codex"}, tested: "0.177.3", help: []string{"exec", "--help"}, efforts: efforts,
+		name: "codex", programs: []string{"codex"}, tested: "0.177.3", help: []string{"exec", "--help"}, efforts: efforts, takesGraph: true,
 		install: "run `npm install -g @openai/codex`",
 		login:   "run `codex login`, or set a valid key for its provider",
 	}
@@ -40,6 +42,9 @@ func (codex) launch(s *session) (launch, error) {
 		l.args = append(l.args, "--ignore-rules", "-c", "project_doc_max_bytes=0", "-c", "skills.include_instructions=false",
 			"-c", "projects={"+strconv.Quote(s.Dir)+`={trust_level="untrusted"}}`)
 	}
+	if len(s.Graph) > 0 {
+		l.args = append(l.args, "-c", codexGraph(s.Call))
+	}
 	if len(s.Schema) > 0 {
 		schema, err := strictSchema(s.Schema)
 		if err != nil {
@@ -51,6 +56,22 @@ func (codex) launch(s *session) (launch, error) {
 	l.args = append(l.args, "-")
 	s.model = cmp.Or(s.spec.Model, readCodexConfig(s.Env).Model) // its events name none
 	return l, nil
+}
+
+// codexGraph returns the setting for the code graph. Codex hands a server only
+// the variables that are named, and waits for it only if it is required.
+func codexGraph(call Call) string {
+	var names []string
+	for _, entry := range call.Env {
+		name, _, _ := strings.Cut(entry, "=")
+		names = append(names, name)
+	}
+	value := func(v any) []byte {
+		encoded, _ := json.Marshal(v) // JSON's strings and arrays are TOML's too
+		return encoded
+	}
+	return fmt.Sprintf(`mcp_servers.%s={command=%s,args=%s,env_vars=%s,required=true,startup_timeout_sec=%.0f,default_tools_approval_mode="approve"}`,
+		GraphServer, value(call.Graph[0]), value(call.Graph[1:]), value(names), graphStart.Seconds())
 }
 
 func codexSandbox(s *session) []string {
@@ -135,8 +156,8 @@ type codexEvent struct {
 	Type, Message string
 	Error         struct{ Message string }
 	Item          struct {
-		Type, Text, Command, Tool, Query string
-		Changes                          []struct{ Path string }
+		Type, Text, Command, Tool, Query, Server, Status string
+		Changes                                          []struct{ Path string }
 	}
 	Usage struct {
 		Input  int64 `json:"input_tokens"`
@@ -155,6 +176,10 @@ func (s *session) readCodex(e codexEvent) {
 		s.use("shell", codexShell.ReplaceAllString(text.Cut(item.Command, maxSaying), "$1"))
 	case "item.started mcp_tool_call":
 		s.use(item.Tool, "")
+	case "item.completed mcp_tool_call":
+		if item.Server == GraphServer && !strings.Contains(item.Tool, "_mcp_resource") { // those tools are Codex's own
+			s.graph.count(item.Status != "completed")
+		}
 	case "item.completed web_search":
 		s.use("web_search", item.Query)
 	case "item.completed file_change":

@@ -40,6 +40,7 @@ type session struct {
 	usage     Usage
 	tools     map[string]int
 	denied    []string
+	graph     GraphUse
 	message   string
 	pieces    *text.Tail
 	answered  bool   // the CLI's own event of success has come
@@ -210,7 +211,7 @@ func (s *session) failed(f fault) Result {
 
 func (s *session) result(class Class) Result {
 	model := cmp.Or(text.Line(s.model, maxLine), s.spec.Model)
-	return Result{Class: class, Model: model, Usage: s.usage, Tools: s.tools, Denied: s.denied}
+	return Result{Class: class, Model: model, Usage: s.usage, Tools: s.tools, Denied: s.denied, Graph: s.graph}
 }
 
 // lastLines returns the end of stderr that tells why a program stopped.

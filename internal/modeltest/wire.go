@@ -80,6 +80,9 @@ func (responses) answer(w http.ResponseWriter, r Request, turn reply, n int) {
 	}
 	if turn.tool != "" {
 		item = object{"type": "function_call", "call_id": fmt.Sprint("call_", n), "name": turn.tool, "arguments": encode(turn.args)}
+		if at := strings.LastIndex(turn.tool, "__"); at > 0 { // an MCP server's tools have a namespace
+			item["namespace"], item["name"] = turn.tool[:at], turn.tool[at+2:]
+		}
 	}
 	id := fmt.Sprint("resp_", n)
 	usage := object{
