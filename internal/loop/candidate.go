@@ -8,7 +8,6 @@ import (
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/proof"
-	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -131,7 +130,7 @@ func (s *State) questions(t *Task, c *candidate) []gate.Question {
 			q.Evidence = c.evidence
 		case g.Kind == gate.Review:
 			q.Samples = slices.DeleteFunc(slices.Clone(gates), func(g gate.Gate) bool { return g.Kind != gate.Sample })
-			q.AlreadyDone, q.Disputes, q.Guidance = c.alreadyDone, t.Ledger.Disputes(g.Name), slices.Clone(t.guidance)
+			q.AlreadyDone, q.Disputes, q.Guidance = c.alreadyDone, t.Ledger.Disputes(g.Name), s.guidanceFor(t)
 			if i > 0 {
 				q.ChangedTests = t.verdicts[questions[0].ID()].ChangedTests
 			}
@@ -158,19 +157,4 @@ func (s *State) results(t *Task) []Result {
 func (s *State) cleared(t *Task) bool {
 	results := s.results(t)
 	return len(results) == len(s.gates(t, t.candidate)) && results[0].Verdict == gate.Pass
-}
-
-// Questions returns what a review asks about the branch as it stands, given
-// the changes to tests that the rules gate finds. Where each has a receipt,
-// the review costs nothing.
-func (s *State) Questions(t *Task, changed []rules.TestChange) []gate.Question {
-	preview := *t
-	preview.requirement = text.Digest(s.requirement(t))
-	questions := s.questions(&preview, s.asItStands(&preview))
-	for i := range questions {
-		if questions[i].Gate.Kind == gate.Review {
-			questions[i].ChangedTests = changed
-		}
-	}
-	return questions
 }

@@ -24,7 +24,7 @@ type Event interface {
 func NewEvent(name string) Event {
 	for _, e := range []Event{
 		&Began{}, &Judged{}, &Picked{}, &Worked{}, &Committed{}, &Landed{}, &Rejected{}, &Merged{}, &Started{}, &Baselined{},
-		&Compared{}, &Moved{}, &Recorded{}, &Waited{}, &Parked{}, &Approved{}, &Decided{}, &Halted{}, &Stopped{},
+		&Compared{}, &Moved{}, &Recorded{}, &Waited{}, &Parked{}, &Approved{}, &Decided{}, &Steered{}, &Halted{}, &Stopped{},
 	} {
 		if e.Type() == name {
 			return e
@@ -48,6 +48,7 @@ func (*Moved) Type() string     { return "moved" }
 func (*Approved) Type() string  { return "approved" }
 func (*Parked) Type() string    { return "parked" }
 func (*Decided) Type() string   { return "decided" }
+func (*Steered) Type() string   { return "steered" }
 func (*Recorded) Type() string  { return "recorded" }
 func (*Waited) Type() string    { return "waited" }
 func (*Halted) Type() string    { return "halted" }
@@ -78,6 +79,11 @@ type Reviewing struct {
 	Fix bool `json:"fix,omitempty"`
 	// Eager runs the tiers at once.
 	Eager bool `json:"eager,omitempty"`
+	// Source is where the requirement is from, and Command the line that asks again.
+	Source  string `json:"source,omitempty"`
+	Command string `json:"command,omitempty"`
+	// Tree is the user's own, which differs from the tip's once there is a fix.
+	Tree oid.Tree `json:"tree,omitempty"`
 	// Commits holds the subjects of the branch's commits.
 	Commits []string `json:"commits,omitempty"`
 }

@@ -130,7 +130,7 @@ func (s *State) Allows(d *Decided, live bool) error {
 	case t.Status == plan.Done:
 		return fmt.Errorf("task %s is done already", t.ID)
 	case t.Status == plan.Working && live:
-		return fmt.Errorf("task %s is being worked on; stop the run first, with Ctrl-C in its terminal", t.ID)
+		return fmt.Errorf("task %s is being worked on; stop the run first, with `ralph stop`", t.ID)
 	case d.Decision == Retry && t.planned.Status == plan.NeedsHuman && t.Snapshot == nil:
 		return fmt.Errorf("the plan leaves task %s to a person; when it is done, run `ralph accept %[1]s --reason TEXT`", t.ID)
 	case d.Decision == Accept && t.Snapshot == nil && t.Status.Open() && !s.Own(t):

@@ -9,8 +9,11 @@ import (
 // Next returns the event that follows from the state. With it comes the step
 // that the event announces, if it is a Began. The driver applies and stores
 // the event, starts the step, and asks again. No event means that it has to
-// wait for a step in flight. A Stopped is the last.
+// wait for a step in flight, or for a person. A Stopped is the last.
 func (s *State) Next() (Event, Step) {
+	if s.Paused && s.halt == nil {
+		return nil, nil
+	}
 	for _, t := range s.active {
 		if t.park != nil && !s.busy(t) && !slices.Contains(s.queue, t) {
 			return t.park, nil // even a run that is halting says why a task is stuck
@@ -60,6 +63,8 @@ func (s *State) nextFor(t *Task) (Event, Step) {
 		return s.nextAfterFailure(t)
 	case c == nil:
 		return s.nextWork(t)
+	case t.outdated():
+		return &Rejected{Task: t.ID, Attempt: t.Attempts, Free: true, Failure: Failure{Reason: "the user has added guidance since it began"}}, nil
 	case !c.hooked:
 		insist := t.answer.CommitMessage == "" || t.Feedback != nil && t.Feedback.Gate == MessageHook
 		return s.begin(t, Commit{Snapshot: *t.Snapshot, Setup: s.setup, Insist: insist}, Began{})

@@ -42,7 +42,7 @@ func (s *State) nextInQueue() (Event, Step) {
 		failed := t.failure != nil || t.park != nil
 		switch {
 		case busy, failed && i > 0:
-		case i == 0 && !failed && s.cleared(t):
+		case i == 0 && !failed && !t.outdated() && s.cleared(t):
 			return s.begin(t, Land{Change: c.Change, Tip: s.Tip}, Began{})
 		default:
 			if e, step := s.nextFor(t); e != nil {

@@ -109,7 +109,17 @@ func (s *simulation) run(decisionsOnly bool) *loop.Stopped {
 		if s.chance(s.odds.kill) {
 			s.kill(decisionsOnly)
 		}
+		if s.chance(s.odds.steer) {
+			s.append(&loop.Steered{Steering: []loop.Steering{loop.Tell, loop.Tell, loop.Pause, loop.Stop}[s.dice.IntN(4)], Text: fmt.Sprint(len(s.journal))})
+		}
 		e, step := s.state.Next()
+		if s.state.Paused && step != nil && e.(*loop.Began).Action != loop.ActRecord {
+			s.Fatal("a step starts while the run is paused")
+		}
+		if e == nil && s.state.Paused && len(s.flying) == 0 {
+			s.append(&loop.Steered{Steering: loop.Resume})
+			continue
+		}
 		if e == nil {
 			s.finishOne()
 			continue
@@ -191,7 +201,7 @@ func (s *simulation) checkStop(stop *loop.Stopped) {
 			return files
 		}
 		for _, r := range s.receipts {
-			if r.Gate.Name == g.Name && r.Verdict == gate.Pass && maps.Equal(withoutPlan(r.Tree), withoutPlan(s.tip.Tree)) {
+			if r.Gate.Name == g.Name && r.Judgement.Verdict == gate.Pass && maps.Equal(withoutPlan(r.Tree), withoutPlan(s.tip.Tree)) {
 				return
 			}
 		}
@@ -251,7 +261,7 @@ func TestNoOrderOfEventsLandsAnUngatedTree(t *testing.T) {
 	}
 	for _, reason := range []loop.Reason{
 		loop.Done, loop.NoWork, loop.Blocked, loop.NeedsHuman, loop.PlanRejected, loop.NotShippable,
-		loop.NoEvidence, loop.ToolUnavailable, loop.RedBase, loop.IterationCap, loop.Budget,
+		loop.NoEvidence, loop.ToolUnavailable, loop.RedBase, loop.IterationCap, loop.Budget, loop.StoppedByUser,
 	} {
 		if stops[reason] == 0 {
 			t.Errorf("no run stopped as %s, so the seeds do not cover that", reason)
@@ -264,7 +274,7 @@ func (s *simulation) shuffle() {
 	c, upTo := s.start.Config, func(p float64) float64 { return p * float64(s.dice.IntN(3)) / 2 }
 	s.odds = odds{
 		oddWorker: upTo(0.3), oddReviewer: upTo(0.3), redBase: upTo(0.2), crash: upTo(0.2), hang: upTo(0.1), failedCheck: upTo(0.5),
-		rejection: upTo(0.6), sharedFile: upTo(0.6), handCommit: upTo(0.2), kill: upTo(0.03),
+		rejection: upTo(0.6), sharedFile: upTo(0.6), handCommit: upTo(0.2), kill: upTo(0.03), steer: upTo(0.01),
 	}
 	c.Jobs = 1 + s.dice.IntN(4)
 	for range s.dice.IntN(4) {

@@ -41,7 +41,7 @@ func (e *Started) apply(s *State) {
 
 // governs identifies the settings whose change gives a parked task a new chance.
 func governs(c *config.Config, setup string, checks []gate.Gate) string {
-	return text.Digest(c.Worker, c.Stronger, c.Rules, c.Samples, c.Proof, setup, len(checks), append([]gate.Gate{}, checks...), c.Reviews(), c.Limits.Attempts, c.Sandbox)
+	return text.Digest(c.Worker, c.Stronger, c.Rules, c.Samples, c.Proof, c.CommitMessage, c.Copy, setup, len(checks), append([]gate.Gate{}, checks...), c.Reviews(), c.Limits.Attempts, c.Sandbox)
 }
 
 // Refs names the plan's tasks, for finding them in an edited plan.

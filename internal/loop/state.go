@@ -23,7 +23,10 @@ type State struct {
 	Usage    Usage
 	// Unsigned is why a commit of this start lacks the user's signature.
 	Unsigned string
-	Stop     *Stopped
+	// Paused says that no step may start, and Aborting that the driver is to
+	// cut those in flight short.
+	Paused, Aborting bool
+	Stop             *Stopped
 	// Now is the time of the latest event.
 	Now time.Time
 
@@ -37,11 +40,12 @@ type State struct {
 	active     []*Task // picked, and not yet finished or parked
 	queue      []*Task // those of them that wait to land, in order
 
-	setup  string
-	checks []gate.Gate
-	green  map[string]oid.Rev // by check, the latest commit known to pass it
-	red    []*Baselined       // the checks that fail on the base
-	notes  []prompt.Note      // the latest ones
+	setup    string
+	checks   []gate.Gate
+	green    map[string]oid.Rev // by check, the latest commit known to pass it
+	red      []*Baselined       // the checks that fail on the base
+	guidance []string
+	notes    []prompt.Note // the latest ones
 
 	agents     map[string]*health
 	steps      int
@@ -90,6 +94,7 @@ type Task struct {
 	answer      gate.WorkerAnswer
 	worker      Call
 	guidance    []string
+	untold      bool // there is guidance that its latest worker did not get
 	handoff     string
 	candidate   *candidate
 	verdicts    map[string]Result // by question
@@ -180,7 +185,7 @@ func (s *State) releaseAll() {
 	for _, t := range s.active {
 		t.Status = plan.Todo
 	}
-	s.active, s.queue, s.InFlight, s.halt = nil, nil, nil, nil
+	s.active, s.queue, s.InFlight, s.halt, s.Paused, s.Aborting = nil, nil, nil, nil, false, false
 }
 
 func without(tasks []*Task, t *Task) []*Task {
@@ -192,7 +197,7 @@ func (e *Began) apply(s *State) {
 	s.steps = max(s.steps, e.Step)
 	if t := s.byID[e.Task]; e.Action == ActWork && t.session == 0 {
 		t.session, t.Attempts, t.midway = e.Step, e.Attempt, true
-		t.sessions = append(t.sessions, e.Step)
+		t.sessions, t.untold = append(t.sessions, e.Step), false
 		s.iterations++
 	}
 }

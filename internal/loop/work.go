@@ -34,8 +34,11 @@ func (s *State) nextWork(t *Task) (Event, Step) {
 	}
 	work := Work{
 		Session: *session, Requirement: s.requirement(t), Tip: s.Tip, From: t.Snapshot, Proposed: t.answer.CommitMessage,
-		Setup: s.setup, Gates: s.gates(t, &candidate{evidence: s.evidence(t)}), Guidance: slices.Clone(t.guidance), Notes: s.notesFor(t), Handoff: t.handoff,
+		Setup: s.setup, Gates: s.gates(t, &candidate{evidence: s.evidence(t)}), Guidance: s.guidanceFor(t), Notes: s.notesFor(t), Handoff: t.handoff,
 		Failure: t.Feedback, Findings: gate.InState(t.Ledger.Findings, gate.Open),
+	}
+	if s.Review != nil {
+		work.Proposed = cmp.Or(work.Proposed, "Mend what the review found")
 	}
 	for _, entry := range s.evidence(t) {
 		work.Boxes = append(work.Boxes, entry.Box)

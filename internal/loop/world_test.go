@@ -19,7 +19,7 @@ import (
 
 // odds is how often, from 0 to 1, each kind of thing goes wrong.
 type odds struct {
-	oddWorker, oddReviewer, redBase, crash, hang, failedCheck, rejection, sharedFile, handCommit, kill float64
+	oddWorker, oddReviewer, redBase, crash, hang, failedCheck, rejection, sharedFile, handCommit, kill, steer float64
 }
 
 // trouble is a stretch of time in which an agent's every call ends in one class.
@@ -51,8 +51,8 @@ type world struct {
 
 type receipt struct {
 	gate.Question
-	gate.Judgement
-	accepted bool
+	Judgement gate.Judgement
+	accepted  bool
 }
 
 func (w *world) chance(p float64) bool { return w.dice.Float64() < p }
@@ -179,7 +179,7 @@ func (w *world) judge(s loop.Judge) loop.Outcome {
 	e := &loop.Judged{Gate: q.Gate.Name, Kind: q.Gate.Kind, Tree: q.Tree, Question: q.ID(), Judgement: gate.Judgement{Verdict: gate.Pass}}
 	known, isKnown := w.receipts[q.ID()]
 	switch {
-	case isKnown && (q.Gate.Kind == gate.Review || known.Verdict == gate.Pass):
+	case isKnown && (q.Gate.Kind == gate.Review || known.Judgement.Verdict == gate.Pass):
 		e.Judgement, e.How = known.Judgement, loop.Reused
 		e.Findings = slices.Clone(e.Findings)
 	case s.Accept != nil:
@@ -209,7 +209,7 @@ func (w *world) judge(s loop.Judge) loop.Outcome {
 	}
 	if e.Verdict != "" {
 		r := receipt{Question: q, Judgement: e.Judgement, accepted: s.Accept != nil}
-		r.Findings = slices.Clone(r.Findings)
+		r.Judgement.Findings = slices.Clone(e.Findings)
 		w.receipts[q.ID()] = r
 	}
 	return e
@@ -236,7 +236,7 @@ func (w *world) checkCarry(to, from gate.Question) {
 		}
 		return strings.Join(lines, "\n")
 	}
-	if w.receipts[from.ID()].Verdict != gate.Pass || from.Gate.ID() != to.Gate.ID() || to.Gate.Kind != gate.Review || !strings.Contains(change(from), change(to)) {
+	if w.receipts[from.ID()].Judgement.Verdict != gate.Pass || from.Gate.ID() != to.Gate.ID() || to.Gate.Kind != gate.Review || !strings.Contains(change(from), change(to)) {
 		w.Fatalf("%s was carried from\n%s\nto\n%s", to.Gate, change(from), change(to))
 	}
 }
@@ -244,7 +244,7 @@ func (w *world) checkCarry(to, from gate.Question) {
 // passed reports whether a gate has a passing receipt for a span, and whether a person gave it.
 func (w *world) passed(g gate.Gate, base, tree oid.Tree) (passed, accepted bool) {
 	for _, r := range w.receipts {
-		if r.Tree == tree && r.Base == base && r.Gate.String() == g.String() && r.Verdict == gate.Pass {
+		if r.Tree == tree && r.Base == base && r.Gate.String() == g.String() && r.Judgement.Verdict == gate.Pass {
 			passed, accepted = true, accepted || r.accepted
 		}
 	}

@@ -59,6 +59,12 @@ func tell(event loop.Event, s *loop.State) told {
 		return told{task: e.Task, line: statusWord(e.Status) + ": " + e.Reason}
 	case *loop.Decided:
 		return told{task: e.Task, line: strings.TrimSuffix(fmt.Sprintf("%s, says %s: %s", e.Decision, e.By, e.Reason), ": ")}
+	case *loop.Steered:
+		what := map[loop.Steering]string{
+			loop.Pause: "paused by %s; steps in flight run to their end", loop.Resume: "resumed by %s", loop.Tell: "%s says:",
+			loop.Stop: "stopping after the steps in flight, says %s", loop.StopNow: "stopping at once, says %s",
+		}[e.Steering]
+		return told{line: strings.TrimSpace(fmt.Sprintf(what, e.By) + " " + e.Text)}
 	case *loop.Recorded:
 		if e.Problem != "" {
 			return told{line: "progress is not recorded in the plan: " + e.Problem}

@@ -26,8 +26,8 @@ func Summary(s *loop.State, gaps []string) string {
 	p.row("Run", s.Run)
 	p.row("Changed", s.Changes...)
 	p.row("Work", work(s))
+	p.row("Branch", branch(s))
 	if works(s) {
-		p.row("Branch", fmt.Sprintf("%s, from %s at %s", s.Branch, s.BaseBranch, oid.Short(s.Base.Commit)))
 		p.row("Worker", c.Worker.String())
 	}
 	if c.Stronger.Name != "" {
@@ -64,7 +64,21 @@ func Notes(notes []string) string {
 	return p.String()
 }
 
+func branch(s *loop.State) string {
+	base := fmt.Sprintf("%s at %s", s.BaseBranch, oid.Short(s.Base.Commit))
+	switch {
+	case s.Review == nil:
+		return s.Branch + ", from " + base
+	case s.Review.Fix:
+		return fmt.Sprintf("%s since %s; fixes land on %s", s.Request.From, base, s.Branch)
+	}
+	return s.Request.From + " since " + base
+}
+
 func work(s *loop.State) string {
+	if s.Review != nil {
+		return s.Review.Source
+	}
 	if s.Plan.Lone {
 		return s.Plan.Title
 	}
