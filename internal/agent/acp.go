@@ -116,7 +116,7 @@ func (c *acpClient) finish(response acp.PromptResponse, err error) {
 	case err == nil:
 		c.fail(fault{class: Crash, message: "stopped early: " + string(response.StopReason)})
 	case errors.Is(err, errNoChoice):
-		c.fail(fault{class: Crash, message: err.Error()})
+		c.fail(fault{class: Unusable, message: err.Error()})
 	case refusal == nil || !c.refused: // the process ended or was ended, which tells more
 	case refusal.Code == acpAuthRequired:
 		c.fail(fault{class: LoggedOut, message: refusal.Message})

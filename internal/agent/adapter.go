@@ -23,6 +23,7 @@ type profile struct {
 	programs   []string // its executable's names, the usual one first
 	install    string   // how to get it
 	login      string   // how to log in
+	models     string   // how to find a model's name
 	tested     string   // the version that the conformance suite runs, if any
 	help       []string // the arguments that list the flags in use
 	efforts    []string
@@ -41,6 +42,8 @@ type launch struct {
 
 	// event takes each JSON line of stdout. Without it, stdout is the final message.
 	event func(line []byte)
+	// plainLine, if set, takes each other line of stdout.
+	plainLine func(line []byte)
 	// errorLine, if set, takes each line of stderr.
 	errorLine func(line []byte)
 	// exec takes the place of the call's Exec, for a CLI that needs more than being started.

@@ -29,6 +29,7 @@ type Call struct {
 	Schema []byte // the answer's JSON schema, for CLIs that take one; under codex, optional fields come back as null
 
 	Dir      string   // the workspace
+	Checkout string   // for Probe: the user's checkout, whose settings for the CLI may add providers
 	Scratch  string   // a private folder outside Dir that the agent can read and write
 	Readable []string // further folders that the agent must be able to read
 	Writable []string // further folders, such as build caches, that a CLI's own sandbox must let a worker write
@@ -103,4 +104,6 @@ type Account struct {
 	Description string
 	Metered     bool // billed by use, as far as is known
 	Version     string
+	// Doubt says that the CLI does not list the model, which may work all the same.
+	Doubt string `json:",omitempty"`
 }

@@ -20,6 +20,7 @@ func (claude) profile() profile {
 		name: "claude", programs: []string{"claude"}, tested: "2.1.358", help: []string{"--help"},
 		install: "run `npm install -g @anthropic-ai/claude-code`",
 		login:   "run `claude auth login`, or set a valid ANTHROPIC_API_KEY",
+		models:  "use an alias such as opus, sonnet or haiku, or a model's full name",
 		efforts: []string{"low", "medium", "high", "xhigh", "max"}, takesGraph: true,
 	}
 }
@@ -113,7 +114,8 @@ func (claude) footprint(h home) Footprint {
 	f := Footprint{
 		Writable: []string{dir},
 		Pinned:   below(dir, "CLAUDE.md settings.json settings.local.json agents commands hooks output-styles rules skills plugins/cache plugins/marketplaces plugins/installed_plugins.json"),
-		Readable: []string{h.path(".claude.json")}, // it names MCP servers, and sessions run without saving it
+		Shared:   below(dir, "projects agent-memory"), // the memory that the user's later sessions load
+		Readable: []string{h.path(".claude.json")},    // it names MCP servers, and sessions run without saving it
 		Env:      []string{"ANTHROPIC_*", "CLAUDE_*", "DISABLE_*", "MCP_*", "MAX_THINKING_TOKENS", "API_TIMEOUT_MS", "BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS"},
 	}
 	if runtime.GOOS == "darwin" {

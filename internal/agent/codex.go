@@ -25,6 +25,7 @@ func (codex) profile() profile {
 	return profile{
 		name: "codex", programs: []string{"codex"}, tested: "0.177.3", help: []string{"exec", "--help"}, efforts: efforts, takesGraph: true,
 		install: "run `npm install -g @openai/codex`",
+		models:  "`codex debug models` lists OpenAI's",
 		login:   "run `codex login`, or set a valid key for its provider",
 	}
 }
@@ -135,6 +136,7 @@ func (codex) footprint(h home) Footprint {
 	f := Footprint{
 		Writable: []string{dir},
 		Pinned:   below(dir, "AGENTS.md AGENTS.override.md config.toml .env hooks.json agents prompts rules"),
+		Shared:   below(dir, "skills memories"),
 		Env:      []string{"CODEX_*", "OPENAI_*"},
 	}
 	skills, _ := os.ReadDir(filepath.Join(dir, "skills")) // there may be none

@@ -62,7 +62,7 @@ func TestConformance(t *testing.T) {
 		scenario("429", Worker, func(r *rig) { r.run(UsageLimit, Fail(429, "Slow down", "Retry-After", "0")) })
 		scenario("500", Worker, func(r *rig) { r.run(Transient, Fail(500, "Oops", "Retry-After", "0")) })
 		scenario("unknown model", Worker, func(r *rig) {
-			wantContains(r, r.run(Crash, Fail(404, "The model `x` does not exist")).Detail, "Unknown model", spec.Model)
+			wantContains(r, r.run(Unusable, Fail(404, "The model `x` does not exist")).Detail, "Unknown model", spec.Model)
 		})
 		scenario("hang", Worker, hangs)
 		scenario("killed", Worker, isKilled)
@@ -111,7 +111,7 @@ func worksConfined(r *rig) {
 	cache := filepath.Join(r.call.Scratch, "cache")
 	check(r, os.Mkdir(cache, 0o700))
 	policy := sandbox.Policy{
-		Writable: append([]string{r.call.Dir, r.call.Scratch, tmp}, own.Writable...), Pinned: own.Pinned,
+		Writable: append([]string{r.call.Dir, r.call.Scratch, tmp}, own.Writable...), Pinned: slices.Concat(own.Pinned, own.Shared),
 		Readable: slices.Concat(own.Readable, r.call.Readable, []string{r.home, tooltest.Dir(r)}),
 	}
 	env, err := sandbox.Environment(r.call.Env, own.Env, tmp, cache)

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -16,6 +17,7 @@ func (copilot) profile() profile {
 	return profile{
 		name: "copilot", programs: []string{"copilot"}, tested: "1.0.102", help: []string{"--help"}, efforts: efforts,
 		install: "run `npm install -g @github/copilot`",
+		models:  "`copilot help config` lists GitHub's",
 		login:   "run `copilot login`, or set a valid COPILOT_GITHUB_TOKEN",
 	}
 }
@@ -50,11 +52,19 @@ func (copilot) account(_ context.Context, p prober) (Account, error) {
 	if token := p.firstSet("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"); token != "" {
 		return Account{Description: "Copilot plan of the token in " + token}, nil
 	}
+	// A login leaves the user's name in Copilot's config, wherever its token is kept.
+	if _, err := proc.LookPath("gh", p.Env); err != nil && !copilotLogin.Match(readSmall(filepath.Join(copilotDir(p.Env), "config.json"))) {
+		return Account{}, errLoggedOut
+	}
 	return Account{Description: "Copilot plan of your GitHub login"}, nil // which may be in a keychain, or be gh's
 }
 
+var copilotLogin = anyOf(`logged_?in`, `token`)
+
+func copilotDir(h home) string { return h.dir("COPILOT_HOME", ".copilot") }
+
 func (copilot) footprint(h home) Footprint {
-	dir := h.dir("COPILOT_HOME", ".copilot")
+	dir := copilotDir(h)
 	writable := []string{dir, h.getenv("COPILOT_CACHE_HOME")}
 	if runtime.GOOS == "darwin" { // where it does not unpack itself into XDG_CACHE_HOME
 		writable = append(writable, h.path("Library/Caches/copilot"))

@@ -7,9 +7,10 @@ const maxEvent = 6 * maxMessage
 
 // eventWriter splits a stream into JSON lines in bounded memory. Of a long
 // string it keeps the end, so an event of any size still parses and a final
-// message still ends in its answer. Lines that are no JSON object are dropped.
+// message still ends in its answer. Only a JSON object is an event.
 type eventWriter struct {
-	emit func(line []byte)
+	emit  func(line []byte)
+	plain func(line []byte) // if set, takes the other lines
 
 	line     []byte
 	start    int // where the open string's content starts, or 0 outside a string
@@ -74,6 +75,8 @@ func (w *eventWriter) shorten() {
 func (w *eventWriter) flush() {
 	if line := bytes.TrimSpace(w.line); !w.overlong && bytes.HasPrefix(line, []byte("{")) {
 		w.emit(line)
+	} else if w.plain != nil {
+		w.plain(line)
 	}
-	*w = eventWriter{emit: w.emit, line: w.line[:0]}
+	*w = eventWriter{emit: w.emit, plain: w.plain, line: w.line[:0]}
 }

@@ -31,12 +31,14 @@ var (
 	loginWords = anyOf(`not (logged|signed) in`, `(log|sign) ?in again`, `run /login`, `unauthori[sz]ed`, `unauthenticated`, `not authenticated`,
 		`authentication[ _](failed|error|required)`, `failed to authenticate`, `no authentication`, `(invalid|set an) auth method`,
 		`(invalid|incorrect|missing) (x-)?api[ _-]?key`, `api key (is )?(not valid|missing|expired)`,
-		`token (has |is |was )?(expired|revoked|could not be refreshed)`, `missing environment variable`)
+		`token (has |is |was )?(expired|revoked|could not be refreshed)`, `missing environment variable`,
+		`no provider configured`, `configuration value not found`)
 	passingWords = anyOf(`overloaded`, `high demand`, `at capacity`, `server[ _]error`, `temporarily`, `service unavailable`, `bad gateway`,
 		`(unable to|could not|cannot|failed to) connect`, `connection ?(refused|reset|closed|error|failed)`, `network`, `timed out`,
 		`\bE(CONN[A-Z]+|TIMEDOUT|NOTFOUND|AI_AGAIN|PIPE)\b`, `stream (disconnected|closed|error)`, `error sending request`, `fetch failed`, `socket hang up`)
-	modelWords = anyOf(`model.{0,100}(not[ _]?found|not exist|not (available|supported))`, `(unknown|invalid|unsupported) model`, `issue with the selected model`, `cannot use this model`)
-	flagWords  = anyOf(`(unknown|unexpected|unrecognized) (option|argument|flag)`)
+	modelWords = anyOf(`model.{0,100}(not[ _]?found|not exist|not (available|supported))`, `(unknown|invalid|unsupported) (model|provider)`,
+		`issue with the selected model`, `requested entity was not found`, `cannot use this model`)
+	flagWords = anyOf(`(unknown|unexpected|unrecognized) (option|argument|flag)`)
 
 	statusInText = regexp.MustCompile(`(?i)\b(?:status|error|code|http)\W{0,4}([45]\d\d)\b`)
 )
@@ -66,17 +68,20 @@ func diagnose(status int, message string) fault {
 	return fault{class: class, message: message}
 }
 
-// advice says what mends a fault, where that is known.
-func (s *session) advice(f fault) string {
+// advise says what mends a fault, where that is known. A crash with such a
+// cause, before the model has said anything, would only happen again.
+func (s *session) advise(f fault) (Class, string) {
 	p := s.profile
+	atStart := f.class == Crash && len(s.tools) == 0 && s.message == "" && s.usage.OutputTokens == 0
 	switch {
 	case s.opaque:
 	case f.class == LoggedOut:
-		return "To mend it: " + p.login
-	case f.class == Crash && modelWords.MatchString(f.message):
-		return fmt.Sprintf("Unknown model %q: name one that this account can use, as %s:MODEL", cmp.Or(s.spec.Model, s.model, "(the default)"), p.name)
-	case f.class == Crash && p.tested != "" && flagWords.MatchString(f.message):
-		return fmt.Sprintf("Version %s of %s is known to work: %s", p.tested, p.name, p.install)
+		return LoggedOut, "To mend it: " + p.login
+	case atStart && modelWords.MatchString(f.message):
+		advice := fmt.Sprintf("Unknown model %q: name one that this account can use, as %s:MODEL", cmp.Or(s.spec.Model, s.model, "(the default)"), p.name)
+		return Unusable, strings.TrimSuffix(advice+"; "+p.models, "; ")
+	case atStart && p.tested != "" && flagWords.MatchString(f.message):
+		return Unusable, fmt.Sprintf("Version %s of %s is known to work: %s", p.tested, p.name, p.install)
 	}
-	return ""
+	return f.class, ""
 }

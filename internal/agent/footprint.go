@@ -16,6 +16,9 @@ import (
 type Footprint struct {
 	Writable []string // its state and its login, which must refresh in place
 	Pinned   []string // within those, what instructs or executes
+	// Shared is like Pinned, but the user's own sessions rewrite it at any time,
+	// so a change proves nothing. It is read-only where the sandbox can do that.
+	Shared   []string
 	Readable []string // settings and logins that it only reads, and a sandbox might hide
 	Env      []string // variables' names; a trailing * stands for any ending
 }
@@ -41,15 +44,17 @@ func FootprintOf(spec Spec, env []string) Footprint {
 		f.addClouds(home(env), provider)
 	}
 	f.Env = slices.Concat(f.Env, networkEnv)
-	f.Writable, f.Pinned, f.Readable = absolute(f.Writable), absolute(f.Pinned), absolute(f.Readable)
+	f.Writable, f.Pinned, f.Shared, f.Readable = absolute(f.Writable), absolute(f.Pinned), absolute(f.Shared), absolute(f.Readable)
 	return f
 }
 
 // makeFootprint creates the folders that a CLI would make on its first start,
-// which it cannot do inside a sandbox whose HOME is read-only.
+// which it cannot do inside a sandbox whose HOME is read-only. Only a folder
+// that exists can be made read-only.
 func makeFootprint(spec Spec, call Call) {
 	if call.Confined {
-		for _, dir := range FootprintOf(spec, call.Env).Writable {
+		f := FootprintOf(spec, call.Env)
+		for _, dir := range slices.Concat(f.Writable, f.Shared) {
 			_ = os.MkdirAll(dir, 0o700) // the CLI reports one that it cannot do without
 		}
 	}

@@ -18,6 +18,7 @@ func (gemini) profile() profile {
 	return profile{
 		name: "gemini", programs: []string{"gemini"}, tested: "0.72.0", help: []string{"--help"}, reviewsCopy: true,
 		install: "run `npm install -g @google/gemini-cli`",
+		models:  "`gemini models list` lists them",
 		login:   "run `gemini` and sign in, or set a valid GEMINI_API_KEY",
 	}
 }
@@ -87,8 +88,17 @@ func (gemini) account(_ context.Context, p prober) (Account, error) {
 		source := cmp.Or(p.firstSet("GEMINI_API_KEY"), "Gemini's settings")
 		return keyAccount(source, exists(filepath.Join(geminiDir(p.Env), "oauth_creds.json"))), nil
 	}
-	return unknownAccount, nil // a key can come from a .env file in any folder above
+	// A key can also come from a .env file, and a way of signing in from an organisation's settings.
+	h := home(p.Env)
+	elsewhere := slices.Concat(below(p.Checkout, ".env .gemini"), below(h.path("."), ".env"), below(geminiDir(h), ".env"),
+		[]string{"/etc/gemini-cli", "/Library/Application Support/GeminiCli"})
+	if slices.ContainsFunc(absolute(elsewhere), exists) || slices.ContainsFunc(p.Env, geminiSignIn.MatchString) {
+		return unknownAccount, nil
+	}
+	return Account{}, errLoggedOut
 }
+
+var geminiSignIn = regexp.MustCompile(`^(GOOGLE_|CLOUD_SHELL=|GEMINI_CLI_(USE_|SYSTEM_)|GEMINI_DEFAULT_AUTH)`)
 
 func (gemini) footprint(h home) Footprint {
 	dir := geminiDir(h)

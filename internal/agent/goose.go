@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // goose is the goose CLI. Its model is written provider/model.
@@ -13,6 +15,7 @@ func (goose) profile() profile {
 	return profile{
 		name: "goose", programs: []string{"goose"}, tested: "1.52.0", help: []string{"run", "--help"}, reviewsCopy: true,
 		install: "install the goose CLI from https://github.com/aaif-goose/goose",
+		models:  "write goose:PROVIDER/MODEL, with the names that `goose configure` offers",
 		login:   "run `goose configure`, or set a valid key for its provider",
 	}
 }
@@ -23,7 +26,7 @@ func (goose) launch(s *session) (launch, error) {
 		provider, model = "", provider
 	}
 	stream := &gooseStream{session: s}
-	l := launch{event: decoded(stream.read), env: []string{"GOOSE_MODE=auto", "GOOSE_DISABLE_SESSION_NAMING=true"}}
+	l := launch{event: decoded(stream.read), plainLine: stream.readPlain, env: []string{"GOOSE_MODE=auto", "GOOSE_DISABLE_SESSION_NAMING=true"}}
 	l.args = slices.Concat([]string{"run", "--instructions", "-", "--no-session", "--quiet", "--output-format", "stream-json", "--no-profile"},
 		option("--provider", provider), option("--model", model))
 	// goose reads files through its shell, so a reviewer gets tools only inside ralph's sandbox.
@@ -36,7 +39,18 @@ func (goose) launch(s *session) (launch, error) {
 	return l, nil
 }
 
-func (goose) account(context.Context, prober) (Account, error) {
+func (goose) account(_ context.Context, p prober) (Account, error) {
+	provider, _, named := strings.Cut(p.spec.Model, "/")
+	if !named {
+		provider = p.getenv("GOOSE_PROVIDER")
+	}
+	config, _ := home(p.Env).xdg("goose")
+	switch {
+	case provider != "":
+		return Account{Description: "your account with " + text.Line(provider, maxLine), Metered: true}, nil
+	case !exists(config+"/config.yaml") && !exists("/etc/goose") && p.firstSet("GOOSE_PATH_ROOT", "GOOSE_ADDITIONAL_CONFIG_FILES") == "":
+		return Account{}, errLoggedOut
+	}
 	return Account{Description: "the provider that goose is set up with", Metered: true}, nil
 }
 
@@ -76,6 +90,13 @@ var gooseNotice = anyOf(`^Ran into this error`, `^Network error`, `^Unable to co
 type gooseStream struct {
 	*session
 	id string // of the message whose pieces are arriving
+}
+
+// readPlain takes the errors with which goose refuses to start, which are no events.
+func (g *gooseStream) readPlain(line []byte) {
+	if cause, ok := strings.CutPrefix(text.Line(string(line), maxSaying), "error: "); ok && g.id == "" {
+		g.fail(diagnose(0, cause))
+	}
 }
 
 func (g *gooseStream) read(e gooseEvent) {

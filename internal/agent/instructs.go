@@ -17,7 +17,11 @@ var (
 	instructionNames = strings.Fields(`
 		agents.md agents.override.md agent.md claude.md claude.local.md gemini.md
 		.agents .claude .codex .copilot .cursor .gemini .goose .opencode
-		.cursorrules .cursorignore .geminiignore .goosehints .gooseignore .mcp.json opencode.json opencode.jsonc`)
+		.cursorrules .cursorignore .geminiignore .goosehints .gooseignore .mcp.json opencode.json opencode.jsonc
+		.aider.conf.yml .amazonq .augment .clinerules .continue .crush.json .factory .junie .qwen .roo .roorules
+		.windsurf .windsurfrules crush.md qwen.md warp.md`)
+	// Beside these, .kiro holds plans.
+	kiroInstructionNames   = strings.Fields(`agents hooks settings steering`)
 	githubInstructionNames = strings.Fields(`
 		agents copilot copilot-instructions.md extensions hooks instructions lsp.json mcp.json prompts skills`)
 )
@@ -27,7 +31,10 @@ var (
 func Instructs(path string) bool {
 	parts := strings.Split(strings.ToLower(path), "/")
 	for i, part := range parts {
-		if slices.Contains(instructionNames, part) || i > 0 && parts[i-1] == ".github" && slices.Contains(githubInstructionNames, part) {
+		within := func(dir string, names []string) bool {
+			return i > 0 && parts[i-1] == dir && slices.Contains(names, part)
+		}
+		if slices.Contains(instructionNames, part) || within(".github", githubInstructionNames) || within(".kiro", kiroInstructionNames) {
 			return true
 		}
 	}

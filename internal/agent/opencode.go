@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // opencode is the opencode CLI. Its model is written provider/model.
@@ -15,6 +16,7 @@ func (opencode) profile() profile {
 	return profile{
 		name: "opencode", programs: []string{"opencode"}, tested: "1.19.5", help: []string{"run", "--help"}, efforts: efforts, reviewsCopy: true,
 		install: "run `npm install -g opencode-ai`",
+		models:  "`opencode models` lists them",
 		login:   "run `opencode auth login`, or set a valid key for its provider",
 	}
 }
@@ -133,8 +135,14 @@ func (o *opencodeStream) failure(name string, f fault) {
 
 var opencodeRetry = regexp.MustCompile(`^\S+ level=ERROR .*message="stream error".* error\.error="(.*)"`)
 
-// readLog notices retries, which have no event and can wait for hours.
+var opencodeNoModel = regexp.MustCompile(`^\S+ level=ERROR .*?"ProviderModelNotFoundError: ([^"\\]*)`)
+
+// readLog notices retries, which have no event and can wait for hours, and an
+// unknown model, whose event calls it a server error.
 func (o *opencodeStream) readLog(line []byte) {
+	if m := opencodeNoModel.FindSubmatch(line); m != nil {
+		o.abandon(fault{class: Crash, message: "Model not found: " + strings.TrimPrefix(string(m[1]), "Model not found: ")})
+	}
 	if m := opencodeRetry.FindSubmatch(line); m != nil {
 		f := diagnose(0, string(m[1]))
 		if f.class != UsageLimit {

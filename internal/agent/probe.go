@@ -23,7 +23,7 @@ var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
 
 // Probe finds out, without spending a token, whether a session like call could
 // start, and who would pay. Its errors name the fix. It uses the call's Role,
-// Dir, Env, Confined and Exec.
+// Dir, Checkout, Env, Confined and Exec.
 func Probe(ctx context.Context, spec Spec, call Call) (Account, error) {
 	a, err := adapterOf(spec)
 	if err != nil {
@@ -42,7 +42,11 @@ func Probe(ctx context.Context, spec Spec, call Call) (Account, error) {
 	if errors.Is(err, errLoggedOut) {
 		return Account{}, fmt.Errorf("%s is %w: %s", spec.Name, err, p.profile.login)
 	}
+	if err != nil {
+		return Account{}, err
+	}
 	account.Version = version
+	account.Doubt, err = p.checkModel(ctx, a, version)
 	return account, err
 }
 
@@ -68,7 +72,7 @@ func (p prober) firstSet(names ...string) string {
 // ask runs the CLI and returns both of its streams.
 func (p prober) ask(ctx context.Context, args ...string) (string, proc.Result, error) {
 	program, _ := p.profile.program(p.Env)
-	output := text.NewTail(256 << 10)
+	output := text.NewTail(8 << 20)
 	exit, err := p.Exec(ctx, proc.Cmd{
 		Args: append([]string{program}, args...), Dir: p.Dir, Env: environment(p.Env, nil),
 		Stdout: output, Stderr: output, Timeout: 2 * time.Minute,

@@ -17,6 +17,7 @@ func TestProbeNamesTheFix(t *testing.T) {
 		{"codex", "codex", "echo 'env: node: not found' >&2; exit 127", "does not start (env: node: not found)"},
 		{"claude:opus:minimal", "claude", "", "use one of low, medium"},
 		{"gemini::high", "gemini", "", "takes no effort"},
+		{"gemini", "gemini", "", "gemini is not logged in: run `gemini` and sign in"},
 		{"rp", "rp-cli", "", "can only review"},
 	} {
 		spec, err := ParseSpec(c.spec, customs)
@@ -57,6 +58,8 @@ func TestWhoPays(t *testing.T) {
 		{"claude", ".claude/.credentials.json", claudeLogin, nil, "{API key in ANTHROPIC_API_KEY (your login is not used) true"},
 		{"codex", "", "", nil, "{provider scripted, API key in SCRIPTED_MODEL_KEY true"},
 		{"codex", ".codex/config.toml", "", nil, "codex is not logged in: run `codex login`"},
+		{"copilot", "", "", []string{"COPILOT_PROVIDER_BASE_URL="}, "copilot is not logged in: run `copilot login`"},
+		{"goose", "", "", []string{"GOOSE_PROVIDER="}, "goose is not logged in: run `goose configure`"},
 		{"codex", ".codex/config.toml", "", []string{"CODEX_API_KEY=dummy"}, "{API key in CODEX_API_KEY true"},
 	} {
 		t.Run(c.agent, func(t *testing.T) {

@@ -46,7 +46,7 @@ func Run(ctx context.Context, spec Spec, call Call) (Result, error) {
 	case ctx.Err() != nil:
 		return s.failed(fault{class: Crash, message: "interrupted"}), ctx.Err()
 	case missing:
-		return s.failed(fault{class: Crash, message: s.profile.notInstalled(err).Error()}), nil
+		return s.failed(fault{class: Unusable, message: s.profile.notInstalled(err).Error()}), nil
 	case errors.Is(err, context.Canceled):
 		exit = proc.Result{} // the session was ended here, so its exit says nothing
 	case err != nil:
@@ -74,7 +74,7 @@ func execute(ctx context.Context, s *session, l launch) (proc.Result, error) {
 	if l.errorLine != nil {
 		cmd.Stderr = io.MultiWriter(cmd.Stderr, proc.NewLineWriter(maxStderr, func(line []byte, _ bool) { l.errorLine(line) }))
 	}
-	events := &eventWriter{emit: l.event}
+	events := &eventWriter{emit: l.event, plain: l.plainLine}
 	defer events.flush()
 	cmd.Stdout, cmd.Idle = s.logged(events), s.Idle
 	return l.exec(ctx, cmd)

@@ -57,7 +57,7 @@ func TestClasses(t *testing.T) {
 		"a hang after the result":        {"claude", lines(claudeResult) + "sleep 600", Answered, "fine"},
 		"work after the result":          {"claude", lines(claudeResult, claudeSays) + "sleep 2", Crash, "without an answer"},
 		"killed from outside":            {"claude", lines(claudeSays) + "kill -9 $$", Crash, "status 137"},
-		"a flag that it lacks":           {"claude", `echo "error: unknown option '--safe-mode'" >&2; exit 1`, Crash, "Version 2.1.358"},
+		"a flag that it lacks":           {"claude", `echo "error: unknown option '--safe-mode'" >&2; exit 1`, Unusable, "Version 2.1.358"},
 		"a healthy limit event": {
 			"claude", lines(`{"type":"rate_limit_event","rate_limit_info":{"status":"allowed","overageStatus":"rejected"}}`, claudeResult), Answered, "fine",
 		},
@@ -101,7 +101,7 @@ func TestCommand(t *testing.T) {
 	wantContains(t, log.String(), "noise", "the prompt")
 
 	wantContains(t, run(t, mine, standIn(t, "mine", "echo done; echo rate limit >&2; exit 3"), Crash).Detail, "status 3: rate limit")
-	wantContains(t, run(t, mine, standIn(t, "other", ""), Crash).Detail, "[agent.mine]")
+	wantContains(t, run(t, mine, standIn(t, "other", ""), Unusable).Detail, "[agent.mine]")
 	call = standIn(t, "mine", "echo done; sleep 600")
 	call.Session = 100 * time.Millisecond
 	wantContains(t, run(t, mine, call, Timeout).Detail, "limits.session")

@@ -196,9 +196,10 @@ func (s *session) conclude(exit proc.Result) Result {
 }
 
 func (s *session) failed(f fault) Result {
-	result := s.result(f.class)
+	class, advice := s.advise(f)
+	result := s.result(class)
 	result.Detail = cmp.Or(s.line(f.message, maxDetail), "failed without saying why")
-	if advice := s.advice(f); advice != "" {
+	if advice != "" {
 		result.Detail += "\n" + advice
 	}
 	if f.class == UsageLimit {
