@@ -1,0 +1,88 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ralph/ralph/internal/agent"
+)
+
+// Starter returns the settings for a new ralph.toml: what is imported, then
+// what is detected. Agents that the user's own config names are left to it,
+// and available lists those to choose from otherwise.
+func Starter(imported, user Settings, found Detected, available []string) Settings {
+	s := imported
+	if s.Worker == "" && user.Worker == "" && len(available) > 0 {
+		s.Worker = available[0]
+	}
+	worker, err := agent.ParseSpec(cmp.Or(s.Worker, user.Worker), user.Agent)
+	if err == nil && s.Reviewer == "" && user.Reviewer == "" && user.Review == nil {
+		s.Reviewer = defaultReviewer(worker, available).String()
+	}
+	if s.Check = found.Checks; found.Setup != "" {
+		s.Setup = &found.Setup
+	}
+	return s
+}
+
+// StarterFile returns a short commented ralph.toml with the keys that Starter
+// can set. Those that it left open appear as examples, commented out.
+func StarterFile(s Settings) string {
+	var f starterFile
+	f.WriteString("# How ralph works in this repository. `ralph doctor` checks it.\n\n")
+	f.key("worker", s.Worker, "claude:opus", "agent[:model[:effort]]")
+	f.key("reviewer", s.Reviewer, "codex", `or "trio", or "none"`)
+	f.key("fallback", nil, "gemini", "takes over while another agent is at its usage limit")
+	f.key("setup", orElse(s.Setup, ""), "npm ci", "runs in each workspace")
+	f.key("copy", nil, []string{".env.test"}, "ignored files that workspaces need")
+	f.key("protect", nil, []string{"migrations/**"}, "what no worker may change")
+	for _, c := range s.Check {
+		f.WriteString("\n[[check]]\n")
+		f.key("name", c.Name, "", "")
+		f.key("run", c.Run, "", "must exit 0 before a task is done")
+	}
+	if len(s.Check) == 0 {
+		f.WriteString("\n# No check was detected. Without one here, each run looks again.\n# [[check]]\n")
+		f.key("run", nil, "make test", "must exit 0 before a task is done")
+	}
+	for _, table := range [][2]string{{"plan", s.Plan.Review}, {"completion", s.Completion.Review}} {
+		if table[1] != "" {
+			fmt.Fprintf(&f, "\n[%s]\n", table[0])
+			f.key("review", table[1], "", "")
+		}
+	}
+	f.WriteString("\n[limits]\n")
+	f.key("iterations", orElse(s.Limits.Iterations, 0), 25, "worker sessions")
+	f.key("attempts", orElse(s.Limits.Attempts, 0), 5, "failed attempts before a task is blocked")
+	session := ""
+	if s.Limits.Session != 0 {
+		session = s.Limits.Session.String()
+	}
+	f.key("session", session, "1h", "the longest session")
+	f.key("time", nil, "12h", "waits for a usage limit do not count")
+	f.key("cost", nil, 50, "dollars, where the agent reports them")
+	return f.String()
+}
+
+type starterFile struct{ strings.Builder }
+
+// key writes a key with its value or, if it has none, with the example as a comment.
+func (f *starterFile) key(name string, value, example any, comment string) {
+	line := "# " + tomlLine(name, example)
+	if value != nil && value != "" && value != 0 {
+		line = tomlLine(name, value)
+	}
+	f.WriteString(strings.TrimRight(strings.TrimSuffix(fmt.Sprintf("%-30s # %s", line, comment), "# "), " ") + "\n")
+}
+
+func tomlLine(name string, value any) string {
+	data, _ := toml.Marshal(map[string]any{name: value}) // strings and numbers always encode
+	line := strings.TrimSpace(string(data))
+	if !strings.ContainsAny(line, `"\`) && strings.Count(line, "'") == 2 {
+		return strings.ReplaceAll(line, "'", `"`) // as the manual writes strings
+	}
+	return line
+}

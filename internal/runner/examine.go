@@ -1,0 +1,176 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/receipt"
+	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// overlaps reports whether two messages tell the same thing, by their ends, where the fix is.
+func overlaps(a, b string) bool {
+	const end = 100
+	return strings.Contains(a, b[max(0, len(b)-end):]) || strings.Contains(b, a[max(0, len(a)-end):])
+}
+
+func (d *doctor) sandbox(ctx context.Context) {
+	mode := d.settings.Sandbox.Mode
+	if mode == config.SandboxOff {
+		d.say("sandbox", Warning, `off, so agents can reach all that you can; remove mode = "off" under [sandbox] to confine them`)
+		return
+	}
+	var box sandbox.Sandbox
+	if d.run != nil {
+		box = d.run.machine.Sandbox
+	} else {
+		box = sandbox.Detect(ctx, d.sources.Env)
+	}
+	switch {
+	case box.Mechanism == sandbox.None && mode == config.SandboxRequired:
+		d.say("sandbox", Problem, "one is required, and none can start: %s", box.Why)
+	case box.Mechanism == sandbox.None:
+		d.say("sandbox", Warning, "none can start, so agents can reach all that you can: %s", box.Why)
+	case box.Mechanism == sandbox.Landlock:
+		d.say("sandbox", Warning, "%s; install bubblewrap, and allow it user namespaces, to close its gaps:\n%s", box, strings.Join(box.Gaps, "\n"))
+	case len(box.Gaps) > 0:
+		d.say("sandbox", Fine, "%s, with these gaps:\n%s", box, strings.Join(box.Gaps, "\n"))
+	default:
+		d.say("sandbox", Fine, "%s", box)
+	}
+}
+
+func (d *doctor) checkout(ctx context.Context) {
+	if r := d.run; r != nil && !d.failed("checkout", r.checkCheckout(ctx)) {
+		d.say("checkout", Fine, "a run would start from %s", r.Start.BaseBranch)
+	}
+}
+
+// checks runs each check on the base, as a run does before any work.
+func (d *doctor) checks(ctx context.Context) {
+	r := d.run
+	if r == nil {
+		d.say("check", Skipped, "the checks can be run once the problems above are mended")
+		return
+	}
+	c := r.Start.Config
+	checks := slices.Clone(c.Checks)
+	if !d.failed("check", r.checkGates(ctx)) && len(checks) == 0 {
+		d.say("check", Warning, "none is configured or detected, so no test judges the work; add a [[check]] table to %s", config.FileName)
+	}
+	if len(checks) == 0 && c.Setup != "" {
+		checks = append(checks, config.CheckGate("of the set-up", "true", c.Setup))
+	}
+	logs, err := os.MkdirTemp("", "ralph-doctor-")
+	if d.failed("check", err) {
+		return
+	}
+	r.machine.Dir = logs
+	keep := false
+	for i, g := range checks {
+		if g.Overlay != "" {
+			d.say("check", Skipped, "%s is held out, and is meant to fail on the base", g.Name)
+		} else if !d.check(ctx, g, i+1) {
+			keep = true
+		}
+	}
+	if !keep || ctx.Err() != nil {
+		_ = os.RemoveAll(logs)
+	}
+}
+
+// check reports whether a check passes.
+func (d *doctor) check(ctx context.Context, g gate.Gate, step int) bool {
+	r, began := d.run, time.Now()
+	outcome, err := r.machine.Do(ctx, &loop.Began{Of: loop.Of{Step: step}, Action: loop.ActBaseline}, loop.Baseline{Gate: g, Rev: r.Start.Verified})
+	e, ran := outcome.(*loop.Baselined)
+	took := text.Duration(time.Since(began).Round(time.Second))
+	switch halted, _ := outcome.(*loop.Halted); {
+	case halted != nil:
+		d.say("check", Problem, "%s", halted.Detail)
+	case d.failed("check", err) || !ran:
+	case e.Flaky:
+		d.say("check", Warning, "%s passes on the base only on a retry; a run goes on, and marks it flaky. The logs are in %s", g.Name, r.machine.Dir)
+	case e.Failure == nil:
+		d.say("check", Fine, "%s passes on the base: %s (%s)", g.Name, text.Line(g.Run, 200), max(took, text.Duration(time.Second)))
+		return true
+	default:
+		found := Diagnosis{Subject: "check", Status: Problem, Output: e.Failure.Output, Log: filepath.Join(r.machine.Dir, e.Failure.Log)}
+		fix := "A plan would stop as RED_BASE: mend that first, or pass --allow-red if its first task does"
+		if d.named && r.Start.Plan.Lone && e.Missing == "" {
+			found.Status, fix = Warning, "A lone task goes on, and has to mend that too"
+		}
+		found.Detail = r.machine.Secrets.Hide(cmp.Or(e.Missing, g.Name+" fails on the base: "+e.Failure.Reason+". "+fix))
+		d.report(found)
+	}
+	return false
+}
+
+func (d *doctor) signing(ctx context.Context) {
+	dir, err := config.UserDir(d.sources.Env)
+	if d.failed("signing", err) {
+		return
+	}
+	switch key, err := receipt.ReadKey(dir); {
+	case d.failed("signing", err):
+	case key != nil:
+		d.say("signing", Fine, "receipts are signed with your key in %s", dir)
+	case !d.failed("signing", writable(dir, "XDG_CONFIG_HOME")):
+		d.say("signing", Fine, "the first run makes your key for receipts in %s", dir)
+	}
+	if d.run == nil || !d.project.Repo.Signs() {
+		return
+	}
+	// No ref names the trial's commit, so git forgets it.
+	base := d.run.Start.Base.Commit
+	if _, err := d.project.Repo.Recommit(ctx, base, base, true); err != nil {
+		d.say("signing", Warning, "git cannot sign a commit now, so a run's commits would land unsigned until it is resumed; "+
+			"unlock your key, or mend user.signingkey: %s", text.Line(err.Error(), 300))
+		return
+	}
+	d.say("signing", Fine, "git signs your commits without asking")
+}
+
+func (d *doctor) disk(context.Context) {
+	cache, err := config.CacheDir(d.sources.Env)
+	if d.failed("disk", err) || d.failed("disk", writable(cache, "XDG_CACHE_HOME")) {
+		return
+	}
+	dirs := []string{cache, os.TempDir()}
+	if d.project != nil {
+		dirs = append(dirs, d.project.Repo.CommonDir)
+	}
+	if err := disk.NeedRoom(dirs...); err != nil {
+		d.say("disk", Problem, "%s; make room, for instance with `ralph clean`", err)
+		return
+	}
+	least, where := disk.LeastRoom(dirs...)
+	const gigabyte = 1 << 30
+	if least < gigabyte {
+		d.say("disk", Warning, "only %d MB are free in %s, and workspaces hold their own builds; make room, for instance with `ralph clean`", least>>20, where)
+		return
+	}
+	d.say("disk", Fine, "%d GB free; workspaces are in %s", least/gigabyte, cache)
+}
+
+// writable makes sure that ralph can write in one of its folders, which variable moves.
+func writable(dir, variable string) error {
+	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		var trial string
+		if trial, err = os.MkdirTemp(dir, ".trial-"); err == nil {
+			return os.Remove(trial)
+		}
+	}
+	return usagef("cannot write in %s (%w); mend its permissions, or point %s at another folder", dir, err, variable)
+}
