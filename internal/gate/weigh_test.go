@@ -1,0 +1,139 @@
+package gate
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// outcome is a judgement in brief: "fail F1=open F2=observation".
+func outcome(t *testing.T, r *Round, message string) string {
+	t.Helper()
+	answer, err := ReadReviewer(message)
+	if err != nil {
+		return "none"
+	}
+	j := r.Weigh(answer)
+	r.Ledger.Record(r.Tier, j.Findings)
+	words := []string{string(j.Verdict)}
+	for _, f := range j.Findings {
+		words = append(words, fmt.Sprintf("%s=%s", f.ID, f.State))
+	}
+	return strings.Join(words, " ")
+}
+
+const (
+	grave = `{"severity": "P1", "title": "grave"}`
+	small = `{"severity": "P2", "title": "small"}`
+	old   = `{"severity": "P0", "introduced": false, "title": "old"}`
+)
+
+func answer(verdict, rest string, findings ...string) string {
+	return fmt.Sprintf(`{"verdict": %q, %s "findings": [%s]}`, verdict, rest, strings.Join(findings, ","))
+}
+
+func TestFirstRound(t *testing.T) {
+	for message, want := range map[string]string{
+		answer("SHIP", ""):                      "pass",
+		answer("ship", "", small):               "pass F1=observation",
+		answer("SHIP", "", grave):               "fail F1=open",
+		answer("SHIP", "", old):                 "pass F1=observation",
+		answer("NEEDS_WORK", "", old):           "pass F1=observation",
+		answer("REVISE", "", old, small):        "fail F1=open F2=observation",
+		answer("NEEDS_WORK", "", grave, grave):  "fail F1=open F2=open",
+		"It is wrong.\n" + answer("REVISE", ""): "fail F1=open",
+		answer("MAJOR_RETHINK", "", old):        "fail F1=observation F2=open",
+		answer("NEEDS_HUMAN", ""):               "needs_human",
+
+		answer("SHIP", `"criteria": [{"criterion": 1, "met": false}],`):            "fail F1=open",
+		answer("SHIP", `"criteria": [{"criterion": "1", "met": "unverifiable"}],`): "pass",
+		answer("SHIP", "", `{"severity": "critical", "line": "40-42"}`):            "fail F1=open",
+		`{"verdict": "SHIP", "findings": null, "criteria": [{"met": null}]}`:       "pass",
+
+		"Fine.\r\n```json\r\n" + answer("SHIP", `"summary": "a } and a \" {",`) + "\r\n```\r\n": "pass",
+		"Looks right. " + answer("SHIP", ""):                                                    "pass",
+		"Fine.\n<verdict>SHIP</verdict>\n":                                                      "pass",
+		answer("SHIP", "") + "\n<verdict>NEEDS_WORK</verdict>":                                  "fail F1=open",
+		answer("REVISE", "") + "\n<verdict>SHIP</verdict>":                                      "fail F1=open",
+
+		"":                                       "none",
+		"LGTM":                                   "none",
+		answer("APPROVE", ""):                    "none",
+		"I would say <verdict>SHIP</verdict>":    "none",
+		"<verdict>SHIP</verdict>\nOr not.":       "none",
+		"I cannot say " + answer("SHIP", ""):     "none",
+		answer("SHIP", "") + " is not my answer": "none",
+		`{"verdict": "SHIP", "findings": "one"}`: "none",
+	} {
+		if got := outcome(t, &Round{Tier: "t", Criteria: []string{"it works"}}, message); got != want {
+			t.Errorf("%q: got %q, want %q", message, got, want)
+		}
+	}
+}
+
+func TestLaterRounds(t *testing.T) {
+	prior := func(state string) string { return `"prior": [{"finding": "F1", "state": "` + state + `"}],` }
+	for _, c := range []struct {
+		disputed      bool
+		message, want string
+	}{
+		{false, answer("SHIP", ""), "pass F1=fixed"},
+		{false, answer("SHIP", prior("not-fixed")), "fail F1=open"},
+		{false, answer("NEEDS_WORK", ""), "fail F1=open"},
+		{false, answer("NEEDS_WORK", "", grave), "fail F1=open"},
+		{false, answer("NEEDS_WORK", prior("fixed"), small), "pass F1=fixed F2=observation"},
+		{false, answer("NEEDS_WORK", prior("fixed"), `{"severity": "P0", "title": "new"}`), "fail F1=fixed F2=open"},
+		{true, answer("SHIP", ""), "pass F1=withdrawn"},
+		{true, answer("NEEDS_WORK", prior("not_fixed")), "needs_human F1=open"},
+	} {
+		r := &Round{Tier: "t"}
+		outcome(t, r, answer("NEEDS_WORK", "", grave))
+		if c.disputed {
+			r.Ledger.Dispute([]Dispute{{Finding: "F1", Reason: "it is right"}})
+		}
+		if got := outcome(t, r, c.message); got != c.want {
+			t.Errorf("%q, disputed %v: got %q, want %q", c.message, c.disputed, got, c.want)
+		}
+	}
+}
+
+func TestOnlyItsOwnTierClosesAFinding(t *testing.T) {
+	r := &Round{Tier: "logic"}
+	outcome(t, r, answer("NEEDS_WORK", "", grave))
+	r.Tier = "surface"
+	outcome(t, r, answer("SHIP", `"prior": [{"finding": "F1", "state": "fixed"}],`))
+	if state := r.Ledger.Findings[0].State; state != Open {
+		t.Errorf("the finding is %s", state)
+	}
+}
+
+func TestAWorkerWithoutAnAnswerIsLeftToTheGates(t *testing.T) {
+	for message, want := range map[string]string{
+		`{"status": "Already Done"}`:                  "already_done true",
+		"Stuck.\n```\n{\"status\": \"blocked\"}\n```": "blocked true",
+		`{"status": "continue", "evidence": "none"}`:  "continue true",
+		`{"status": "blocked"} is what I won't say`:   "done false",
+		`{"status": "COMPLETE"}`:                      "done false",
+		"":                                            "done false",
+	} {
+		if a, answered := ReadWorker(message); fmt.Sprint(a.Status, " ", answered) != want {
+			t.Errorf("%q: got %s %v, want %s", message, a.Status, answered, want)
+		}
+	}
+}
+
+func FuzzAnswers(f *testing.F) {
+	f.Add(answer("SHIP", `"prior": [{"finding": 1}],`, grave, old))
+	f.Add("```json\n{\"status\": \"done\", \"notes\": \"\\\\\"}\n```\n<verdict>SHIP</verdict>")
+	f.Fuzz(func(t *testing.T, message string) {
+		if a, _ := ReadWorker(message); a.Status == "" || len(a.Summary) > maxProse {
+			t.Errorf("a worker's answer is %+v", a)
+		}
+		if a, err := ReadReviewer(message); err == nil {
+			j := Round{Tier: "t", Criteria: []string{"c"}}.Weigh(a)
+			if blocked := len(InState(j.Findings, Open)) > 0; j.Verdict == "" || blocked && j.Verdict == Pass {
+				t.Errorf("a judgement is %+v", j)
+			}
+		}
+	})
+}
