@@ -35,6 +35,7 @@ type Settings struct {
 	Escalate   Escalate        `toml:"escalate" json:"-"`
 	Limits     LimitsTable     `toml:"limits" json:"limits,omitzero"`
 	Sandbox    Sandbox         `toml:"sandbox" json:"-"`
+	Notify     Notify          `toml:"notify" json:"-"`
 
 	Agent map[string]agent.Custom `toml:"agent" json:"-" doc:"Any program as an agent."`
 }
