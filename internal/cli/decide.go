@@ -42,11 +42,14 @@ func (a *app) decide(decision loop.Decision, short, flag, usage string) *cobra.C
 			return nil
 		},
 		RunE: a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
-			run, err := p.FindRun(id)
+			run, task, err := p.FindTask(id, args[0])
 			if err != nil {
 				return err
 			}
-			d := &loop.Decided{Task: args[0], Decision: decision, Reason: text.Cut(strings.TrimSpace(text.Clean(reason)), 16<<10)}
+			if latest, _ := p.FindRun(id); latest != run {
+				fmt.Fprintf(a.stdout, "Task %s waits in run %s.\n", text.Line(task, 200), run.ID)
+			}
+			d := &loop.Decided{Task: task, Decision: decision, Reason: text.Cut(strings.TrimSpace(text.Clean(reason)), 16<<10)}
 			state, err := p.Decide(ctx, run, d, &ui.Plain{Out: a.stdout})
 			switch {
 			case err != nil:

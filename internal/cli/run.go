@@ -23,8 +23,9 @@ import (
 
 // driving holds the flags that say how a run is confirmed and shown.
 type driving struct {
-	yes, json bool
-	watch     string
+	yes, json  bool
+	watch      string
+	gooseState bool
 }
 
 func (d *driving) flags(cmd *cobra.Command) {
@@ -93,6 +94,7 @@ func (a *app) run() *cobra.Command {
 	f.BoolVar(&o.Once, "once", false, "stop after one worker session and its gates")
 	f.BoolVar(&o.DryRun, "dry-run", false, "show what would run, and stop")
 	f.StringVar(&o.Request.Config, "config", "", "the config `file`, in place of ralph.toml")
+	f.BoolVar(&d.gooseState, "goose-state", false, "mirror the run into .goose/ralph, as Goose's Ralph loop keeps it")
 	d.flags(cmd)
 	return cmd
 }
@@ -113,6 +115,11 @@ func (a *app) drive(ctx context.Context, p *runner.Project, o runner.Options, d 
 		return err
 	}
 	defer r.Close()
+	if d.gooseState {
+		if view, err = r.WithGooseState(ctx, view, a.complain); err != nil {
+			return err
+		}
+	}
 	if r.Spends || o.DryRun {
 		fmt.Fprint(people, ui.Summary(r.Preview, r.Gaps))
 	}

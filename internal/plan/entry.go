@@ -50,6 +50,8 @@ type entry struct {
 	Task
 	priority float64
 	object   object
+	// landing is where ralph finished a Flow task that is not done by its own file.
+	landing Landing
 }
 
 // byPriority gives the tasks in picking order: those under way, as every

@@ -23,6 +23,16 @@ type FlowSource struct {
 	Actor string `json:"actor,omitempty"`
 	// Specs holds ids or short handles, in order. Empty means every open spec.
 	Specs []string `json:"specs,omitempty"`
+	// Unmerged, if set, gives the status of a task that is done for flowctl
+	// because ralph landed it on a branch, when this checkout lacks the record
+	// of that. Blocked means that it waits for the merge.
+	Unmerged func(Landing) Status `json:"-"`
+}
+
+// Landing is where ralph finished a task.
+type Landing struct {
+	Run    string `json:"run"`
+	Branch string `json:"branch"`
 }
 
 func (src FlowSource) withDefaults() FlowSource {
@@ -45,6 +55,10 @@ type flowSpec struct {
 	after   []string
 	taskIDs []string
 	tasks   []*entry
+	// waitsFor is the unmerged branch that has its finished tasks, and merging
+	// says that no other task is left.
+	waitsFor string
+	merging  bool
 }
 
 // flowReader reads a .flow folder.
@@ -75,6 +89,12 @@ func ReadFlow(src FlowSource) (*Plan, error) {
 			return nil, err
 		}
 	}
+	selected = slices.DeleteFunc(selected, func(s *flowSpec) bool {
+		if s.merging && len(r.Specs) == 0 {
+			r.plan.warn(0, "%s is left out: it is finished on %s, which is not merged here", s.ID, s.waitsFor)
+		}
+		return s.merging && len(r.Specs) == 0
+	})
 	if err := r.linkSpecs(selected); err != nil {
 		return nil, err
 	}
@@ -94,6 +114,20 @@ func ReadFlow(src FlowSource) (*Plan, error) {
 	return p, nil
 }
 
+// FlowSpecIDs returns the whole ids of the specs that src selects.
+func FlowSpecIDs(src FlowSource) ([]string, error) {
+	r := &flowReader{FlowSource: src}
+	if err := r.scanAllSpecs(); err != nil {
+		return nil, err
+	}
+	selected, err := r.selection()
+	var ids []string
+	for _, s := range selected {
+		ids = append(ids, s.ID)
+	}
+	return ids, err
+}
+
 func (r *flowReader) taskFile(id, ext string) string { return filepath.Join(r.Dir, "tasks", id+ext) }
 
 // stems lists, without suffix, the names in dir that end in it.
@@ -111,9 +145,11 @@ func stems(dir, suffix string) ([]string, error) {
 	return names, nil
 }
 
-// scan reads the metadata of every spec, and lists the tasks and state files.
-func (r *flowReader) scan() error {
-	if !exists(r.Dir) || filepath.Base(r.Dir) != ".flow" && !exists(filepath.Join(r.Dir, "meta.json")) {
+func (r *flowReader) scanAllSpecs() error {
+	if !exists(r.Dir) {
+		return refuse(r.Dir, 0, "there is no such folder, so there is no Flow spec", "run this in a repository that uses Flow-Next, or give the task in words")
+	}
+	if filepath.Base(r.Dir) != ".flow" && !exists(filepath.Join(r.Dir, "meta.json")) {
 		return refuse(r.Dir, 0, "it is not a plan file or a .flow folder", "name the file that holds the tasks")
 	}
 	r.byID, r.hasState = map[string]*flowSpec{}, map[string]bool{}
@@ -122,6 +158,14 @@ func (r *flowReader) scan() error {
 		return err
 	}
 	slices.SortFunc(r.specs, func(a, b *flowSpec) int { return cmp.Or(a.handle.compare(b.handle), cmp.Compare(a.ID, b.ID)) })
+	return nil
+}
+
+// scan reads the metadata of every spec, and lists the tasks and state files.
+func (r *flowReader) scan() error {
+	if err := r.scanAllSpecs(); err != nil {
+		return err
+	}
 	tasks, err := stems(filepath.Join(r.Dir, "tasks"), ".json")
 	if err != nil {
 		return err
@@ -160,8 +204,7 @@ func (r *flowReader) scanSpecs(folder string) error {
 			handle: handle, file: src.name, after: texts(o.get("depends_on_epics")), closed: strings.EqualFold(o.text("status"), "done"),
 			Spec: Spec{
 				ID: id, Title: titleOr(o.text("title"), id),
-				PlanReviewed:       o.text("plan_review_status") == "ship",
-				CompletionReviewed: o.text("completion_review_status") == "ship",
+				PlanReviewed: o.text("plan_review_status") == "ship",
 			},
 		}
 		r.specs, r.byID[id] = append(r.specs, s), s

@@ -70,6 +70,8 @@ func (r *flowReader) dependency(s *flowSpec, name string) (dep *flowSpec, hold s
 	switch {
 	case len(dep.tasks) == 0:
 		hold = dep.ID + ", which has no tasks yet"
+	case dep.merging:
+		hold = dep.ID + ": " + unmergedReason(dep.waitsFor)
 	case len(dep.unfinished()) > 0:
 		hold = dep.ID + ", which is not finished"
 	}

@@ -16,6 +16,13 @@ func IsFlowID(s string) bool {
 	return ok
 }
 
+// IsHandleOf reports whether handle is the short form of id, as fn-1.2 is of fn-1-login.2.
+func IsHandleOf(handle, id string) bool {
+	short, ok := parseFlowID(strings.ToLower(handle))
+	whole, _ := parseFlowID(id)
+	return ok && short == whole && strings.Count(handle, "-") == 1
+}
+
 // flowID is an id without its slug, which is what a short handle gives.
 type flowID struct {
 	key        string

@@ -1,8 +1,75 @@
 package plan
 
+import (
+	"cmp"
+	"path"
+	"strconv"
+)
+
 // Reviews says how a run's reviews of the whole stand: Done for a pass,
 // Blocked or NeedsHuman for none, and anything else for no verdict.
 type Reviews struct {
 	Plan       Status `json:"plan,omitempty"`
 	Completion Status `json:"completion,omitempty"`
 }
+
+var reviewWords = map[Status]string{Done: "ship", Blocked: "needs_work", NeedsHuman: "needs_human"}
+
+// WriteBackSpecs records the reviews in the specs of a Flow plan, and closes
+// each whose tasks are all done, as Flow's own loop does. With needsCompletion
+// a spec stays open until a completion review has passed. It reads and returns
+// files as WriteBack does.
+func WriteBackSpecs(p *Plan, read func(string) ([]byte, error), progress []Progress, reviews Reviews, needsCompletion bool) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	if p.Format != FormatFlow {
+		return files, nil
+	}
+	statuses := make(map[string]Status, len(progress))
+	for _, pr := range progress {
+		statuses[pr.ID] = pr.Status
+	}
+	allDone := map[string]bool{}
+	for _, t := range p.Tasks {
+		done, seen := allDone[t.Spec]
+		allDone[t.Spec] = (done || !seen) && cmp.Or(statuses[t.ID], t.Status) == Done
+	}
+	for _, spec := range p.Specs {
+		done, planned := allDone[spec.ID]
+		if !planned {
+			continue
+		}
+		want := [][2]string{{"plan_review_status", reviewWords[reviews.Plan]}, {"completion_review_status", reviewWords[reviews.Completion]}}
+		switch {
+		case !done:
+			want = append(want, [2]string{"status", "open"}) // it may have gained a task since it was closed
+		case !needsCompletion || reviews.Completion == Done:
+			want = append(want, [2]string{"status", "done"})
+		}
+		name := path.Join(p.Path, "specs", spec.ID+".json")
+		if _, found, _ := readIfThere(read, name); !found {
+			name = path.Join(p.Path, "epics", spec.ID+".json")
+		}
+		if _, err := rewrite(files, read, name, func(src source) ([]edit, error) { return src.setWords(want) }); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// setWords gives the edits that set keys of the file's object. An empty word leaves its key alone.
+func (s source) setWords(pairs [][2]string) ([]edit, error) {
+	o, err := s.object()
+	if err != nil || len(o.members) == 0 {
+		return nil, err
+	}
+	var edits []edit
+	for _, pair := range pairs {
+		if key, word := pair[0], pair[1]; word != "" && o.text(key) != word {
+			edits = append(edits, s.set(o, key, strconv.Quote(word)))
+		}
+	}
+	return edits, nil
+}
+
+// FlowTaskFile returns the path of the file that holds a Flow task's status.
+func (p *Plan) FlowTaskFile(id string) string { return path.Join(p.Path, "tasks", id+".json") }

@@ -20,6 +20,8 @@ const (
 	lockWait = 30 * time.Second
 	// blockedBy is a key of ralph's own, so that it lifts only its own blocks.
 	blockedBy = "blocked_by"
+	// landedOn is another, since all branches of a checkout share the state.
+	landedOn = "landed_on"
 )
 
 func (src FlowSource) stateFile(id string) string {
@@ -42,7 +44,7 @@ func RecordFlowState(src FlowSource, progress []Progress, now time.Time) error {
 	}
 	var errs []error
 	for _, pr := range p.news(progress) {
-		if status, ok := current[pr.ID]; ok && status != pr.Status && status != Done {
+		if status, ok := current[pr.ID]; ok && (status != pr.Status && status != Done || pr.Landing.Branch != "") {
 			if err := src.record(pr, status, now.UTC().Format("2006-01-02T15:04:05.000000Z")); err != nil {
 				errs = append(errs, fmt.Errorf("record %s for flowctl: %w", pr.ID, err))
 			}
@@ -100,7 +102,8 @@ func (src FlowSource) advance(state map[string]any, pr Progress, now string) boo
 	assignee, _ := state["assignee"].(string)
 	theirs := status == "in_progress" && assignee != "" && assignee != src.Actor ||
 		status == "blocked" && state[blockedBy] != "ralph"
-	if status == "done" || theirs && pr.Status != Done || pr.Status == Skipped && status != "in_progress" {
+	redone := pr.Landing.Branch != "" && state[landedOn] != nil
+	if status == "done" && !redone || theirs && pr.Status != Done || pr.Status == Skipped && status != "in_progress" {
 		return false
 	}
 	delete(state, "blocked_reason")
@@ -113,6 +116,9 @@ func (src FlowSource) advance(state map[string]any, pr Progress, now string) boo
 		}
 		proof["commits"], proof["tests"] = append([]string{}, pr.Commits...), append([]string{}, pr.Tests...)
 		state["status"], state["evidence"] = "done", proof
+		if delete(state, landedOn); pr.Landing.Branch != "" {
+			state[landedOn] = map[string]string{"run": pr.Landing.Run, "branch": pr.Landing.Branch}
+		}
 	case Blocked, NeedsHuman:
 		state["status"], state["blocked_reason"], state[blockedBy] = "blocked", blockedReason(pr), "ralph"
 	case Working:

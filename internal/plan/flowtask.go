@@ -134,7 +134,32 @@ func (r *flowReader) loadTasks(s *flowSpec) error {
 	if len(doubtful) > 0 {
 		r.plan.warn(0, "to do, but with a Done summary, so perhaps finished in another checkout: %s", text.List(doubtful, 5))
 	}
-	return cmp.Or(errs...)
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	r.weighLandings(s)
+	return nil
+}
+
+// weighLandings keeps work from being built on tasks that this checkout lacks.
+func (r *flowReader) weighLandings(s *flowSpec) {
+	known, waiting := map[Landing]Status{}, 0
+	for _, e := range s.tasks {
+		if e.landing.Branch == "" || r.Unmerged == nil {
+			continue
+		}
+		if known[e.landing] == "" {
+			known[e.landing] = r.Unmerged(e.landing)
+		}
+		if e.Status = known[e.landing]; e.Status == Blocked {
+			e.Reason, s.waitsFor, waiting = unmergedReason(e.landing.Branch), e.landing.Branch, waiting+1
+		}
+	}
+	s.merging = waiting > 0 && waiting == len(s.unfinished())
+}
+
+func unmergedReason(branch string) string {
+	return "it is finished on " + text.Line(branch, maxTitle) + ", which is not merged here; merge that, or build on it with --from"
 }
 
 // loadTask lays the task's state file over its JSON. doubtful says that its
@@ -161,6 +186,9 @@ func (r *flowReader) loadTask(s *flowSpec, id string) (e *entry, doubtful bool, 
 	if r.hasState[id] {
 		// flowctl ignores a state file that it cannot read.
 		if _, state, err := loadObject(r.stateFile(id)); err == nil {
+			if on := objectOf(state.get(landedOn)); !s.closed && state.text("status") == "done" && o.text("status") != "done" {
+				e.landing = Landing{Run: on.text("run"), Branch: on.text("branch")}
+			}
 			o.members = append(o.members, state.members...)
 		}
 	}

@@ -41,9 +41,8 @@ type Spec struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
 	Text  string `json:"text,omitempty"`
-	// PlanReviewed and CompletionReviewed say that Flow recorded a "ship".
-	PlanReviewed       bool `json:"plan_reviewed,omitempty"`
-	CompletionReviewed bool `json:"completion_reviewed,omitempty"`
+	// PlanReviewed says that Flow recorded a "ship" for its plan.
+	PlanReviewed bool `json:"plan_reviewed,omitempty"`
 }
 
 // onlySpec is the id of the spec in formats that have just one.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -17,6 +18,8 @@ type Progress struct {
 	Summary string   `json:"summary,omitempty"`
 	Commits []string `json:"commits,omitempty"`
 	Tests   []string `json:"tests,omitempty"`
+	// Landing is set for a done Flow task whose own file says so there.
+	Landing Landing `json:"landing,omitzero"`
 }
 
 // WriteBack records progress, whose ids are p's, in the plan's own format, and
@@ -46,6 +49,35 @@ func WriteBack(p *Plan, read func(path string) ([]byte, error), progress []Progr
 		}
 	}
 	return files, nil
+}
+
+// Marks returns the statuses, by p's ids, that another version of p's file has
+// for its tasks. With sameTitle, a version under another title has none. Nor
+// has one that cannot be read.
+func Marks(p *Plan, read func(path string) ([]byte, error), sameTitle bool) map[string]Status {
+	marks := map[string]Status{}
+	if !filepath.IsLocal(p.Path) || p.Format == FormatFlow || p.Lone {
+		return marks
+	}
+	data, err := read(p.Path)
+	if err != nil {
+		return marks
+	}
+	doc, err := parse(p.Path, data, p.Tag)
+	if err != nil || sameTitle && doc.Title != p.Title {
+		return marks
+	}
+	refs := make([]Ref, len(doc.Tasks))
+	for i, t := range doc.Tasks {
+		refs[i] = Ref{t.ID, t.Title}
+	}
+	ids := Match(refs, p)
+	for _, t := range doc.Tasks {
+		if id, ok := ids[t.ID]; ok {
+			marks[id] = t.Status
+		}
+	}
+	return marks
 }
 
 func readIfThere(read func(string) ([]byte, error), path string) (data []byte, found bool, err error) {

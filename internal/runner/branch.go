@@ -31,29 +31,71 @@ func (r *Run) chooseBranch(ctx context.Context, head, landed oid.Rev) (string, e
 	case r.before.Plan != nil && r.before.Branch != r.before.BaseBranch && (landed.Commit != "" || r.unused(r.before.Branch)):
 		return r.before.Branch, nil
 	}
+	if found, err := r.findBranch(ctx, head, landed); found != "" || err != nil {
+		return found, err
+	}
+	return r.freeBranch(ctx, r.branchName())
+}
+
+func (r *Run) branchName() string {
 	name := "ralph/" + cmp.Or(text.Slug(r.Start.Plan.Title, 40), runName(r.Start.Request))
-	if other, _ := repo.Resolve(git.BranchRef("ralph")); other.Commit != "" {
+	if other, _ := r.project.Repo.Resolve(git.BranchRef("ralph")); other.Commit != "" {
 		name = strings.Replace(name, "/", "-", 1) // a branch cannot be a folder of branches too
 	}
-	// With no journal, the branch is known by its commits' trailers.
+	return name
+}
+
+// findBranch finds the branch of a run that has no journal: by its last
+// commit, else, after a rebase, by its commits' trailers.
+func (r *Run) findBranch(ctx context.Context, head, landed oid.Rev) (string, error) {
+	repo := r.project.Repo
+	if landed.Commit == "" {
+		return "", nil
+	}
 	refs, err := repo.Refs(ctx, git.BranchRef("ralph"), git.BranchRef("ralph-*"))
 	if err != nil {
 		return "", err
 	}
+	squashed, err := repo.Refs(ctx, squashedRefs(r.Start.Run))
+	if err != nil {
+		return "", err
+	}
+	found := ""
 	for _, ref := range refs {
-		if landed.Commit == "" {
-			break
+		name := strings.TrimPrefix(ref.Name, git.BranchRef(""))
+		if ref.Commit == landed.Commit {
+			return name, nil
 		}
 		commits, err := repo.Log(ctx, git.Range{Tip: ref.Commit, Not: head.Commit})
 		if err != nil {
 			return "", err
 		}
 		foreign := slices.ContainsFunc(commits, func(c git.Logged) bool { return c.Run != "" && c.Run != r.Start.Run })
-		if ref.Commit == landed.Commit || !foreign && slices.ContainsFunc(commits, func(c git.Logged) bool { return c.Run == r.Start.Run }) {
-			return strings.TrimPrefix(ref.Name, git.BranchRef("")), nil
+		old := slices.ContainsFunc(squashed, func(s git.Ref) bool { return s.Commit == ref.Commit })
+		if !foreign && !old && slices.ContainsFunc(commits, func(c git.Logged) bool { return c.Run == r.Start.Run }) {
+			found = name
 		}
 	}
-	return r.freeBranch(ctx, name)
+	return found, nil
+}
+
+// branchAfterMerge chooses the branch for more work once the base has all of
+// the old one: a new one if that was squashed, or is named after another plan.
+func (r *Run) branchAfterMerge(ctx context.Context, old oid.Rev) (err error) {
+	pos := &r.Start.Position
+	if r.Start.Request.Branch == "" && r.before.Plan != nil && r.before.Plan.Title != r.Start.Plan.Title {
+		pos.Branch, err = r.freeBranch(ctx, r.branchName())
+		return err
+	}
+	if contained, err := r.project.Repo.Contains(ctx, pos.Tip.Commit, cmp.Or(old, pos.Tip).Commit); err != nil || contained {
+		return err
+	}
+	name := pos.Branch
+	if strings.HasPrefix(name, r.branchName()) {
+		name = r.branchName()
+	}
+	pos.Branch, err = r.freeBranch(ctx, name)
+	return err
 }
 
 // unused reports whether a branch that the run has not landed on is still its to take.

@@ -1,32 +1,34 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"time"
 
+	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/git"
-	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/receipt"
+	"github.com/ralph/ralph/internal/text"
 )
 
-// readReceipts fills in which tasks have landed, and how far the branch is verified.
-func (r *Run) readReceipts(ctx context.Context, head, own oid.Rev) error {
+// readReceipts fills in which tasks have landed, and how far the branch is
+// verified. base holds the tips of what the base has.
+func (r *Run) readReceipts(ctx context.Context, base []oid.Commit) error {
 	repo, pos := r.project.Repo, &r.Start.Position
+	head, err := repo.Resolve(string(base[0]))
+	if err != nil {
+		return err
+	}
 	signers, err := r.project.signers(head)
 	if err != nil {
 		return err
 	}
-	book, err := receipt.OpenBook(ctx, repo, receipt.Ref(r.Start.Run), signers)
-	if err != nil {
+	if err := r.findFinished(ctx, signers, base); err != nil {
 		return err
 	}
-	if err := r.findFinished(ctx, book, head, own); err != nil {
-		return err
-	}
+	r.adoptMarks()
+	pos.Approved = false
 	if pos.Verified = pos.Tip; pos.Branch == pos.BaseBranch || pos.Tip == pos.Base {
 		return nil
 	}
@@ -34,11 +36,13 @@ func (r *Run) readReceipts(ctx context.Context, head, own oid.Rev) error {
 	if err != nil {
 		return err
 	}
+	refs := receipt.Ref(r.Start.Run)
 	if slices.ContainsFunc(commits, func(c git.Logged) bool { return c.Run != r.Start.Run }) {
-		// Another run, or `ralph review`, may have judged what is not this run's.
-		if book, err = receipt.OpenBook(ctx, repo, receipt.Refs, signers); err != nil {
-			return err
-		}
+		refs = receipt.Refs // another run, or `ralph review`, may have judged what is not this run's
+	}
+	book, err := receipt.OpenBook(ctx, repo, refs, signers)
+	if err != nil {
+		return err
 	}
 	verdicts, err := book.Verify(pos.Base.Tree, commits)
 	pos.Verified = pos.Base
@@ -48,86 +52,145 @@ func (r *Run) readReceipts(ctx context.Context, head, own oid.Rev) error {
 		}
 		pos.Verified = v.Rev
 	}
+	if err == nil && r.before.Plan == nil && pos.Verified == pos.Tip {
+		pos.Approved, err = r.passedCompletion(book, verdicts)
+	}
 	return err
 }
 
-// findFinished takes a task as landed when it has passing receipts and the
-// history has its tree or, after a rebase, its trailers.
-func (r *Run) findFinished(ctx context.Context, book *receipt.Book, head, own oid.Rev) error {
-	var spans []receipt.Span
-	for _, tree := range book.Trees() {
-		page, err := book.Page(tree)
+// passedCompletion reports whether the completion review passed the branch as
+// it is, but for progress that was recorded since.
+func (r *Run) passedCompletion(book *receipt.Book, verdicts []receipt.Verdict) (bool, error) {
+	for _, v := range slices.Backward(verdicts) {
+		page, err := book.Page(v.Tree)
 		if err != nil {
-			return err
+			return false, err
 		}
-		spans = append(spans, page.Spans...)
-	}
-	slices.SortStableFunc(spans, func(a, b receipt.Span) int { return a.Time.Compare(b.Time) })
-	byTree, byTask := map[oid.Tree]oid.Commit{head.Tree: head.Commit}, map[string]oid.Commit{}
-	for _, tip := range []oid.Commit{head.Commit, own.Commit} {
-		if tip == "" || len(spans) == 0 {
-			continue
-		}
-		commits, err := r.project.Repo.Log(ctx, git.Range{Tip: tip, Since: spans[0].Time.Add(-48 * time.Hour)})
-		if err != nil {
-			return err
-		}
-		for _, c := range commits {
-			if byTree[c.Tree] = cmp.Or(byTree[c.Tree], c.Commit); c.Run == r.Start.Run {
-				byTask[c.Task] = c.Commit
-			}
+		passed := slices.ContainsFunc(page.Receipts, func(s receipt.Stored) bool {
+			return s.Run == r.Start.Run && s.Gate.Kind == gate.Review && s.Gate.Name == gate.CompletionReview && s.Judgement.Verdict == gate.Pass
+		})
+		if passed || v.Span == nil || v.Span.Kind != receipt.Progress {
+			return passed, nil
 		}
 	}
-	var refs []plan.Ref
-	landed := map[string]oid.Commit{}
-	add := func(ref plan.Ref, commit oid.Commit) {
-		for _, known := landed[ref.ID]; known; _, known = landed[ref.ID] {
-			ref.ID += "'" // the plan was renumbered, and the id has been used before
-		}
-		refs, landed[ref.ID] = append(refs, ref), commit
+	return false, nil
+}
+
+// findFinished finds the plan's tasks among those that have landed.
+func (r *Run) findFinished(ctx context.Context, signers []receipt.Signer, base []oid.Commit) error {
+	all, err := r.landings(ctx, signers, base)
+	if err != nil {
+		return err
 	}
-	seen := map[plan.Ref]bool{}
-	for _, span := range spans {
-		commit := byTree[span.Tree]
-		if span.Base == span.Tree {
-			// It needed no change, which holds while its base is in the history.
-			commit = ""
-			if held, _ := r.project.Repo.Contains(ctx, cmp.Or(own, head).Commit, span.BaseCommit); !held {
-				continue
-			}
-		} else if commit = cmp.Or(commit, byTask[span.Task.ID]); commit == "" {
-			continue
-		}
-		if span.Task.ID != "" && !loop.ReservedID(span.Task.ID) && !seen[span.Task] {
-			seen[span.Task] = true
-			add(span.Task, commit)
-		}
+	found := matchLandings(all, r.Start.Plan)
+	mostlyNew := 2*len(found) <= len(all)
+	// What is on the branch now counts before what an earlier plan left in the base.
+	for id, l := range matchLandings(slices.DeleteFunc(slices.Clone(all), func(l landing) bool { return l.inBase }), r.Start.Plan) {
+		found[id] = l
 	}
 	r.Start.Finished = map[string]oid.Commit{}
-	for old, id := range plan.Match(refs, r.Start.Plan) {
-		r.Start.Finished[id] = landed[old]
+	marks := map[oid.Tree]map[string]plan.Status{}
+	for _, t := range r.Start.Plan.Tasks {
+		l, ok := found[t.ID]
+		if !ok {
+			continue
+		}
+		// A file such as PLAN.md is used again for other work, in which a title
+		// such as "Update the docs" comes up again.
+		changed := !t.Status.Finished() && l.Requirement != r.requirement(t)
+		if changed && l.inBase && l.recorded != "" && marks[l.recorded] == nil {
+			marks[l.recorded] = plan.Marks(r.Start.Plan, r.project.Repo.Files(l.recorded), false)
+		}
+		if !changed || !r.Start.Plan.Lone && (!l.inBase || !mostlyNew && marks[l.recorded][t.ID] != plan.Done) {
+			r.Start.Finished[t.ID] = l.commit
+		}
 	}
-	return r.finishedByJournal(ctx, head, own)
+	return r.finishedByJournal(ctx, found, base)
+}
+
+// requirement returns the digest by which receipts name what a task asks for.
+func (r *Run) requirement(t plan.Task) string {
+	asked := gate.Requirement{Title: t.Title, Text: t.Text, Criteria: t.Criteria}
+	if at := slices.IndexFunc(r.Start.Plan.Specs, func(s plan.Spec) bool { return s.ID == t.Spec }); at >= 0 {
+		asked.Spec = r.Start.Plan.Specs[at].Text
+	}
+	return text.Digest(asked)
+}
+
+// matchLandings returns the landings by the ids that their tasks have in p.
+func matchLandings(landings []landing, p *plan.Plan) map[string]landing {
+	var refs []plan.Ref
+	byRef := map[string]landing{}
+	for _, l := range slices.Backward(landings) {
+		ref := l.Task
+		for _, used := byRef[ref.ID]; used; _, used = byRef[ref.ID] {
+			ref.ID += "'" // the plan was renumbered, and a later task has the id
+		}
+		refs, byRef[ref.ID] = append(refs, ref), l
+	}
+	slices.Reverse(refs)
+	found := map[string]landing{}
+	for old, id := range plan.Match(refs, p) {
+		found[id] = byRef[old]
+	}
+	return found
 }
 
 // finishedByJournal adds the tasks that the journal saw land and whose commits
-// are still there. It knows them through more edits of the plan than receipts do.
-func (r *Run) finishedByJournal(ctx context.Context, head, own oid.Rev) error {
+// are still there. It knows them through more edits of the plan than receipts
+// do, whose word on the settled ones stands.
+func (r *Run) finishedByJournal(ctx context.Context, settled map[string]landing, base []oid.Commit) error {
 	for old, id := range plan.Match(r.before.Refs(), r.Start.Plan) {
 		t := r.before.Task(old)
-		if _, known := r.Start.Finished[id]; known || t.Status != plan.Done || t.Commit == "" {
+		if _, known := settled[id]; known || t.Status != plan.Done || t.Commit == "" {
 			continue
 		}
-		if commit, err := r.project.Repo.Resolve(string(t.Commit)); err != nil || commit.Commit == "" {
-			continue
-		}
-		held, err := r.project.Repo.Contains(ctx, cmp.Or(own, head).Commit, t.Commit)
-		if err != nil {
+		if held, err := r.holds(ctx, append([]oid.Commit{r.Start.Tip.Commit}, base[1:]...), t.Commit); err != nil {
 			return err
-		}
-		if held {
+		} else if held {
 			r.Start.Finished[id] = t.Commit
 		}
 	}
 	return nil
+}
+
+// holds reports whether a commit, which may be gone, leads to one of the tips.
+func (r *Run) holds(ctx context.Context, tips []oid.Commit, commit oid.Commit) (bool, error) {
+	if rev, err := r.project.Repo.Resolve(string(commit)); err != nil || rev.Commit == "" {
+		return false, err
+	}
+	for _, tip := range tips {
+		if held, err := r.project.Repo.Contains(ctx, tip, commit); held || err != nil {
+			return held, err
+		}
+	}
+	return false, nil
+}
+
+// adoptMarks takes from the plan as the tip has it what no receipt tells: the
+// tasks that were skipped, and with --from those that are done there.
+func (r *Run) adoptMarks() {
+	start, repo := r.Start, r.project.Repo
+	if start.Tip == start.Base && start.Request.From == "" {
+		return
+	}
+	marks := plan.Marks(start.Plan, repo.Files(start.Tip.Tree), true)
+	var before map[string]plan.Status
+	if start.Request.From == "" {
+		before = plan.Marks(start.Plan, repo.Files(start.Base.Tree), true)
+	}
+	retried := map[string]bool{}
+	for old, id := range plan.Match(r.before.Refs(), start.Plan) {
+		retried[id] = r.before.Task(old).Status != plan.Skipped
+	}
+	for i, t := range start.Plan.Tasks {
+		_, finished := start.Finished[t.ID]
+		switch mark := marks[t.ID]; {
+		case finished, t.Status.Finished(), mark == before[t.ID]:
+		case mark == plan.Skipped && !retried[t.ID]:
+			start.Plan.Tasks[i].Status = plan.Skipped
+		case mark == plan.Done && start.Request.From != "":
+			start.Finished[t.ID] = ""
+		}
+	}
 }

@@ -49,6 +49,8 @@ type Run struct {
 	before  *loop.State // as the journal had it
 	current string      // the user's branch
 	merged  bool        // its work is in the base
+	// keep holds the refs that the survey wants set.
+	keep    map[string]oid.Commit
 	status  git.Status
 	machine *step.Machine
 	unlock  func()
@@ -110,20 +112,30 @@ func refuseNesting(env []string) error {
 
 func (r *Run) prepare(ctx context.Context, o Options) (err error) {
 	p, start := r.project, r.Start
-	if start.Plan, start.Flow, err = p.readPlan(ctx, start.Request); err != nil {
+	sources := config.Sources{Root: p.Repo.Root, File: start.Request.Config, Env: p.Env, Flags: start.Request.Settings}
+	flowEnv, err := p.flowEnv(start.Request)
+	if err != nil {
 		return err
 	}
-	r.Notes = slices.Clone(start.Plan.Warnings)
-	sources := config.Sources{Root: p.Repo.Root, File: start.Request.Config, Env: p.Env, Flags: start.Request.Settings}
+	if sources.Flow = flowEnv.Settings; flowEnv.CurrentBranch && start.Request.From == "" && start.Request.Dirty != DirtyInclude {
+		start.Request.Branch = cmp.Or(start.Request.Branch, step.CurrentBranch)
+	}
+	if err := r.identify(ctx); err != nil {
+		return err
+	}
+	start.Flow = p.flowSource(ctx, start.Request, flowEnv)
+	source := start.Flow
+	source.Unmerged = func(on plan.Landing) plan.Status { return r.unmerged(ctx, on) }
+	if start.Plan, err = p.readPlan(start.Request, source); err != nil {
+		return err
+	}
+	r.Notes = slices.Concat(start.Plan.Warnings, flowEnv.Warnings)
 	settings, err := config.Load(sources)
 	if err != nil {
 		return Usage(err)
 	}
 	if o.Once {
 		settings.Limits.Iterations = new(1)
-	}
-	if err := r.identify(ctx); err != nil {
-		return err
 	}
 	if err := r.locate(ctx, o.DryRun); err != nil {
 		return err
@@ -160,14 +172,9 @@ func (r *Run) identify(ctx context.Context) (err error) {
 	return err
 }
 
-// locate takes the run's lock, and finds where the journal and git have it.
-func (r *Run) locate(ctx context.Context, dryRun bool) error {
-	p, start := r.project, r.Start
-	head, err := r.head()
-	if err != nil {
-		return err
-	}
-	if _, err := p.Repo.Identity(ctx); err != nil {
+// open takes the run's lock, and reads its journal.
+func (r *Run) open(ctx context.Context, dryRun bool) (err error) {
+	if _, err := r.project.Repo.Identity(ctx); err != nil {
 		return Usage(err)
 	}
 	if !dryRun && r.unlock == nil {
@@ -184,11 +191,30 @@ func (r *Run) locate(ctx context.Context, dryRun bool) error {
 	if r.before = replay.State; replay.Torn {
 		r.note("the journal ends in a torn line, as after a crash; it is dropped, and that step runs again")
 	}
+	return nil
+}
+
+// locate opens the run, and finds where git has it.
+func (r *Run) locate(ctx context.Context, dryRun bool) error {
+	p, start := r.project, r.Start
+	head, err := r.head()
+	if err != nil {
+		return err
+	}
+	if err := r.open(ctx, dryRun); err != nil {
+		return err
+	}
 	if r.before.Request.Branch == step.CurrentBranch && r.before.Branch == r.before.BaseBranch {
 		start.Request.Branch = cmp.Or(start.Request.Branch, step.CurrentBranch)
 	}
+	r.keep = map[string]oid.Commit{}
 	if err := r.survey(ctx, head); err != nil || dryRun {
 		return err
+	}
+	for ref, commit := range r.keep {
+		if err := p.Repo.SetRef(ctx, ref, commit); err != nil {
+			return err
+		}
 	}
 	if signed, err := r.signLeftovers(ctx); err != nil || !signed {
 		return err
@@ -219,6 +245,9 @@ func (r *Run) configure(ctx context.Context, settings config.Settings, facts con
 		return refuse(loop.ToolUnavailable, "%s", err)
 	} else if err != nil {
 		return Usage(err)
+	}
+	if r.Start.Flow.Dir != "" {
+		r.Start.Config.Reserved = append(r.Start.Config.Reserved, config.FlowEnvFile)
 	}
 	if err := r.buildMachine(ctx); err != nil {
 		return err

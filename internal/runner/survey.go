@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/step"
-	"github.com/ralph/ralph/internal/text"
 )
 
 // survey finds where git has a run. The user may have merged, squashed,
@@ -29,37 +29,63 @@ func (r *Run) survey(ctx context.Context, head oid.Rev) error {
 		return err
 	}
 	own := cmp.Or(branch, landed)
-	merged, err := r.inBase(ctx, head, own)
+	h, merged, err := r.baseHistory(ctx, head, own)
 	if err != nil {
 		return err
 	}
 	pos.Base, pos.Tip = head, head
 	switch {
 	case pos.Branch == pos.BaseBranch:
-		if err := r.keepBase(ctx); err != nil {
-			return err
-		}
-	case merged:
+		err = r.keepBase(ctx)
+	case merged, own.Commit == "":
 	case branch.Commit == "":
-		own = oid.Rev{} // the user threw the work away
+		err = r.branchIsGone(ctx, head, landed)
 	default:
-		if pos.Base, err = repo.MergeBase(ctx, head.Commit, branch.Commit); err != nil {
-			return err
-		}
-		if pos.Tip = branch; pos.Base.Commit == "" {
-			return usagef("%s and %s have no commit in common; choose another branch with --branch", pos.Branch, pos.BaseBranch)
-		}
+		err = r.buildOn(ctx, head, branch)
 	}
-	if err := r.readReceipts(ctx, head, own); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := r.readReceipts(ctx, h); err != nil {
 		return err
 	}
 	r.merged = merged && len(pos.Finished) > 0
-	if contained, err := repo.Contains(ctx, pos.Tip.Commit, cmp.Or(branch, pos.Tip).Commit); err != nil || contained || !r.hasOpenTasks() {
-		return err
+	if !merged || pos.Branch == pos.BaseBranch || !r.hasOpenTasks() {
+		return nil
 	}
-	// The old branch was squashed, so more work cannot follow on from it.
-	pos.Branch, err = r.freeBranch(ctx, pos.Branch)
+	return r.branchAfterMerge(ctx, branch)
+}
+
+func (r *Run) buildOn(ctx context.Context, head, tip oid.Rev) (err error) {
+	pos := &r.Start.Position
+	if pos.Base, err = r.project.Repo.MergeBase(ctx, head.Commit, tip.Commit); err == nil && pos.Base.Commit == "" {
+		err = usagef("%s and %s have no commit in common; choose another branch with --branch", pos.Branch, pos.BaseBranch)
+	}
+	pos.Tip = tip
 	return err
+}
+
+// branchIsGone deals with unmerged work whose branch does not exist. While
+// another branch has the work, it was only renamed or pushed. Otherwise the
+// user threw it away.
+func (r *Run) branchIsGone(ctx context.Context, head, landed oid.Rev) error {
+	pos := &r.Start.Position
+	holders, err := r.project.Repo.Holders(ctx, landed.Commit)
+	switch {
+	case err != nil:
+		return err
+	case r.Start.Request.Branch != "" && pos.Branch != r.before.Branch:
+		r.note("%s is a new branch, so the run starts over; what it had landed is at %s", pos.Branch, oid.Short(landed.Commit))
+		return nil
+	case len(holders) == 0:
+		r.note("%s was deleted without being merged, so the run starts over; `git branch %[1]s %s` would bring its work back",
+			pos.Branch, oid.Short(landed.Commit))
+		return nil
+	}
+	_, holder, _ := strings.Cut(strings.TrimPrefix(holders[0].Name, "refs/"), "/")
+	r.note("%s is gone, and is made again because %s has its work; --branch with a new name starts over", pos.Branch, holder)
+	r.keep[git.BranchRef(pos.Branch)] = landed.Commit
+	return r.buildOn(ctx, head, landed)
 }
 
 func (r *Run) hasOpenTasks() bool {
@@ -80,47 +106,4 @@ func (r *Run) keepBase(ctx context.Context) error {
 		r.Start.Base = before.Base
 	}
 	return err
-}
-
-// maxSquashSearch is how many of the base's commits are tried as the squash of a run.
-const maxSquashSearch = 200
-
-// inBase reports whether the base has the run's work, merged or squashed.
-func (r *Run) inBase(ctx context.Context, head, own oid.Rev) (bool, error) {
-	repo := r.project.Repo
-	if own.Commit == "" {
-		return false, nil
-	}
-	fork, err := repo.MergeBase(ctx, head.Commit, own.Commit)
-	if err != nil || fork.Commit == "" || fork == own {
-		return fork == own, err
-	}
-	since, err := repo.Log(ctx, git.Range{Tip: head.Commit, Not: fork.Commit, FirstParent: true})
-	if err != nil || len(since) == 0 {
-		return false, err
-	}
-	changes, err := repo.Changes(ctx, fork.Tree, own.Tree)
-	if err != nil || len(changes) == 0 {
-		return false, err
-	}
-	// Later commits may have changed the same lines, so earlier ones are tried
-	// too: each at which one of the run's files changed.
-	var last string
-	tried := 0
-	for i, c := range since {
-		var versions []string
-		for _, change := range changes[:min(len(changes), 20)] {
-			versions = append(versions, repo.BlobHash(c.Tree, change.New.Path))
-		}
-		key := text.Digest(versions)
-		if i < len(since)-1 && (key == last || tried >= maxSquashSearch) {
-			continue
-		}
-		last, tried = key, tried+1
-		tree, conflicts, err := repo.Merge(ctx, fork, own.Tree, c.Tree)
-		if err != nil || tree == c.Tree && len(conflicts) == 0 {
-			return err == nil, err
-		}
-	}
-	return false, nil
 }

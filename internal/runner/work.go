@@ -14,15 +14,12 @@ import (
 
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/plan"
-	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/step"
 	"github.com/ralph/ralph/internal/text"
 )
 
-const (
-	flowDir = ".flow"
-	// maxStdin bounds a task that is piped in.
-	maxStdin = 16 << 20
-)
+// maxStdin bounds a task that is piped in.
+const maxStdin = 16 << 20
 
 // request works out what the WORK argument stands for, and adds it to the flags.
 func (p *Project) request(ctx context.Context, o Options) (loop.Request, error) {
@@ -43,6 +40,9 @@ func (p *Project) request(ctx context.Context, o Options) (loop.Request, error) 
 		}
 	case p.exists(*work):
 		r.File = p.fromTop(*work)
+		if spec := flowSpecFile.FindStringSubmatch(r.File); spec != nil && plan.IsFlowID(spec[2]) {
+			r.File, r.Specs = spec[1], []string{spec[2]}
+		}
 	case plan.IsFlowID(*work) && (strings.HasPrefix(*work, "fn-") || p.exists(filepath.Join(p.Repo.Root, flowDir))):
 		r.File, r.Specs = flowDir, []string{*work}
 	case p.looksLikePath(*work):
@@ -51,7 +51,7 @@ func (p *Project) request(ctx context.Context, o Options) (loop.Request, error) 
 		r.Text = *work
 	}
 	r.Text = strings.TrimSpace(r.Text)
-	return r, nil
+	return p.withFullIDs(r)
 }
 
 // defaultRequest is that of the unfinished run, else the one plan with work left.
@@ -60,36 +60,46 @@ func (p *Project) defaultRequest(ctx context.Context, flags loop.Request) (loop.
 	if err != nil {
 		return flags, err
 	}
-	here := func(s *loop.State) bool {
-		return s.Request.From != "" || s.BaseBranch == cmp.Or(branch, detached) || s.Branch == branch
+	// resume returns the request of the latest run that belongs here and matches.
+	resume := func(match func(*loop.State) bool) (loop.Request, bool) {
+		s, _ := p.findState("", func(s *loop.State) bool { // runs that cannot be listed fail later, by name
+			here := s.Request.From != "" || s.BaseBranch == cmp.Or(branch, detached) || s.Branch == branch
+			return here && s.Review == nil && (s.Request.File == "" || p.exists(p.inRepo(s.Request.File))) && match(s)
+		})
+		if s == nil {
+			return flags, false
+		}
+		earlier := s.Request
+		if earlier.Branch == step.CurrentBranch && s.Branch != branch {
+			earlier.Branch = "" // that was the run's own branch, and the user has left it
+		}
+		return over(flags, earlier), true
 	}
-	s, err := p.findState("", func(s *loop.State) bool { return here(s) && (s.Stop == nil || !s.Stop.Reason.Success()) })
-	if err != nil {
-		return flags, err
-	}
-	if s != nil {
-		return over(flags, s.Request), nil
+	if r, ok := resume(func(s *loop.State) bool { return s.Stop == nil || !s.Stop.Reason.Success() }); ok {
+		return r, nil
 	}
 	plans, err := plan.Find(p.Repo.Root)
+	if slices.Contains(plans, flowDir) {
+		plans = []string{flowDir}
+	}
 	switch {
 	case err != nil:
 		return flags, err
-	case len(plans) == 1 || slices.Contains(plans, flowDir):
-		if flags.File = plans[0]; slices.Contains(plans, flowDir) {
-			flags.File = flowDir
-		}
-		return flags, nil
 	case len(plans) > 1:
 		return flags, usagef("there are several plans with work left: %s; name one, as in `%s`", text.List(plans, 10), text.Command("ralph", "run", plans[0]))
+	case len(plans) == 1:
+		flags.File = plans[0]
+		r, _ := resume(func(s *loop.State) bool { return s.Request.File == flags.File && len(s.Request.Specs) == 0 })
+		return r, nil
 	}
-	if s, err = p.findState("", here); s != nil {
-		return over(flags, s.Request), nil // which finds that it is finished, or what has come up since
+	if r, ok := resume(func(*loop.State) bool { return true }); ok {
+		return r, nil // which finds that it is finished, or what has come up since
 	}
-	if p.exists(filepath.Join(p.Repo.Root, flowDir)) {
+	if p.exists(p.inRepo(flowDir)) {
 		flags.File = flowDir
-		return flags, err
+		return flags, nil
 	}
-	return flags, cmp.Or(err, usagef("there is no unfinished run and no plan; say what to do, as in `ralph run \"the task\"` or `ralph run PLAN.md`"))
+	return flags, usagef("there is no unfinished run and no plan; say what to do, as in `ralph run \"the task\"` or `ralph run PLAN.md`")
 }
 
 // over returns an earlier request with the flags that are given now.
@@ -99,6 +109,14 @@ func over(flags, earlier loop.Request) loop.Request {
 	r.Config, r.Branch = cmp.Or(flags.Config, r.Config), cmp.Or(flags.Branch, r.Branch)
 	r.From, r.Dirty, r.AllowRed = cmp.Or(flags.From, r.From), cmp.Or(flags.Dirty, r.Dirty), flags.AllowRed || r.AllowRed
 	return r
+}
+
+// inRepo returns the absolute path of a request's file.
+func (p *Project) inRepo(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(p.Repo.Root, path)
 }
 
 func (p *Project) abs(path string) string {
@@ -176,34 +194,29 @@ func (p *Project) nearest(path string) string {
 }
 
 // readPlan reads the plan that a request names from the user's checkout.
-func (p *Project) readPlan(ctx context.Context, r loop.Request) (pl *plan.Plan, flow plan.FlowSource, err error) {
-	path := r.File
-	if path != "" && !filepath.IsAbs(path) {
-		path = filepath.Join(p.Repo.Root, path)
-	}
+func (p *Project) readPlan(r loop.Request, flow plan.FlowSource) (pl *plan.Plan, err error) {
 	switch {
 	case r.File == "":
 		pl, err = plan.Lone(r.Text)
-	case filepath.Base(path) == flowDir:
-		user, _ := p.Repo.Identity(ctx) // a run asks for one later
-		flow = plan.FlowSource{
-			Dir: path, Specs: r.Specs, Actor: cmp.Or(proc.Getenv(p.Env, "FLOW_ACTOR"), user.Email),
-			StateDir: cmp.Or(proc.Getenv(p.Env, "FLOW_STATE_DIR"), filepath.Join(p.Repo.CommonDir, "flow-state")),
-		}
+	case isFlow(r):
 		pl, err = plan.ReadFlow(flow)
 	default:
-		pl, err = plan.Read(path)
+		pl, err = plan.Read(p.inRepo(r.File))
 	}
 	if err != nil {
-		return nil, flow, usagef("%s", strings.ReplaceAll(err.Error(), p.Repo.Root+"/", ""))
+		return nil, p.badPlan(err)
 	}
 	pl.Path = r.File
 	for _, t := range pl.Tasks {
 		if loop.ReservedID(t.ID) {
-			return nil, flow, usagef("%s:%d: ralph keeps the id %q for a step of its own; give the task another", pl.Path, t.Line, t.ID)
+			return nil, usagef("%s:%d: ralph keeps the id %q for a step of its own; give the task another", pl.Path, t.Line, t.ID)
 		}
 	}
-	return pl, flow, nil
+	return pl, nil
+}
+
+func (p *Project) badPlan(err error) error {
+	return usagef("%s", strings.ReplaceAll(err.Error(), p.Repo.Root+"/", ""))
 }
 
 // Plan reads the plan that `ralph run` would take for an argument.
@@ -219,8 +232,11 @@ func (p *Project) Plan(ctx context.Context, work string, stdin io.Reader) (*plan
 	if r.Text == work && work != "" {
 		return nil, usagef("%s does not exist%s", work, p.nearest(work))
 	}
-	pl, _, err := p.readPlan(ctx, r)
-	return pl, err
+	env, err := p.flowEnv(r)
+	if err != nil {
+		return nil, err
+	}
+	return p.readPlan(r, p.flowSource(ctx, r, env))
 }
 
 // runName returns the part of a run's id that stands for its work, which no

@@ -19,24 +19,48 @@ import (
 // record writes the tasks' statuses into the plan, in one commit. The branch
 // and its receipts are the real record, so trouble here does not stop the run.
 func (j *job) record(ctx context.Context, s loop.Record) (loop.Outcome, error) {
-	p := j.Start.Plan
 	e := &loop.Recorded{Rev: s.Tip}
-	if p.Format == plan.FormatFlow {
-		if err := plan.RecordFlowState(j.Start.Flow, s.Progress, time.Now()); err != nil {
+	var files map[string][]byte
+	if j.Start.Record {
+		var err error
+		if files, err = j.progressFiles(s); err != nil {
 			e.Problem = err.Error()
 		}
 	}
-	if !j.Start.Record {
-		return e, nil
+	if len(files) > 0 {
+		if moved, err := j.commitProgress(ctx, s, files, e); moved != nil || err != nil {
+			return moved, err
+		}
 	}
-	files, err := plan.WriteBack(p, j.Repo.Files(s.Tip.Tree), s.Progress)
+	if p := j.Start.Plan; p.Format == plan.FormatFlow {
+		progress := slices.Clone(s.Progress)
+		for i, pr := range progress {
+			if e.Committed && pr.Status == plan.Done && files[p.FlowTaskFile(pr.ID)] != nil && j.Start.Branch != j.Start.BaseBranch {
+				progress[i].Landing = plan.Landing{Run: j.Start.Run, Branch: j.Start.Branch}
+			}
+		}
+		if err := plan.RecordFlowState(j.Start.Flow, progress, time.Now()); err != nil {
+			e.Problem = err.Error()
+		}
+	}
+	return e, nil
+}
+
+// progressFiles returns the files of the plan that the progress changes.
+func (j *job) progressFiles(s loop.Record) (map[string][]byte, error) {
+	p, read := j.Start.Plan, j.Repo.Files(s.Tip.Tree)
+	files, err := plan.WriteBack(p, read, s.Progress)
 	if err != nil {
-		e.Problem = err.Error()
+		return nil, err
 	}
-	if len(files) == 0 {
-		return e, nil
-	}
-	snap := loop.Snapshot{Parent: s.Tip, Message: j.message("Record progress in " + path.Base(p.Path))}
+	specs, err := plan.WriteBackSpecs(p, read, s.Progress, s.Reviews, j.config.Completion != nil)
+	maps.Copy(files, specs)
+	return files, err
+}
+
+// commitProgress lands files, and says so in e. It returns Moved if the branch has.
+func (j *job) commitProgress(ctx context.Context, s loop.Record, files map[string][]byte, e *loop.Recorded) (_ loop.Outcome, err error) {
+	snap := loop.Snapshot{Parent: s.Tip, Message: j.message("Record progress in " + path.Base(j.Start.Plan.Path))}
 	if snap.Rev.Tree, err = j.withFiles(ctx, s.Tip.Tree, files); err != nil {
 		return nil, err
 	}
@@ -46,7 +70,7 @@ func (j *job) record(ctx context.Context, s loop.Record) (loop.Outcome, error) {
 	}
 	if failure != nil {
 		e.Problem = "its commit was refused; set commit_message in ralph.toml to a form that passes: " + text.Line(failure.Output, 300)
-		return e, nil
+		return nil, nil
 	}
 	return j.landProgress(ctx, snap, e)
 }
@@ -57,12 +81,13 @@ func (j *job) withFiles(ctx context.Context, tree oid.Tree, files map[string][]b
 	if err != nil {
 		return "", err
 	}
+	modes := make(map[string]string, len(entries))
+	for _, e := range entries {
+		modes[e.Path] = e.Mode
+	}
 	var edits []git.Entry
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		edit := git.Entry{Path: name, Mode: "100644"}
-		if at := slices.IndexFunc(entries, func(e git.Entry) bool { return e.Path == name }); at >= 0 {
-			edit.Mode = entries[at].Mode
-		}
+		edit := git.Entry{Path: name, Mode: modes[name]}
 		if edit.Hash, err = j.Repo.WriteBlob(ctx, files[name]); err != nil {
 			return "", err
 		}
@@ -90,5 +115,5 @@ func (j *job) landProgress(ctx context.Context, snap loop.Snapshot, e *loop.Reco
 		return moved, err
 	}
 	e.Committed = true
-	return e, nil
+	return nil, nil
 }

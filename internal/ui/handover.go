@@ -21,6 +21,7 @@ const mostListed = 12
 // next. dir is the run's folder.
 func Handover(s *loop.State, dir string) string {
 	var p page
+	p.list("Proof of work", proofs(s))
 	p.list("Needs you", attention(s, dir))
 	p.list("Worth knowing", remarks(s))
 	if f := s.Stop.Failure; f != nil {
@@ -126,11 +127,7 @@ func remarks(s *loop.State) []string {
 	}
 	for _, t := range s.All() {
 		add := func(format string, args ...any) {
-			line := fmt.Sprintf(format, args...)
-			if !s.Plan.Lone || s.Own(t) {
-				line = "[" + t.ID + "] " + line
-			}
-			if !slices.Contains(lines, line) {
+			if line := tag(s, t) + fmt.Sprintf(format, args...); !slices.Contains(lines, line) {
 				lines = append(lines, line)
 			}
 		}
@@ -155,6 +152,33 @@ func remarks(s *loop.State) []string {
 		}
 	}
 	return lines
+}
+
+// proofs lists the evidence for the boxes of finished tasks, and what their samples showed.
+func proofs(s *loop.State) []string {
+	var lines []string
+	for _, t := range s.All() {
+		for _, e := range t.Proof {
+			lines = append(lines, tag(s, t)+text.Line(e.Box, 80)+": "+text.Line(e.Evidence, 120))
+		}
+		for _, r := range t.Results {
+			if r.Effect != "" {
+				lines = append(lines, tag(s, t)+r.Gate+": "+text.Line(r.Effect, 200))
+			}
+		}
+	}
+	if more := len(lines) - mostListed; more > 1 {
+		lines = append(lines[:mostListed], fmt.Sprintf("… and %d more, which `ralph log` has", more))
+	}
+	return lines
+}
+
+// tag starts a line about a task, unless there is no other.
+func tag(s *loop.State, t *loop.Task) string {
+	if s.Plan.Lone && !s.Own(t) {
+		return ""
+	}
+	return "[" + t.ID + "] "
 }
 
 func usage(u loop.Usage) string {
