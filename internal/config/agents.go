@@ -40,15 +40,20 @@ func (f Facts) spec(s Settings, key, value string) (agent.Spec, error) {
 	if err != nil {
 		return spec, fmt.Errorf("%s: %w", key, err)
 	}
-	// An agent starts in a workspace, where a relative path would name the
-	// worker's copy of a script and not the user's.
-	spec.Command = slices.Clone(spec.Command)
-	for i, arg := range spec.Command {
+	spec.Command = f.anchored(spec.Command)
+	return spec, nil
+}
+
+// anchored makes the files that a command names the user's. It starts in a
+// workspace, where a relative path would name the worker's copy of a script.
+func (f Facts) anchored(command []string) []string {
+	command = slices.Clone(command)
+	for i, arg := range command {
 		if info, err := os.Stat(f.Abs(arg)); err == nil && info.Mode().IsRegular() && (i > 0 || strings.Contains(arg, "/")) {
-			spec.Command[i] = f.Abs(arg)
+			command[i] = f.Abs(arg)
 		}
 	}
-	return spec, nil
+	return command
 }
 
 func (c *Config) resolveWorkers(s Settings, f Facts) error {
@@ -125,6 +130,10 @@ func (s Settings) Tiers() []Review {
 }
 
 func (c *Config) resolveReviews(s Settings, f Facts) error {
+	graph := s.Graph.Command
+	if len(graph) > 0 && (graph[0] == "" || strings.Contains(graph[0], " ") && !strings.Contains(graph[0], "/")) {
+		return fmt.Errorf(`graph.command starts with %q; give the program and each argument by itself, as in ["gopls", "mcp"]`, graph[0])
+	}
 	for _, r := range s.Tiers() {
 		spec, err := f.spec(s, "reviewer", r.Agent)
 		if err != nil {
@@ -138,7 +147,7 @@ func (c *Config) resolveReviews(s Settings, f Facts) error {
 			name += "-tier"
 		}
 		if spec.Name != "" {
-			c.Tiers = gate.Append(c.Tiers, gate.Gate{Kind: gate.Review, Name: name, Agent: spec, Checklist: r.Checklist})
+			c.Tiers = gate.Append(c.Tiers, gate.Gate{Kind: gate.Review, Name: name, Agent: spec, Checklist: r.Checklist, Graph: f.anchored(graph)})
 		} else if s.Review != nil {
 			return fmt.Errorf(`the review tier %q has no agent; give it one, as in agent = "codex"`, name)
 		}

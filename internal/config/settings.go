@@ -30,6 +30,7 @@ type Settings struct {
 	Sample []Sample `toml:"sample" json:"-" doc:"A real invocation whose effect a probe must show. Exit 0 is not enough."`
 	Review []Review `toml:"review" json:"-" doc:"A review tier. Tiers run in order, and replace reviewer."`
 
+	Graph      GraphTable      `toml:"graph" json:"-"`
 	Plan       PlanTable       `toml:"plan" json:"-"`
 	Completion CompletionTable `toml:"completion" json:"-"`
 	Escalate   Escalate        `toml:"escalate" json:"-"`
@@ -65,6 +66,11 @@ type Review struct {
 	Name      string `toml:"name" doc:"The tier's name. Default: its checklist's."`
 	Agent     string `toml:"agent" doc:"The agent. Default: as for reviewer."`
 	Checklist string `toml:"checklist" doc:"A built-in checklist's name, or a file. Default: general."`
+}
+
+// GraphTable is the [graph] table.
+type GraphTable struct {
+	Command []string `toml:"command" doc:"An MCP server that knows the code's structure, as in [\"gopls\", \"mcp\"]. Every review tier must use it. Default: none."`
 }
 
 // PlanTable is the [plan] table.

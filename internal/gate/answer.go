@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -95,6 +96,11 @@ func (l Loose) word() string {
 	return strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(string(l)))
 }
 
+// stated reports whether l says something, and does not just fill its field.
+func (l Loose) stated() bool {
+	return !slices.Contains([]string{"", "false", "no", "none", "n/a", "null"}, strings.TrimSuffix(l.word(), "."))
+}
+
 // number returns the number that l starts with, or 0.
 func (l Loose) number() int {
 	rest := strings.TrimLeft(string(l), "0123456789")
@@ -142,6 +148,7 @@ type ReviewerAnswer struct {
 	Summary        string `json:"summary"`
 	TestsChangedOK *bool  `json:"tests_changed_ok"`
 	SampleNeeded   Loose  `json:"sample_needed"`
+	GraphFallback  Loose  `json:"graph_fallback"`
 	Findings       []struct {
 		Severity   Loose  `json:"severity"`
 		Introduced Loose  `json:"introduced"`

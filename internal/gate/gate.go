@@ -68,6 +68,8 @@ type Gate struct {
 
 	Agent     agent.Spec `json:"agent,omitzero"`
 	Checklist string     `json:"checklist,omitempty"`
+	// Graph is the command of the MCP server that a tier must use as its code graph.
+	Graph []string `json:"graph,omitempty"`
 
 	// Contents is the digest of the overlay's files or of the checklist's text.
 	Contents string `json:"contents,omitempty"`
@@ -159,6 +161,9 @@ type Judgement struct {
 	Criteria []Criterion `json:"criteria,omitempty"`
 	// Rethink says that the reviewer rejected the whole approach.
 	Rethink bool `json:"rethink,omitempty"`
+	// GraphAvailable and Graph, a line for people, are set for a tier with a code graph.
+	GraphAvailable *bool  `json:"mcp_graph_available,omitempty"`
+	Graph          string `json:"mcp_graph,omitempty"`
 }
 
 // Acceptance is a person's overruling of the gates.

@@ -52,7 +52,7 @@ func (r Round) Weigh(a ReviewerAnswer) Judgement {
 	if a.TestsChangedOK != nil && !*a.TestsChangedOK && r.ApprovesTests {
 		raised = append(raised, r.blocker(testsTitle, a.Summary))
 	}
-	if r.AsksForSamples && a.needsSample() {
+	if r.AsksForSamples && a.SampleNeeded.stated() {
 		raised = append(raised, r.blocker(SampleTitle, string(a.SampleNeeded)))
 	}
 	j.Findings = r.withPrior(a, j.Criteria, raised)
@@ -91,10 +91,6 @@ const TestsUnanswered = "existing tests were changed, and the reviewer did not s
 
 // SampleTitle is the title of the finding by which a tier asks for a sample.
 const SampleTitle = "No sample invocation shows that the change has its effect"
-
-func (a ReviewerAnswer) needsSample() bool {
-	return !slices.Contains([]string{"", "false", "no", "none", "n/a"}, a.SampleNeeded.word())
-}
 
 const testsTitle = "The change to existing tests is not justified"
 

@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/leads"
 	"github.com/ralph/ralph/internal/gate/proof"
 	"github.com/ralph/ralph/internal/gate/rules"
 )
@@ -41,6 +42,12 @@ type Failure struct {
 	Log    string // the path of the whole output
 }
 
+// Sample is a sample that passed, with what its probe showed.
+type Sample struct {
+	gate.Gate
+	Effect string
+}
+
 // Reviewer is what the reviewer template can use.
 type Reviewer struct {
 	Gate      gate.Gate
@@ -55,6 +62,11 @@ type Reviewer struct {
 	AlreadyDone bool
 	Checks      []string // a line for each check that passed
 
+	Leads      leads.Report // for the first tier
+	Graph      *gate.Graph  // nil for a tier without a code graph
+	GraphFault string       // why its last answer did not count
+
+	Samples        []Sample // those that ran
 	Evidence       []proof.Entry
 	AsksForSamples bool
 

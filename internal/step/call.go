@@ -65,11 +65,12 @@ func (m *Machine) Probe(ctx context.Context, spec agent.Spec, role agent.Role) (
 
 // reply is what came of one session.
 type reply struct {
-	Call    loop.Call `json:"call"`
-	Message string    `json:"message,omitempty"`
-	Denied  []string  `json:"denied,omitempty"`
-	Log     string    `json:"log,omitempty"`
-	Alarm   string    `json:"alarm,omitempty"`
+	Call    loop.Call      `json:"call"`
+	Message string         `json:"message,omitempty"`
+	Denied  []string       `json:"denied,omitempty"`
+	Log     string         `json:"log,omitempty"`
+	Graph   agent.GraphUse `json:"graph,omitzero"`
+	Alarm   string         `json:"alarm,omitempty"`
 }
 
 // call runs one session. When the context ends, it returns that error with the reply so far.
@@ -101,7 +102,7 @@ func (j *job) call(ctx context.Context, c *cell, s loop.Session, call agent.Call
 		res, err = agent.Run(ctx, s.Agent, call)
 		return err
 	})
-	r := reply{Message: j.Secrets.Hide(res.Message), Denied: res.Denied, Log: name, Call: loop.Call{
+	r := reply{Message: j.Secrets.Hide(res.Message), Denied: res.Denied, Graph: res.Graph, Log: name, Call: loop.Call{
 		Agent: s.Agent.String(), FallbackFor: s.FallbackFor, Model: res.Model, Class: res.Class, Detail: j.Secrets.Hide(res.Detail),
 		ResetAt: res.ResetAt, Usage: res.Usage, Took: text.Duration(time.Since(began).Round(time.Millisecond)),
 	}}

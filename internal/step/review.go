@@ -11,6 +11,7 @@ import (
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/leads"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
@@ -19,6 +20,15 @@ import (
 	"github.com/ralph/ralph/internal/workspace"
 )
 
+// reviewing is one tier at work on one question.
+type reviewing struct {
+	*job
+	loop.Judge
+	cell    *cell
+	request agent.Call
+	tree    oid.Tree // what the reviewer's checkout holds
+}
+
 // review asks a reviewer. Without a verdict, e.Reason says why there is none.
 func (j *job) review(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 	ws, err := j.Pool.Acquire(workspace.Review)
@@ -26,70 +36,81 @@ func (j *job) review(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		return err
 	}
 	defer ws.Release()
-	c, call, err := j.agentCell(ws, s.Agent, agent.Reviewer)
-	if err != nil {
+	r := reviewing{job: j, Judge: s}
+	if r.cell, r.request, err = j.agentCell(ws, s.Agent, agent.Reviewer); err != nil {
 		return err
 	}
-	call.Schema, call.Env = gate.ReviewerSchema, append(call.Env, "RALPH_GATE="+s.Question.Gate.Name)
+	r.request.Schema, r.request.Env = gate.ReviewerSchema, append(r.request.Env, "RALPH_GATE="+s.Question.Gate.Name)
 	// The change must not brief its own reviewer.
-	tree, err := j.Repo.Restore(ctx, s.Change.Rev.Tree, j.Start.Base.Tree, agent.Instructs)
+	if r.tree, err = j.Repo.Restore(ctx, s.Change.Rev.Tree, j.Start.Base.Tree, agent.Instructs); err != nil {
+		return err
+	}
+	data, err := j.briefReviewer(ctx, r.cell, s, r.tree)
 	if err != nil {
 		return err
 	}
-	data, err := j.briefReviewer(ctx, c, s, tree)
-	if err != nil {
+	if data.Graph, err = r.probeGraph(ctx); err != nil {
 		return err
 	}
 	for _, part := range []string{"", " again"} {
-		if call.Prompt, err = j.config.Prompts.Reviewer(data); err != nil {
-			return err
-		}
-		answer, err := j.ask(ctx, c, s, call, tree, s.Question.Gate.String()+part, e)
+		answer, use, err := r.ask(ctx, data, part, e)
 		if answer == nil {
 			return err
 		}
-		e.Judgement = s.Round.Weigh(*answer)
-		for i, f := range e.Findings {
-			e.Findings[i].NoSuchFile = f.File != "" && j.Repo.BlobHash(s.Question.Tree, f.File) == "" && j.Repo.BlobHash(s.Question.Base, f.File) == ""
+		judgement := r.weigh(*answer)
+		if data.Graph != nil {
+			data.GraphFault = data.Graph.Weigh(&judgement, *answer, use)
 		}
-		if data.AskedAgain || e.Reason != gate.TestsUnanswered {
+		data.AskedAgain = judgement.Reason == gate.TestsUnanswered
+		if e.Reason = data.GraphFault; data.GraphFault == "" && (!data.AskedAgain || part != "") {
+			e.Judgement = judgement
 			break
 		}
-		e.Judgement, data.AskedAgain = gate.Judgement{}, true
 	}
 	return nil
 }
 
-// ask runs one session of a reviewer in a fresh checkout of tree.
-func (j *job) ask(ctx context.Context, c *cell, s loop.Judge, call agent.Call, tree oid.Tree, part string, e *loop.Judged) (*gate.ReviewerAnswer, error) {
-	if err := c.Checkout(ctx, s.Change.Rev.Commit, tree); err != nil {
-		return nil, err
+func (r *reviewing) weigh(answer gate.ReviewerAnswer) gate.Judgement {
+	j, q := r.Round.Weigh(answer), r.Question
+	for i, f := range j.Findings {
+		j.Findings[i].NoSuchFile = f.File != "" && r.Repo.BlobHash(q.Tree, f.File) == "" && r.Repo.BlobHash(q.Base, f.File) == ""
 	}
-	r, err := j.call(ctx, c, s.Session, call, part)
-	if r.Log != "" {
-		e.Calls, e.Log = append(e.Calls, r.Call), r.Log
+	return j
+}
+
+// ask runs one session of a reviewer in a fresh checkout.
+func (r *reviewing) ask(ctx context.Context, data prompt.Reviewer, part string, e *loop.Judged) (_ *gate.ReviewerAnswer, use agent.GraphUse, err error) {
+	if r.request.Prompt, err = r.config.Prompts.Reviewer(data); err != nil {
+		return nil, use, err
 	}
-	if r.Call.Class != agent.Answered {
-		e.Reason = "its session ended without an answer: " + text.Line(r.Call.Detail, 400)
-		return nil, err
+	if err := r.cell.Checkout(ctx, r.Change.Rev.Commit, r.tree); err != nil {
+		return nil, use, err
 	}
-	if r.Alarm != "" {
-		return nil, halt(loop.NeedsHuman, nil, "%s", r.Alarm)
+	got, err := r.call(ctx, r.cell, r.Session, r.request, r.Question.Gate.String()+part)
+	if got.Log != "" {
+		e.Calls, e.Log = append(e.Calls, got.Call), got.Log
 	}
-	left, err := c.SnapshotTracked(context.WithoutCancel(ctx))
+	if got.Call.Class != agent.Answered {
+		e.Reason = "its session ended without an answer: " + text.Line(got.Call.Detail, 400)
+		return nil, use, err
+	}
+	if got.Alarm != "" {
+		return nil, use, halt(loop.NeedsHuman, nil, "%s", got.Alarm)
+	}
+	left, err := r.cell.SnapshotTracked(context.WithoutCancel(ctx))
 	if err != nil {
-		return nil, err
+		return nil, use, err
 	}
-	if left != tree {
+	if left != r.tree {
 		e.Reason = "it changed the code, so what it judged is not the change"
-		return nil, nil
+		return nil, use, nil
 	}
-	answer, unreadable := gate.ReadReviewer(r.Message)
+	answer, unreadable := gate.ReadReviewer(got.Message)
 	if unreadable != nil {
 		e.Reason = text.Line(unreadable.Error(), 400)
-		return nil, nil
+		return nil, use, nil
 	}
-	return &answer, nil
+	return &answer, got.Graph, nil
 }
 
 // briefReviewer gathers what a reviewer is told. The worker's story is no part of it.
@@ -100,19 +121,7 @@ func (j *job) briefReviewer(ctx context.Context, c *cell, s loop.Judge, checkedO
 		AlreadyDone: q.AlreadyDone, ChangedTests: q.ChangedTests, ApprovesTests: s.Round.ApprovesTests,
 		AsksForSamples: s.Round.AsksForSamples, Evidence: s.Evidence,
 	}
-	for _, r := range s.Checks {
-		line := r.Gate + " passed"
-		if at := slices.IndexFunc(s.Gates, func(g gate.Gate) bool { return g.String() == r.Gate }); at >= 0 && s.Gates[at].Overlay == "" {
-			line = fmt.Sprintf("`%s` passed", text.Line(s.Gates[at].Run, 200))
-		}
-		if r.Flaky {
-			line += ", on a retry"
-		}
-		if r.Effect != "" {
-			line = fmt.Sprintf("%s: %s, and %s", r.Gate, line, r.Effect)
-		}
-		data.Checks = append(data.Checks, line)
-	}
+	data.Checks, data.Samples = passed(s)
 	for _, f := range s.OldTests {
 		data.OldTests = append(data.OldTests, prompt.Failure{Reason: f.Reason, Output: f.Output})
 	}
@@ -126,9 +135,47 @@ func (j *job) briefReviewer(ctx context.Context, c *cell, s loop.Judge, checkedO
 	changes, listErr := j.Repo.Changes(ctx, q.Base, q.Tree)
 	restored, restoredErr := j.Repo.Changes(ctx, checkedOut, q.Tree)
 	data.Files, data.Restored = paths(changes, 200), paths(restored, 20)
-	var err error
+	var err, leadsErr error
+	if s.First {
+		data.Leads, leadsErr = j.leads(ctx, q)
+	}
 	data.Requirement, err = c.requirement(s.Requirement)
-	return data, errors.Join(err, listErr, restoredErr, j.diff(ctx, c, q, changes, &data))
+	return data, errors.Join(err, leadsErr, listErr, restoredErr, j.diff(ctx, c, q, changes, &data))
+}
+
+// passed describes the checks and the samples that the change has passed. A
+// sample is given whole, since a worker may have written it.
+func passed(s loop.Judge) (checks []string, samples []prompt.Sample) {
+	for _, r := range s.Checks {
+		line := r.Gate + " passed"
+		if at := slices.IndexFunc(s.Gates, func(g gate.Gate) bool { return g.String() == r.Gate }); at >= 0 {
+			if g := s.Gates[at]; g.Kind == gate.Sample {
+				samples = append(samples, prompt.Sample{Gate: g, Effect: r.Effect})
+				continue
+			} else if g.Overlay == "" {
+				line = fmt.Sprintf("`%s` passed", text.Line(g.Run, 200))
+			}
+		}
+		if r.Flaky {
+			line += ", on a retry"
+		}
+		checks = append(checks, line)
+	}
+	return checks, samples
+}
+
+// leads finds what the change may have left behind. Only a review has commits
+// that someone else made.
+func (j *job) leads(ctx context.Context, q gate.Question) (leads.Report, error) {
+	files, err := j.files(ctx, q.Base, q.Tree)
+	if err != nil {
+		return leads.Report{}, err
+	}
+	var subjects []string
+	if j.Start.Review != nil {
+		subjects = j.Start.Review.Commits
+	}
+	return leads.Find(files, subjects)
 }
 
 // diff puts the change into the prompt, or if it is too large into a file.

@@ -53,6 +53,15 @@ type Report struct {
 	Unread int // source files past the bounds on size
 }
 
+// String gives the leads, one to a line.
+func (r Report) String() string {
+	var b strings.Builder
+	for _, l := range r.Leads {
+		b.WriteString(l.String() + "\n")
+	}
+	return b.String()
+}
+
 const (
 	maxPerKind = 12
 	maxPerFile = 3 // of one kind

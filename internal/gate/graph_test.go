@@ -1,0 +1,45 @@
+package gate
+
+import (
+	"testing"
+
+	"github.com/ralph/ralph/internal/agent"
+)
+
+func TestGraphWeigh(t *testing.T) {
+	down := Graph{Unavailable: "it is not on PATH"}
+	for name, c := range map[string]struct {
+		graph     Graph
+		use       agent.GraphUse
+		fallback  Loose
+		verdict   Verdict
+		available bool
+		fault     string
+	}{
+		"used":                            {Graph{}, agent.GraphUse{Answered: 1, Failed: 5}, "", Pass, true, ""},
+		"unused":                          {Graph{}, agent.GraphUse{}, "", Pass, true, GraphUnused},
+		"unused, whatever it says":        {Graph{}, agent.GraphUse{}, "it was down, so I searched", Pass, true, GraphUnused},
+		"given up after one bad call":     {Graph{}, agent.GraphUse{Failed: 1}, "searched", Pass, true, GraphUnused},
+		"failing":                         {Graph{}, agent.GraphUse{Failed: 2}, "searched", Pass, false, ""},
+		"lost after the probe":            {Graph{}, agent.GraphUse{Missing: true}, "", Pass, false, GraphNoFallback},
+		"unavailable with a fallback":     {down, agent.GraphUse{}, "searched", Pass, false, ""},
+		"unavailable without one":         {down, agent.GraphUse{}, "None.", Pass, false, GraphNoFallback},
+		"documents only":                  {Graph{Exempt: true}, agent.GraphUse{}, "", Pass, true, ""},
+		"documents only, and unavailable": {Graph{Exempt: true, Unavailable: "no"}, agent.GraphUse{}, "", Pass, false, ""},
+		"a rejection stands":              {Graph{}, agent.GraphUse{}, "", Fail, true, ""},
+	} {
+		j := Judgement{Verdict: c.verdict}
+		fault := c.graph.Weigh(&j, ReviewerAnswer{GraphFallback: c.fallback}, c.use)
+		if fault != c.fault || *j.GraphAvailable != c.available {
+			t.Errorf("%s: got %q, available %t (%s)", name, fault, *j.GraphAvailable, j.Graph)
+		}
+	}
+}
+
+func TestOutsideGraph(t *testing.T) {
+	for name, want := range map[string]bool{"docs/A.MD": true, "LICENSE": true, "ci.yml": true, "docs/gen.go": false, "readme.py": false, "go.mod": false} {
+		if OutsideGraph(name) != want {
+			t.Errorf("%s: want %t", name, want)
+		}
+	}
+}
