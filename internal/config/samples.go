@@ -13,7 +13,7 @@ import (
 func (s Sample) Gate(setup string) gate.Gate {
 	return gate.Gate{
 		Kind: gate.Sample, Name: cmp.Or(text.Line(s.Name, 40), text.Slug(s.Run, 24), "sample"), Setup: setup, Timeout: cmp.Or(s.Timeout, CheckTimeout),
-		When: s.When, Reset: s.Reset, Run: strings.TrimSpace(s.Run), Probe: s.Probe, Expect: s.Expect,
+		When: s.When, Reset: s.Reset, Run: strings.TrimSpace(s.Run), Probe: s.Probe, Expect: s.Expect, Exclusive: s.Exclusive,
 	}
 }
 

@@ -43,22 +43,24 @@ type Settings struct {
 
 // Check is a [[check]] table.
 type Check struct {
-	Name    string        `toml:"name" json:"-" doc:"Its name in output and receipts. Default: made from the command."`
-	Run     string        `toml:"run" json:"run" doc:"The command, run by sh at the top of a clean checkout."`
-	Retries *int          `toml:"retries" json:"-" doc:"How often a failure is tried again. A pass on a retry is marked flaky. Default: 1."`
-	Timeout text.Duration `toml:"timeout" json:"-" doc:"The limit for one try. Default: 30m."`
-	Overlay string        `toml:"overlay" json:"-" doc:"A folder laid over the checkout for this check, and hidden from workers."`
+	Name      string        `toml:"name" json:"-" doc:"Its name in output and receipts. Default: made from the command."`
+	Run       string        `toml:"run" json:"run" doc:"The command, run by sh at the top of a clean checkout."`
+	Retries   *int          `toml:"retries" json:"-" doc:"How often a failure is tried again. A pass on a retry is marked flaky. Default: 1."`
+	Timeout   text.Duration `toml:"timeout" json:"-" doc:"The limit for one try. Default: 30m."`
+	Overlay   string        `toml:"overlay" json:"-" doc:"A folder laid over the checkout for this check, and hidden from workers."`
+	Exclusive bool          `toml:"exclusive" json:"-" doc:"Never run it beside another exclusive one, as when they share a port or a database."`
 }
 
 // Sample is a [[sample]] table.
 type Sample struct {
-	Name    string        `toml:"name" doc:"Its name in output and receipts. Default: made from the command."`
-	When    []string      `toml:"when" doc:"Globs of the paths whose change makes it run. Default: any change."`
-	Reset   string        `toml:"reset" doc:"A command that clears the store first."`
-	Run     string        `toml:"run" doc:"The invocation, which must exit 0."`
-	Probe   string        `toml:"probe" doc:"A command that prints the effect."`
-	Expect  string        `toml:"expect" doc:"A regular expression that the probe's output must match after run, and not before."`
-	Timeout text.Duration `toml:"timeout" doc:"The limit for each command. Default: 30m."`
+	Name      string        `toml:"name" doc:"Its name in output and receipts. Default: made from the command."`
+	When      []string      `toml:"when" doc:"Globs of the paths whose change makes it run. Default: any change."`
+	Reset     string        `toml:"reset" doc:"A command that clears the store first."`
+	Run       string        `toml:"run" doc:"The invocation, which must exit 0."`
+	Probe     string        `toml:"probe" doc:"A command that prints the effect."`
+	Expect    string        `toml:"expect" doc:"A regular expression that the probe's output must match after run, and not before."`
+	Timeout   text.Duration `toml:"timeout" doc:"The limit for each command. Default: 30m."`
+	Exclusive bool          `toml:"exclusive" json:"-" doc:"Never run it beside another exclusive one, as when they share a port or a database."`
 }
 
 // Review is a [[review]] table.

@@ -59,6 +59,8 @@ type Gate struct {
 	Retries int           `json:"retries,omitempty"`
 	Timeout text.Duration `json:"timeout,omitempty"`
 	Overlay string        `json:"overlay,omitempty"` // a held-out check's folder, as configured
+	// Exclusive keeps it from running beside another exclusive check or sample.
+	Exclusive bool `json:"exclusive,omitempty"`
 
 	// A sample's Probe must match Expect after Run, and not between Reset and Run.
 	When   []string `json:"when,omitempty"`
