@@ -40,7 +40,7 @@ func (r *Run) Drive(ctx context.Context, view View) (*loop.State, error) {
 		return nil, err
 	}
 	defer w.Close()
-	d := &driver{Run: r, journal: w, view: view, results: make(chan result), activity: make(chan activity, 256)}
+	d := &driver{Run: r, journal: w, view: &publisher{View: view, run: r.Journal}, results: make(chan result), activity: make(chan activity, 256)}
 	r.machine.Activity = func(b *loop.Began, a agent.Activity) {
 		select {
 		case d.activity <- activity{b, a}:

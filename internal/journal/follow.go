@@ -1,0 +1,85 @@
+package journal
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/ralph/ralph/internal/loop"
+)
+
+// Follower reads a journal as another process writes it. It holds no file
+// open and no lock, so it cannot harm the run.
+type Follower struct {
+	// State is as of the latest Poll. It has no Plan while there is no journal.
+	State *loop.State
+
+	run    Run
+	replay *Replay
+	// opening is the start of the first line, whose time tells one journal from the next.
+	opening []byte
+}
+
+// Follow returns a Follower that has read nothing yet.
+func (r Run) Follow() *Follower {
+	f := &Follower{run: r}
+	f.restart()
+	return f
+}
+
+func (f *Follower) restart() {
+	f.State = &loop.State{}
+	f.replay, f.opening = &Replay{State: f.State}, nil
+}
+
+// Poll folds in the whole lines that were added since the last call. If visit
+// is not nil, it sees each with the state that follows it. When the journal was
+// removed or replaced, State starts afresh, and visit sees Seq 1 again.
+func (f *Follower) Poll(visit func(Record, *loop.State)) error {
+	file, err := os.Open(f.run.journalPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		f.restart()
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if !f.continues(file) {
+		f.restart()
+	}
+	if _, err := file.Seek(f.replay.size, io.SeekStart); err != nil {
+		return err
+	}
+	for in := bufio.NewReader(file); ; {
+		line, err := in.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return nil // the rest of a line may yet come
+		}
+		if err != nil {
+			return err
+		}
+		record, err := f.replay.fold(line)
+		if err != nil {
+			_, err = f.run.Read(nil) // which tells a torn line from damage
+			return err
+		}
+		if record.Seq == 1 {
+			f.opening = bytes.Clone(line[:min(len(line), 128)])
+		}
+		if visit != nil {
+			visit(record, f.State)
+		}
+	}
+}
+
+// continues reports whether file still holds all that was read.
+func (f *Follower) continues(file *os.File) bool {
+	info, err := file.Stat()
+	opening := make([]byte, len(f.opening))
+	_, _ = file.ReadAt(opening, 0) // a short read does not match
+	return err == nil && info.Size() >= f.replay.size && bytes.Equal(opening, f.opening)
+}
