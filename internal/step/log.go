@@ -16,7 +16,7 @@ import (
 
 // A log keeps the start and the end of its output.
 const (
-	logHead = 4 << 20
+	logHead = 2 << 20
 	logTail = 1 << 20
 )
 
@@ -69,10 +69,11 @@ func (l *log) Write(p []byte) (int, error) {
 }
 
 func (l *log) close() error {
-	rest := string(l.pending) + l.tail.String()
+	tail := l.tail.String()
+	rest := string(l.pending) + tail
 	if left := l.seen - logHead - logTail; left > 0 {
 		// A secret that the cut divides is dropped along with the middle.
-		rest = fmt.Sprintf("\n[ralph: about %d bytes left out]\n%s", left, l.tail.String()[l.secrets.Longest():])
+		rest = fmt.Sprintf("\n[ralph: about %d bytes left out]\n%s", left, tail[min(l.secrets.Longest(), len(tail)):])
 	}
 	_, err := l.file.WriteString(l.secrets.Hide(rest))
 	return errors.Join(err, l.file.Close())

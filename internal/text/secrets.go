@@ -2,10 +2,13 @@ package text
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Secrets is a set of values to keep out of everything that ralph stores.
@@ -33,8 +36,30 @@ func FindSecrets(pairs []string) Secrets {
 		}
 	}
 	values = slices.DeleteFunc(values, func(v string) bool { return len(v) < minSecret })
-	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	// Transcripts are JSON, and an answer in one is JSON inside JSON.
+	for range 2 {
+		for _, value := range values {
+			values = append(values, escaped(value)...)
+		}
+		slices.SortFunc(values, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+		values = slices.Compact(values)
+	}
 	return Secrets{values: values}
+}
+
+// escaped returns value as a URL has it, and as the usual JSON encoders write it.
+func escaped(value string) []string {
+	plain := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\t", `\t`, "\r", `\r`).Replace(value)
+	var ascii strings.Builder
+	for _, unit := range utf16.Encode([]rune(plain)) {
+		if unit < utf8.RuneSelf {
+			ascii.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&ascii, `\u%04x`, unit)
+		}
+	}
+	html := strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`).Replace(plain)
+	return []string{url.QueryEscape(value), plain, html, ascii.String(), strings.ReplaceAll(plain, "/", `\/`)}
 }
 
 // Hide returns s without the secrets.

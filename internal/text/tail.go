@@ -26,8 +26,10 @@ func (t *Tail) String() string {
 		return string(t.buf)
 	}
 	kept := t.buf[len(t.buf)-t.limit:]
-	for len(kept) > 0 && !utf8.RuneStart(kept[0]) {
-		kept = kept[1:]
+	for range utf8.UTFMax - 1 {
+		if len(kept) > 0 && !utf8.RuneStart(kept[0]) {
+			kept = kept[1:]
+		}
 	}
 	return string(kept)
 }

@@ -1,0 +1,22 @@
+package text
+
+import "testing"
+
+func TestSecretsAreHiddenInTheirEscapedForms(t *testing.T) {
+	secrets := FindSecrets([]string{`DB_PASSWORD=a"b\c/d<é>😀`, "URL=postgres://me:hunter2hunter2@db", "KEY=short", "SSH_KEY=/path/to/key"})
+	for in, want := range map[string]string{
+		`a"b\c/d<é>😀`:                           "[hidden]",
+		`a\"b\\c/d<é>😀`:                         "[hidden]",
+		`a\"b\\c\/d<é>😀`:                        "[hidden]",
+		`a\"b\\c/d\u003cé\u003e😀`:               "[hidden]",
+		`a\"b\\c/d<\u00e9>\ud83d\ude00`:         "[hidden]",
+		`a\\\"b\\\\c/d<é>😀`:                     "[hidden]",
+		`a%22b%5Cc%2Fd%3C%C3%A9%3E%F0%9F%98%80`: "[hidden]",
+		"as hunter2hunter2.":                    "as [hidden].",
+		"a short /path/to/key":                  "a short /path/to/key",
+	} {
+		if got := secrets.Hide(in); got != want {
+			t.Errorf("Hide(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
