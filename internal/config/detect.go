@@ -110,12 +110,17 @@ func detectNode(t Tree) (setup, check string) {
 	case manager == "yarn", manager == "" && t.has("yarn.lock"):
 		manager, locked, unlocked = "yarn", "yarn install --frozen-lockfile", "yarn install --no-lockfile"
 		everywhere = "yarn workspaces run test"
+	case manager == "bun", manager == "" && (t.has("bun.lock") || t.has("bun.lockb")):
+		manager, locked, unlocked = "bun run", "bun install --frozen-lockfile", "bun install --no-save"
+		everywhere = "bun run --filter '*' test"
 	default:
 		manager, locked, unlocked = "npm", "npm ci", "npm install --no-package-lock"
 		everywhere = "npm test --workspaces --if-present"
 	}
 	workspaces := root.Workspaces != nil || t.has("pnpm-workspace.yaml")
-	locks := map[string][]string{"pnpm": {"pnpm-lock.yaml"}, "yarn": {"yarn.lock"}, "npm": {"package-lock.json", "npm-shrinkwrap.json"}}
+	locks := map[string][]string{
+		"pnpm": {"pnpm-lock.yaml"}, "yarn": {"yarn.lock"}, "bun run": {"bun.lock", "bun.lockb"}, "npm": {"package-lock.json", "npm-shrinkwrap.json"},
+	}
 	if slices.ContainsFunc(locks[manager], t.has) {
 		setup = locked
 	} else if workspaces || len(root.Dependencies)+len(root.DevDependencies) > 0 {
@@ -141,10 +146,17 @@ func detectPython(t Tree) (setup, check string) {
 	}
 	check = "-m pytest"
 	named := t.has("pytest.ini") || t.has("conftest.py") || strings.Contains(t.text(manifests...), "pytest")
-	if sample := t.text(tests[:min(len(tests), 5)]...); !named && strings.Contains(sample, "TestCase") && !strings.Contains(sample, "pytest") {
+	switch sample := t.text(tests[:min(len(tests), 5)]...); {
+	case named, strings.Contains(sample, "pytest"):
+	case t.has("manage.py"):
+		check = "manage.py test"
+	case strings.Contains(sample, "TestCase"):
 		check = "-m unittest discover"
 		if dir := path.Dir(tests[0]); dir != "." && !t.has(dir+"/__init__.py") {
 			check += " -s " + text.Command(dir)
+		}
+		if !strings.HasPrefix(path.Base(tests[0]), "test") {
+			check += " -p '*_test.py'"
 		}
 	}
 	switch {
@@ -169,7 +181,7 @@ func detectRust(t Tree) (setup, check string) {
 func detectMake(t Tree) (setup, check string) {
 	makefile := t.text("GNUmakefile", "makefile", "Makefile")
 	for _, target := range []string{"test", "check"} {
-		if regexp.MustCompile(`(?m)^([\w-]+ +)*` + target + `( +[\w-]+)* *::?([^=]|$)`).MatchString(makefile) {
+		if regexp.MustCompile(`(?m)^([\w-]+ +)*` + target + `( +[\w-]+)* *::?([^=:]|$)`).MatchString(makefile) {
 			return "", "make " + target
 		}
 	}

@@ -3,7 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
-	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -38,8 +38,13 @@ func Parse(name string, data []byte) (Settings, error) {
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
 		lines := strings.Split(doc, "\n")
-		source := lines[min(line, len(lines))-1]
-		return s, fmt.Errorf("%s:%d: %s\n  %s", name, line, explain(bad, source), text.Line(source, 120))
+		lines = lines[:min(line, len(lines))]
+		return s, fmt.Errorf("%s:%d: %s\n  %s", name, line, explain(bad, lines), text.Line(lines[len(lines)-1], 120))
+	}
+	var untyped any
+	_ = toml.Unmarshal([]byte(doc), &untyped) // any error is in err too
+	if key := bareTime(untyped); key != "" {
+		err = fmt.Errorf("%s has no unit; it must be %s", key, timeShape)
 	}
 	if err == nil {
 		err = s.Validate()
@@ -58,31 +63,76 @@ func decode(data []byte) (string, error) {
 }
 
 // explain words a decoding error for someone who does not know Go's types.
-func explain(bad *toml.DecodeError, source string) string {
-	message := strings.TrimPrefix(bad.Error(), "toml: ")
+// lines ends in the one that has it.
+func explain(bad *toml.DecodeError, lines []string) string {
+	message, source := strings.TrimPrefix(bad.Error(), "toml: "), lines[len(lines)-1]
 	if strings.ContainsAny(source, "“”‘’") {
 		return message + `; replace the curly quotes with plain ones (")`
 	}
-	if !strings.Contains(message, "cannot ") {
-		return message
-	}
-	name, _, _ := strings.Cut(strings.Trim(source, " \t[]"), "=")
-	for _, k := range keys() {
-		if k.name == strings.TrimSpace(name) || k.table+"."+k.name == strings.Join(bad.Key(), ".") {
-			return fmt.Sprintf("%s must be %s", k.name, k.shape)
-		}
+	k, known := keyAt(lines)
+	switch _, value, _ := strings.Cut(source, "="); {
+	case !known, strings.Contains(message, "already"):
+	case strings.Contains(message, "cannot "), !strings.ContainsAny(value, `"'[{`):
+		return fmt.Sprintf("%s must be %s", k.name, k.shape)
+	case strings.Contains(message, "escape"):
+		return message + "; put text with backslashes in single quotes"
 	}
 	return message
 }
 
-// suggest names the known key that is nearest to an unknown one.
+// keyAt returns the key that the last of the lines sets, or the table that it opens.
+func keyAt(lines []string) (key, bool) {
+	var table, name string
+	for _, line := range lines {
+		left, _, sets := strings.Cut(line, "=")
+		switch path := strings.Split(strings.Trim(left, " \t[]"), "."); {
+		case sets:
+			name = strings.TrimPrefix(table+"."+strings.Join(path, "."), ".")
+		case strings.HasPrefix(strings.TrimSpace(line), "["):
+			table, name = path[0], path[0]
+		default:
+			name = ""
+		}
+	}
+	for _, k := range keys() {
+		if strings.TrimPrefix(k.table+"."+k.name, ".") == name {
+			return k, true
+		}
+	}
+	return key{}, false
+}
+
+// bareTime returns a key below value that is a time and has a number for it,
+// which the decoder would take as nanoseconds.
+func bareTime(value any) string {
+	var found []string
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			found = append(found, bareTime(item))
+		}
+	case map[string]any:
+		for name, item := range value {
+			_, number := item.(int64)
+			if number && slices.ContainsFunc(keys(), func(k key) bool { return strings.EqualFold(k.name, name) && k.shape == timeShape }) {
+				found = append(found, name)
+			}
+			found = append(found, bareTime(item))
+		}
+	}
+	return slices.Max(append(found, ""))
+}
+
+// suggest names the known key that is nearest to an unknown one or, if none is
+// near, those that can stand in its place.
 func suggest(path []string) string {
 	name, table := strings.ToLower(path[len(path)-1]), ""
 	if len(path) > 1 {
 		table = path[0]
 	}
 	var best key
-	least := -1
+	var here []string
+	least, place := -1, "the file"
 	for _, k := range keys() {
 		// Of two keys that are as near, the one in the same table wins.
 		distance := 2 * levenshtein.ComputeDistance(text.Cut(name, 64), k.name)
@@ -91,90 +141,20 @@ func suggest(path []string) string {
 		}
 		if k.table != table {
 			distance += 1 + distance
+		} else if here = append(here, k.name); table != "" {
+			place = k.header
 		}
 		if least < 0 || distance < least {
 			best, least = k, distance
 		}
 	}
-	switch best.table {
-	case table:
+	switch {
+	case least > max(5, len(name)), best.table != table && strings.HasPrefix(place, "[[") && best.table != "":
+		return place + " has " + strings.Join(here, ", ")
+	case best.table == table:
 		return fmt.Sprintf("did you mean %q?", best.name)
-	case "":
+	case best.table == "":
 		return fmt.Sprintf("did you mean %q, above the first table?", best.name)
 	}
 	return fmt.Sprintf("did you mean %q under %s?", best.name, best.header)
-}
-
-// key is one key of the config file.
-type key struct {
-	table, header string // "" at the top; the header as it is written
-	name, shape   string
-	doc           string
-	isTable       bool
-}
-
-// keys lists every key, in the order of Settings.
-func keys() []key {
-	var top, nested []key
-	for f := range reflect.TypeFor[Settings]().Fields() {
-		k := key{name: f.Tag.Get("toml"), shape: shape(f.Type), doc: f.Tag.Get("doc")}
-		inner, header := f.Type, "["+k.name+"]"
-		switch inner.Kind() {
-		case reflect.Slice:
-			inner, header = inner.Elem(), "["+header+"]"
-		case reflect.Map:
-			inner, header = inner.Elem(), "["+k.name+".NAME]"
-		}
-		if k.isTable = inner.Kind() == reflect.Struct; k.isTable {
-			k.header, k.shape = header, "a table, written "+header
-			for sub := range inner.Fields() {
-				nested = append(nested, key{table: k.name, header: header, name: sub.Tag.Get("toml"), shape: shape(sub.Type), doc: sub.Tag.Get("doc")})
-			}
-		}
-		top = append(top, k)
-	}
-	return append(top, nested...)
-}
-
-func shape(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.Pointer:
-		return shape(t.Elem())
-	case reflect.Int64:
-		return `a time, like "30m"`
-	case reflect.Int:
-		return "a whole number"
-	case reflect.Float64:
-		return "a number"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Slice:
-		return `a list, like ["a", "b"]`
-	}
-	return "text in quotes"
-}
-
-// Reference returns the manual's tables of keys, in Markdown.
-func Reference() string {
-	var b strings.Builder
-	all := keys()
-	table := func(name string) {
-		b.WriteString("| Key | Value | Meaning |\n|---|---|---|\n")
-		for _, k := range all {
-			if k.table == name && !k.isTable {
-				fmt.Fprintf(&b, "| `%s` | %s | %s |\n", k.name, k.shape, k.doc)
-			}
-		}
-	}
-	table("")
-	for _, k := range all {
-		if k.isTable {
-			fmt.Fprintf(&b, "\n### `%s`\n\n", k.header)
-			if k.doc != "" {
-				b.WriteString(k.doc + "\n\n")
-			}
-			table(k.name)
-		}
-	}
-	return b.String()
 }
