@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/ralph/ralph/internal/loop"
 )
 
@@ -45,23 +47,22 @@ func (r Record) Line() ([]byte, error) {
 }
 
 // NewerError reports a journal that a later version of ralph wrote.
-type NewerError struct{ Version int }
+type NewerError struct{ sign string }
 
-func (e *NewerError) Error() string {
-	return fmt.Sprintf("it has format %d, and this ralph reads format %d; upgrade ralph", e.Version, version)
-}
+func (e *NewerError) Error() string { return e.sign + "; upgrade ralph" }
 
 func parse(line []byte) (Record, error) {
 	var head envelope
+	// The version comes first, since another format may give the other fields other types.
+	if v := gjson.GetBytes(line, "v").Int(); v > version && json.Valid(line) {
+		return Record{}, &NewerError{fmt.Sprintf("it has format %d, and this ralph reads format %d", v, version)}
+	}
 	if err := json.Unmarshal(line, &head); err != nil {
 		return Record{}, err
 	}
-	if head.Version > version {
-		return Record{}, &NewerError{Version: head.Version}
-	}
 	r := Record{Seq: head.Seq, Time: head.Time, Event: loop.NewEvent(head.Type)}
 	if r.Event == nil {
-		return r, fmt.Errorf("%q is not an event", head.Type)
+		return r, &NewerError{fmt.Sprintf("%.40q is not an event that this ralph knows", head.Type)}
 	}
 	return r, json.Unmarshal(line, r.Event)
 }
