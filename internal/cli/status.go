@@ -17,7 +17,7 @@ func (a *app) status() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [RUN]",
 		Short: "Show where a run stands",
-		Long:  "Show where a run stands, live or past. RUN is its id or the start of it; the default is the latest run.",
+		Long:  "Show where a run stands, live or past. RUN is its branch, its id or the start of that; the default is the latest run.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: a.inProject(func(_ context.Context, p *runner.Project, args []string) error {
 			run, err := p.FindRun(optional(args))

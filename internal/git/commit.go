@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,6 +77,13 @@ func (r *Repo) AddFiles(ctx context.Context, ref, message string, files map[stri
 	}
 	in.WriteString("done\n")
 	_, err = r.do(ctx, call{args: []string{"fast-import", "--quiet", "--done", "--date-format=now"}, stdin: &in})
+	if failed, ok := errors.AsType[*Error](err); ok {
+		// Its crash report would only litter the user's .git.
+		if cause, report, ok := strings.Cut(failed.Stderr, "\nfast-import: dumping crash report to "); ok {
+			failed.Stderr = cause
+			_ = os.Remove(filepath.Join(r.CommonDir, filepath.Base(report)))
+		}
+	}
 	return err
 }
 

@@ -89,6 +89,9 @@ func (f *Folder) list(ctx context.Context, args ...string) ([]string, error) {
 // Reset makes the folder hold tree. Other files go, except those at or below
 // keep and, if keepIgnored is set, those that git ignores.
 func (f *Folder) Reset(ctx context.Context, tree oid.Tree, keep []string, keepIgnored bool) error {
+	if err := f.repo.fetchMissing(ctx, tree); err != nil {
+		return err
+	}
 	if _, err := f.do(ctx, call{args: []string{"read-tree", "-u", "--reset", string(tree)}}); err != nil {
 		return err
 	}
@@ -125,6 +128,11 @@ func (f *Folder) Staged(ctx context.Context) ([]string, error) {
 // inside the folder is stored as ordinary files, and named in nested.
 func (f *Folder) Snapshot(ctx context.Context, wanted func(path string) bool) (tree oid.Tree, nested []string, err error) {
 	changed, err := f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+	if err == nil && slices.Contains(changed, ".gitmodules") {
+		var removed []string
+		removed, err = f.removedSubmodules(ctx)
+		changed = append(changed, removed...)
+	}
 	if err == nil {
 		err = f.stage(ctx, changed)
 	}
@@ -149,6 +157,20 @@ func (f *Folder) Snapshot(ctx context.Context, wanted func(path string) bool) (t
 	}
 	out, err := f.do(ctx, call{args: []string{"write-tree"}})
 	return oid.Tree(out), nested, err
+}
+
+// removedSubmodules lists those whose folder is gone, or now holds ordinary files.
+func (f *Folder) removedSubmodules(ctx context.Context) (paths []string, err error) {
+	entries, err := f.list(ctx, "ls-files", "-z", "--stage")
+	for _, entry := range entries {
+		if meta, p, _ := strings.Cut(entry, "\t"); strings.HasPrefix(meta, Gitlink) {
+			files, gone := os.ReadDir(filepath.Join(f.dir, p))
+			if gone != nil || len(files) > 0 && !slices.ContainsFunc(files, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
+				paths = append(paths, p)
+			}
+		}
+	}
+	return paths, err
 }
 
 // stage brings the index up to date for paths. It avoids `git add`, which

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,6 +27,7 @@ type Repo struct {
 	env          []string
 	config       map[string]string
 	objects      objectReader
+	rehearsal    string // the folder of new objects, if that is not the repository's
 }
 
 // Open finds the repository that holds dir. Close it after use.
@@ -37,6 +40,9 @@ func Open(ctx context.Context, dir string, env []string) (*Repo, error) {
 	out, err := r.run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-object-format")
 	if failed, ok := errors.AsType[*Error](err); ok && strings.Contains(failed.Stderr, "not a git repository") {
 		return nil, fmt.Errorf("%s is not in a git repository; change to your project, or make one with `git init`", dir)
+	}
+	if failed, ok := errors.AsType[*Error](err); ok && strings.Contains(failed.Stderr, "must be run in a work tree") {
+		return nil, fmt.Errorf("%s is a bare repository or a .git folder; change to a checkout, or make one with `git worktree add`", dir)
 	}
 	if err != nil {
 		return nil, err
@@ -68,8 +74,26 @@ func Init(ctx context.Context, dir string, env []string, author Identity, messag
 	return nil
 }
 
-// Close ends the helper process that reads objects.
-func (r *Repo) Close() { r.objects.close() }
+// Rehearse keeps the objects that are made from now on out of the repository.
+// They last until Close. Call it before the repository is used concurrently.
+func (r *Repo) Rehearse() (err error) {
+	if r.rehearsal, err = r.tempDir(); err != nil {
+		return err
+	}
+	r.objects.close()
+	r.env = append(r.env, "GIT_OBJECT_DIRECTORY="+r.rehearsal, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quote(filepath.Join(r.CommonDir, "objects")))
+	return nil
+}
+
+func (r *Repo) tempDir() (string, error) {
+	return os.MkdirTemp(proc.Getenv(r.env, "TMPDIR"), "ralph-git-")
+}
+
+// Close ends the helper process that reads objects, and any rehearsal.
+func (r *Repo) Close() {
+	r.objects.close()
+	_ = os.RemoveAll(r.rehearsal) // a temporary folder, or ""
+}
 
 // WithoutRepository drops the variables that point git at one repository, as
 // they are set inside a hook or an alias.
@@ -131,11 +155,19 @@ type call struct {
 	plain bool
 }
 
+// name returns the command, which follows any setting of the call's own.
+func (c call) name() string {
+	if c.args[0] == "-c" {
+		return c.args[2]
+	}
+	return c.args[0]
+}
+
 var settings = []string{
 	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
 	// The journal names objects and refs, so they reach the disk before it does.
 	"-c", "core.fsync=committed,reference", "-c", "core.fsyncMethod=batch",
-	"-c", "core.quotePath=false", "-c", "i18n.commitEncoding=UTF-8", "-c", "i18n.logOutputEncoding=UTF-8",
+	"-c", "core.splitIndex=false", "-c", "core.quotePath=false", "-c", "i18n.commitEncoding=UTF-8", "-c", "i18n.logOutputEncoding=UTF-8",
 }
 
 func (r *Repo) run(ctx context.Context, args ...string) (string, error) {
@@ -164,7 +196,7 @@ func (r *Repo) do(ctx context.Context, c call) (string, error) {
 	}
 	res, err := start(ctx, cmd)
 	if err == nil && res.Code != 0 {
-		err = &Error{Command: c.args[0], Code: res.Code, Stderr: strings.TrimSpace(text.Clean(stderr.String()))}
+		err = &Error{Command: c.name(), Code: res.Code, Stderr: strings.TrimSpace(text.Clean(stderr.String()))}
 	}
 	return strings.TrimSuffix(stdout.String(), "\n"), err
 }

@@ -36,6 +36,12 @@ func (r *Repo) List(ctx context.Context, tree oid.Tree, paths ...string) ([]Entr
 	return entries, err
 }
 
+// UsesLFS reports whether any attributes in tree hand files to Git LFS.
+func (r *Repo) UsesLFS(ctx context.Context, tree oid.Tree) bool {
+	_, err := r.run(ctx, "grep", "--quiet", "-E", "^[^#].*[[:space:]]filter=lfs", string(tree), "--", ":(glob)**/.gitattributes")
+	return err == nil
+}
+
 // Changes returns what differs between two trees. A rename is two changes.
 func (r *Repo) Changes(ctx context.Context, from, to oid.Tree) ([]Change, error) {
 	if from == to {
@@ -97,7 +103,7 @@ func (r *Repo) Restore(ctx context.Context, tree, source oid.Tree, match func(pa
 
 // rewrite loads tree into a passing index, runs change on it and returns the result.
 func (r *Repo) rewrite(ctx context.Context, tree oid.Tree, change call) (oid.Tree, error) {
-	dir, err := os.MkdirTemp(r.CommonDir, "ralph-index-")
+	dir, err := r.tempDir()
 	if err != nil {
 		return "", err
 	}

@@ -41,6 +41,12 @@ func (r *Run) inspectCheckout(ctx context.Context, facts *config.Facts) (err err
 			return err
 		}
 	}
+	return r.detect(ctx, facts)
+}
+
+// detect finds the checks of the base or, if it has none, those of the tip.
+func (r *Run) detect(ctx context.Context, facts *config.Facts) (err error) {
+	repo, start := r.project.Repo, r.Start
 	if facts.Detected, err = step.Detect(ctx, repo, start.Base.Tree); err != nil {
 		return err
 	}
@@ -123,8 +129,7 @@ func (r *Run) checkFiles(ctx context.Context) error {
 			return usagef("git tracks the overlay %s, so every worker would see it; move it out of the repository", g.Overlay)
 		}
 	}
-	attributes, _ := repo.ReadFile(tree, ".gitattributes")
-	if _, err := proc.LookPath("git-lfs", r.project.Env); err != nil && strings.Contains(string(attributes), "filter=lfs") {
+	if _, err := proc.LookPath("git-lfs", r.project.Env); err != nil && repo.UsesLFS(ctx, tree) {
 		return refuse(loop.ToolUnavailable, "this repository keeps files in Git LFS, and git-lfs is not on PATH; install it")
 	}
 	return repo.Submodules(ctx, tree, func(link git.Entry, sub *git.Repo, _ oid.Rev) error {

@@ -1,12 +1,14 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/receipt"
@@ -133,12 +135,26 @@ func (d *driver) startSteps(ctx context.Context) error {
 		if began, ok := e.(*loop.Began); ok {
 			d.running++
 			go func() {
-				outcome, err := d.machine.Do(ctx, began, next)
+				outcome, err := d.do(ctx, began, next)
 				d.results <- result{began, outcome, err}
 			}()
 		}
 	}
 	return nil
+}
+
+// do carries out a step. It pays for no session whose result could not be
+// stored, and it names a full disk, which git's own errors often do not.
+func (d *driver) do(ctx context.Context, began *loop.Began, next loop.Step) (loop.Outcome, error) {
+	room := func() error { return disk.NeedRoom(d.project.Repo.CommonDir, d.project.cacheDir) }
+	if err := room(); err != nil && began.Agent != "" {
+		return nil, err
+	}
+	outcome, err := d.machine.Do(ctx, began, next)
+	if err != nil && ctx.Err() == nil {
+		err = cmp.Or(room(), err)
+	}
+	return outcome, err
 }
 
 // await returns when the state may have changed.

@@ -64,7 +64,7 @@ func (p *Project) Close() { p.Repo.Close() }
 // Runs lists the runs, the one that was active last first.
 func (p *Project) Runs() ([]journal.Run, error) { return journal.List(p.Repo.CommonDir) }
 
-// FindRun returns the run whose id is or starts with name, or for "" the latest.
+// FindRun returns the run with this id, this branch or an id that starts so, or for "" the latest.
 func (p *Project) FindRun(name string) (journal.Run, error) {
 	runs, err := p.Runs()
 	if err != nil {
@@ -73,7 +73,6 @@ func (p *Project) FindRun(name string) (journal.Run, error) {
 	if len(runs) == 0 {
 		return journal.Run{}, usagef("this repository has no run; start one with `ralph run \"the task\"`")
 	}
-	name = strings.TrimPrefix(name, "ralph/")
 	var all, matching []string
 	for _, r := range runs {
 		if r.ID == name || name == "" {
@@ -82,6 +81,9 @@ func (p *Project) FindRun(name string) (journal.Run, error) {
 		if all = append(all, r.ID); strings.HasPrefix(r.ID, name) {
 			matching = append(matching, r.ID)
 		}
+	}
+	if s, _ := p.findState("", func(s *loop.State) bool { return s.Branch == name }); s != nil {
+		return journal.At(p.Repo.CommonDir, s.Run), nil
 	}
 	switch len(matching) {
 	case 0:

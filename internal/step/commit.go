@@ -39,6 +39,8 @@ func (j *job) commit(ctx context.Context, s loop.Commit) (loop.Outcome, error) {
 		found.Setup = s.Setup
 		e.Setup, e.Checks = found.Setup, found.Gates()
 	}
+	// The config's commit_message may have changed since the snapshot.
+	e.Snapshot.Message = j.message(s.Snapshot.Message)
 	var err error
 	if e.Failure, err = j.runHooks(ctx, &e.Snapshot, s, true); err != nil {
 		return nil, err

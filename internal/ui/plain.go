@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
@@ -157,11 +159,11 @@ func (l *Log) Event(r journal.Record, s *loop.State) {
 	case *loop.Stopped:
 		t = told{line: strings.TrimSuffix(string(e.Reason)+": "+e.Detail, ": ")}
 	}
-	if l.Task != "" && t.task != l.Task {
+	line, _ := r.Line() // it was read from one
+	if l.Task != "" && gjson.GetBytes(line, "task").String() != l.Task {
 		return
 	}
 	if l.JSON {
-		line, _ := r.Line() // it was read from one
 		_, _ = l.Out.Write(line)
 		return
 	}

@@ -1,0 +1,47 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// promisor returns the remote that has what a partial clone lacks, or "".
+func (r *Repo) promisor() string {
+	for _, key := range slices.Sorted(maps.Keys(r.config)) {
+		if remote, ok := strings.CutSuffix(key, ".promisor"); ok && r.config[key] == "true" {
+			return strings.TrimPrefix(remote, "remote.")
+		}
+	}
+	return r.config["extensions.partialclone"]
+}
+
+// fetchMissing gets the files of tree that a partial clone lacks, as `git
+// checkout` would. A Folder cannot, since it has none of the user's settings.
+func (r *Repo) fetchMissing(ctx context.Context, tree oid.Tree) error {
+	remote := r.promisor()
+	if remote == "" {
+		return nil
+	}
+	for range 2 { // missing folders hide missing files
+		out, err := r.run(ctx, "rev-list", "--objects", "--quiet", "--missing=print", string(tree))
+		if err != nil || out == "" {
+			return err
+		}
+		_, err = r.do(ctx, call{
+			args: []string{
+				"-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
+				"--no-recurse-submodules", "--filter=blob:none", "--stdin", "--", remote,
+			},
+			stdin: strings.NewReader(strings.ReplaceAll(out, "?", "") + "\n"), user: true,
+		})
+		if err != nil {
+			return fmt.Errorf("this is a partial clone, and the files that it lacks cannot be fetched from %s: %w", remote, err)
+		}
+	}
+	return nil
+}
