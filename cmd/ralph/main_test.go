@@ -13,10 +13,13 @@ import (
 // binary is the ralph that these tests run, built from this checkout.
 var binary string
 
+// binaryVariable hands it to a test that starts these tests again.
+const binaryVariable = "RALPH_TEST_BINARY"
+
 func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
 
 func buildAndRun(m *testing.M) int {
-	if usertest.Rerun() {
+	if binary = os.Getenv(binaryVariable); binary != "" || usertest.Rerun() {
 		return m.Run()
 	}
 	dir, err := os.MkdirTemp("", "ralph-test-")

@@ -6,8 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/tooltest"
 )
 
 // A world is a user's machine in a scratch folder:
@@ -87,17 +92,14 @@ func newWorld(dir string, programs ...string) (world, error) {
 }
 
 // testWorld makes a world for a Go test, with the given files, and commits those in repo/.
-func testWorld(t *testing.T, files map[string]string, programs ...string) world {
+func testWorld(t testing.TB, files map[string]string, programs ...string) world {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	for name, content := range files {
-		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
-			t.Fatal(err)
-		}
+		world{dir: dir}.write(t, name, content)
 	}
 	w, err := newWorld(dir, append(programs, binary)...)
 	if err != nil {
@@ -117,7 +119,7 @@ func (w world) command(name string, args ...string) *exec.Cmd {
 }
 
 // run runs a program, which must exit with code, and returns both of its streams.
-func (w world) run(t *testing.T, code int, name string, args ...string) string {
+func (w world) run(t testing.TB, code int, name string, args ...string) string {
 	t.Helper()
 	cmd := w.command(name, args...)
 	out, err := cmd.CombinedOutput()
@@ -125,4 +127,68 @@ func (w world) run(t *testing.T, code int, name string, args ...string) string {
 		t.Fatalf("%s %q: got %v, want exit %d\n%s", name, args, err, code, out)
 	}
 	return string(out)
+}
+
+// path returns the full name of a file of the world.
+func (w world) path(name string) string { return filepath.Join(w.dir, name) }
+
+// read returns a file of the world, or "" if there is none.
+func (w world) read(name string) string {
+	data, _ := os.ReadFile(w.path(name))
+	return string(data)
+}
+
+// write puts a file into the world.
+func (w world) write(t testing.TB, name, content string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(w.path(name)), 0o755), os.WriteFile(w.path(name), []byte(content), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// sh runs a shell script, which must succeed, in the world's repository.
+func (w world) sh(t testing.TB, script string) string {
+	t.Helper()
+	return w.run(t, 0, "sh", "-ec", script)
+}
+
+// wantCalls demands that these sessions were started, in this order, and no other.
+func (w world) wantCalls(t *testing.T, calls ...string) {
+	t.Helper()
+	if got, want := strings.TrimSpace(w.read("out/calls")), strings.Join(calls, "\n"); got != want {
+		t.Errorf("got the sessions\n%s\nwant\n%s", got, want)
+	}
+}
+
+// eachSandbox runs body under each of this machine's sandboxes, with the
+// programs that a world needs for ralph to choose that one.
+func eachSandbox(t *testing.T, body func(t *testing.T, mechanism string, programs ...string)) {
+	t.Helper()
+	mechanisms := []sandbox.Mechanism{sandbox.Bubblewrap, sandbox.Landlock}
+	if runtime.GOOS == "darwin" {
+		mechanisms = []sandbox.Mechanism{sandbox.Seatbelt}
+	}
+	for _, mechanism := range mechanisms {
+		t.Run(string(mechanism), func(t *testing.T) {
+			t.Parallel()
+			var programs []string
+			if mechanism == sandbox.Bubblewrap {
+				programs = []string{tooltest.Path(t, "bwrap")}
+			}
+			if found := sandbox.Detect(t.Context(), []string{"PATH=" + tooltest.Bin(t, programs...)}); found.Mechanism != mechanism {
+				t.Skipf("%s cannot start here. %s", mechanism, found.Why)
+			}
+			body(t, string(mechanism), programs...)
+		})
+	}
+}
+
+// mustMatch demands that each regular expression matches out, with ^ and $ at its lines.
+func mustMatch(t *testing.T, out string, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile("(?m)" + pattern).MatchString(out) {
+			t.Errorf("no match for %q in:\n%s", pattern, out)
+		}
+	}
 }

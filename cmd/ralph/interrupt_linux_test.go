@@ -1,0 +1,112 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+)
+
+// stallScript, the first time that it runs for a name, leaves four kinds of
+// process behind, says so, and waits for ever.
+const stallScript = `test -e "$OUT/stalled.$1" && exit
+trap '' HUP
+sleep 9999 &
+setsid sleep 9999 &
+(setsid sh -c 'trap "" TERM; sleep 9999 &' &)
+touch "$OUT/stalled.$1"
+sleep 9999
+`
+
+// stallingWorld has a worker, a check and a reviewer that each stall once.
+func stallingWorld(t *testing.T, config string, programs ...string) world {
+	return testWorld(t, map[string]string{
+		"out/stall.sh":    stallScript,
+		"repo/ralph.toml": "[[check]]\nrun = 'test ! -e part.2 || sh \"$OUT/stall.sh\" check'\n" + config,
+		"worker.sh":       `echo $N > part.$N; sh "$OUT/stall.sh" worker`,
+		"reviewer.sh":     `sh "$OUT/stall.sh" reviewer; echo '{"verdict": "SHIP"}'`,
+	}, programs...)
+}
+
+// stallIn starts the run, and returns when it has stalled in the named step.
+func (w world) stallIn(t *testing.T, step string) (*exec.Cmd, *bytes.Buffer) {
+	t.Helper()
+	cmd, out := w.command("ralph", "run", "Write two parts", "--yes"), &bytes.Buffer{}
+	cmd.Stdout, cmd.Stderr = out, out
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Process.Kill() })
+	waitUntil(t, "the "+step, func() bool {
+		_, err := os.Stat(w.path("out/stalled." + step))
+		return err == nil && len(w.processes()) > 5
+	})
+	return cmd, out
+}
+
+// finishAfterStalls demands that only the sessions that were cut off are repeated.
+func (w world) finishAfterStalls(t *testing.T) {
+	t.Helper()
+	mustMatch(t, w.run(t, 0, "ralph", "run", "Write two parts", "--yes"), `^DONE`)
+	w.wantCalls(t, "worker 1 1", "worker 1 1", "reviewer 1 1 general", "reviewer 1 1 general")
+	mustMatch(t, w.sh(t, "git ls-tree --name-only ralph/write-two-parts; ralph verify"), `^part\.1\npart\.2$`, `^Verified: 1 commit`)
+	w.wantNoProcess(t)
+}
+
+func TestKillInTheMiddleOfAStep(t *testing.T) {
+	t.Parallel()
+	killEach := func(t *testing.T, w world) {
+		for _, step := range []string{"worker", "check", "reviewer"} {
+			cmd, _ := w.stallIn(t, step)
+			_ = cmd.Process.Kill()
+			_ = cmd.Wait()
+			w.wantNoProcess(t)
+			mustMatch(t, w.run(t, 0, "ralph", "status"), `^State +interrupted`, `nothing is lost`)
+		}
+		w.finishAfterStalls(t)
+	}
+	eachSandbox(t, func(t *testing.T, _ string, programs ...string) { killEach(t, stallingWorld(t, "", programs...)) })
+	t.Run("no sandbox", func(t *testing.T) { killEach(t, stallingWorld(t, "[sandbox]\nmode = 'off'\n")) })
+}
+
+func TestSignalsSaveAndStop(t *testing.T) {
+	t.Parallel()
+	for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
+		t.Run(fmt.Sprint(code), func(t *testing.T) {
+			t.Parallel()
+			w := stallingWorld(t, "")
+			for _, step := range []string{"worker", "check", "reviewer"} {
+				cmd, out := w.stallIn(t, step)
+				_ = cmd.Process.Signal(signal)
+				if err := cmd.Wait(); cmd.ProcessState.ExitCode() != code {
+					t.Fatalf("in the %s: got %v, want exit %d\n%s", step, err, code, out)
+				}
+				if left := w.processes(); len(left) > 0 {
+					t.Errorf("in the %s: ralph ended before %s", step, left)
+				}
+				mustMatch(t, out.String(), `^STOPPED: the work so far is saved`, `^  ralph run +# go on`)
+				mustMatch(t, w.sh(t, "git log --name-only --glob=refs/ralph/work; ralph status --json"), `^part\.1$`, `"state":"interrupted"`)
+			}
+			w.finishAfterStalls(t)
+		})
+	}
+}
+
+func TestOneLockForEachRun(t *testing.T) {
+	t.Parallel()
+	w := stallingWorld(t, "")
+	w.sh(t, `touch "$OUT/stalled.check" "$OUT/stalled.reviewer"`)
+	cmd, _ := w.stallIn(t, "worker")
+	mustMatch(t, w.run(t, 2, "ralph", "run", "Write two parts", "--yes"), `is already running in another process; see it with .ralph status`)
+	mustMatch(t, w.run(t, 0, "ralph", "status"), `^State +running`, `^Now at attempt 1, with w`)
+	mustMatch(t, w.run(t, 0, "ralph", "clean", "--all"), `^Kept, as running: write-two-parts`)
+	mustMatch(t, w.run(t, 0, "ralph", "run", "Another task", "--yes"), `^DONE`)
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait()
+
+	// Neither another run nor a clean takes the files of a worker that was cut off.
+	w.sh(t, "ralph run 'A third task' --yes; ralph clean; ralph run 'Write two parts' --yes")
+	mustMatch(t, w.sh(t, "git ls-tree --name-only ralph/write-two-parts"), `\Apart\.1\npart\.4\nralph.toml\n\z`)
+}

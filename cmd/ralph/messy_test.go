@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/tools/txtar"
+
+	"github.com/ralph/ralph/internal/tooltest"
+)
+
+// TestMessyRepository runs each script in testdata/messy under each sandbox.
+// Its repo/ is the one of testdata/messy.txtar, committed and set up, below a
+// path with spaces. $SANDBOX names the sandbox. A feature that touches commits,
+// hooks or workspaces adds a script there.
+func TestMessyRepository(t *testing.T) {
+	t.Parallel()
+	fixture, err := txtar.ParseFile("testdata/messy.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	eachSandbox(t, func(t *testing.T, mechanism string, programs ...string) {
+		husky, err := filepath.EvalSymlinks(tooltest.Path(t, "husky"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		params := scripts("testdata/messy", append(programs, binary, tooltest.Path(t, "node"), tooltest.Path(t, "pnpm"))...)
+		params.WorkdirRoot = filepath.Join(t.TempDir(), "my own projects")
+		if err := os.Mkdir(params.WorkdirRoot, 0o755); err != nil {
+			t.Fatal(err)
+		}
+		plain := params.Setup
+		params.Setup = func(env *testscript.Env) error {
+			if err := plain(env); err != nil {
+				return err
+			}
+			env.Setenv("SANDBOX", mechanism)
+			return makeMessy(world{dir: env.WorkDir, env: env.Vars}, fixture, filepath.Dir(husky))
+		}
+		testscript.Run(t, params)
+	})
+}
+
+// makeMessy adds the fixture's files to those of the script, and runs its make.sh.
+func makeMessy(w world, fixture *txtar.Archive, husky string) error {
+	for _, file := range fixture.Files {
+		if _, err := os.Stat(w.path(file.Name)); err == nil {
+			continue
+		}
+		if err := os.MkdirAll(filepath.Dir(w.path(file.Name)), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(w.path(file.Name), file.Data, 0o755); err != nil {
+			return err
+		}
+	}
+	if out, err := w.command("sh", w.path("make.sh"), husky).CombinedOutput(); err != nil {
+		return fmt.Errorf("make the messy repository: %w\n%s", err, out)
+	}
+	return nil
+}
