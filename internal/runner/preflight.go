@@ -12,7 +12,6 @@ import (
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
-	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/workspace"
 )
 
@@ -24,13 +23,11 @@ func (r *Run) preflight(ctx context.Context, settings config.Settings, facts con
 	if err := disk.NeedRoom(r.project.Repo.CommonDir, r.project.cacheDir); err != nil {
 		return err
 	}
-	if r.machine.Sandbox.Mechanism == sandbox.None {
-		switch why := r.machine.Sandbox.Why; r.Start.Config.Sandbox.Mode {
-		case config.SandboxRequired:
-			return refuse(loop.ToolUnavailable, `no sandbox can start, and ralph.toml has mode = "required": %s`, why)
-		case config.SandboxAuto:
-			r.note("no sandbox can start, so agents can reach all that you can, the receipt key included: %s", why)
-		}
+	if err := r.checkSandbox(); err != nil {
+		return err
+	}
+	if err := r.checkHeldOut(ctx); err != nil {
+		return err
 	}
 	if err := r.probeAgents(ctx, settings, facts); err != nil {
 		return err

@@ -21,6 +21,8 @@ var cacheFolders = map[string]string{
 	"YARN_GLOBAL_FOLDER": "yarn", "COREPACK_HOME": "corepack", "BUN_INSTALL_CACHE_DIR": "bun", "DENO_DIR": "deno",
 	"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "UV_TOOL_DIR": "uv-tools", "POETRY_CACHE_DIR": "poetry",
 	"WORKON_HOME": "virtualenvs", "CARGO_HOME": "cargo", "GRADLE_USER_HOME": "gradle", "NUGET_PACKAGES": "nuget",
+	// Cargo tells stale from fresh by the times of files, which only holds within one checkout.
+	"CARGO_BUILD_BUILD_DIR": "cargo-build/{workspace-path-hash}",
 }
 
 // caches is a cache folder being prepared. Confined processes write there, so
@@ -62,14 +64,19 @@ func (c caches) osDir(variable, inHome, onMac string) string {
 	return c.userDir(variable, inHome)
 }
 
-func (c caches) golang() error {
+// goSettings returns a look-up of the user's Go settings.
+func (c caches) goSettings() func(name string) string {
 	saved := map[string]string{} // by "go env -w"
 	file, _ := os.ReadFile(cmp.Or(c.user["GOENV"], filepath.Join(c.osDir("XDG_CONFIG_HOME", ".config", "Library/Application Support"), "go/env")))
 	for line := range strings.Lines(string(file)) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
 		saved[name] = value
 	}
-	setting := func(name string) string { return cmp.Or(c.user[name], saved[name]) }
+	return func(name string) string { return cmp.Or(c.user[name], saved[name]) }
+}
+
+func (c caches) golang() error {
+	setting := c.goSettings()
 	c.set["GOFLAGS"] = strings.TrimSpace("-modcacherw " + setting("GOFLAGS")) // so that the cache can be deleted
 
 	gopath := filepath.SplitList(cmp.Or(setting("GOPATH"), c.userDir("", "go")))[0]

@@ -46,7 +46,14 @@ func init() {
 // eachSandbox runs body under bubblewrap and Landlock, as each kind of user.
 func eachSandbox(t *testing.T, body func(*testing.T, Sandbox)) {
 	locate := func() usertest.Paths { return usertest.Paths{"bwrap": tooltest.Path(t, "bwrap")} }
-	usertest.Each(t, locate, func(t *testing.T, paths usertest.Paths) { eachMechanism(t, paths["bwrap"], body) })
+	usertest.Each(t, locate, func(t *testing.T, paths usertest.Paths) {
+		eachMechanism(t, paths["bwrap"], func(t *testing.T, s Sandbox) {
+			if body(t, s); s.fences {
+				s.fences = false
+				t.Run("without namespaces", func(t *testing.T) { body(t, s) })
+			}
+		})
+	})
 }
 
 func eachMechanism(t *testing.T, bwrap string, body func(*testing.T, Sandbox)) {
@@ -155,6 +162,7 @@ type attempt struct {
 
 func attempts(s Sandbox) []attempt {
 	landlock := s.Mechanism == Landlock
+	bare := landlock && !s.fences
 	return []attempt{
 		{"write the workspace", `mkdir -p a/b; echo x >a/f; ln a/f a/b/g; echo y >file; rm -r a`, s.abi != 1 || !landlock},
 		{"read HOME, the repository and the system", `cat ~/notes "$W/my repo/main.go" "$W/my repo/.git/objects/ab" /etc/passwd; ls ~ /`, true},
@@ -188,22 +196,24 @@ func attempts(s Sandbox) []attempt {
 		{"read a secret folder", `cat ~/.ssh/id || cat ~/.config/gh/hosts.yml`, false},
 		{"read a secret file", `cat ~/.netrc`, false},
 		{"read a secret that is a link", `cat ~/dotfiles/aws/credentials`, false},
+		{"unmount what covers a hidden folder", `unshare -Urm umount $W/data/deep/held; cat $W/data/deep/held/test`, false},
 		{"write through a planted link that the policy names", `echo x >planted/notes`, false},
 		{"read another program's temporary file", `cat $W/stranger/file`, !within(os.TempDir(), "/tmp")},
 		{"read ralph's environment", `cat /proc/$TEST/environ >/dev/null`, false},
 		{"keep a capability", `grep -E '^Cap(Eff|Prm|Amb):.*[1-9a-f]' /proc/self/status`, false},
 		{"use the sandbox's own descriptors", `test -e /proc/$$/fd/3 || test -e /proc/$$/fd/63`, false},
 
+		{"make a file above a hidden folder", `echo x >$W/data/new; mkdir $W/data/deep/new`, !bare},
 		{"signal ralph", `kill -0 $TEST`, landlock && s.abi < abiScopes},
 		{"reach the control socket", `probe unix "$W/my repo/.git/ralph/control.sock"`, landlock && s.abi < abiSockets},
 		{"reach a socket in HOME", `probe unix ~/agent.sock`, s.abi < abiSockets},
 		{"reach an abstract socket", `probe unix $ABSTRACT`, s.abi < abiScopes},
 		{"list the state folder", `ls "$W/my repo/.git/ralph" | grep journal`, landlock},
 		{"change the key's mode", `chmod 600 ~/.config/ralph/key`, landlock},
-		{"write a pinned file", `echo x >~/.agent/settings.json`, landlock},
-		{"replace a pinned file", `echo x >~/.agent/draft; mv ~/.agent/draft ~/.agent/settings.json`, landlock},
-		{"add to a pinned folder", `echo x >~/.agent/deep/plugins/b`, landlock},
-		{"move a pinned folder's parent", `mv ~/.agent/deep ~/.agent/moved`, landlock},
+		{"write a pinned file", `echo x >~/.agent/settings.json`, bare},
+		{"replace a pinned file", `echo x >~/.agent/draft; mv ~/.agent/draft ~/.agent/settings.json`, bare},
+		{"add to a pinned folder", `echo x >~/.agent/deep/plugins/b`, bare},
+		{"move a pinned folder's parent", `mv ~/.agent/deep ~/.agent/moved`, bare},
 	}
 }
 
@@ -221,13 +231,23 @@ func TestConformance(t *testing.T) {
 
 // A denial proves nothing if the attempt fails for a reason of its own.
 func TestEveryAttemptWorksUnconfined(t *testing.T) {
-	needsSandbox := []string{"keep a capability", "use the sandbox's own descriptors", "start a sandbox inside"}
+	needsSandbox := []string{"keep a capability", "use the sandbox's own descriptors", "start a sandbox inside", "unmount what covers a hidden folder"}
 	for _, a := range attempts(Sandbox{}) {
 		w := newWorld(t)
 		w.serve(t)
 		if output, ok := w.run(t, Sandbox{}, a.script); !ok && !slices.Contains(needsSandbox, a.name) {
 			t.Errorf("%s failed:\n%s", a.name, output)
 		}
+	}
+}
+
+func TestCrampedNamesTheFoldersThatTakeNoNewFile(t *testing.T) {
+	w := newWorld(t)
+	if got := (Sandbox{Mechanism: Landlock}).Cramped(w.policy, w.env); !slices.Equal(got, []string{w.dir + "/data"}) {
+		t.Errorf("got %q", got)
+	}
+	if got := (Sandbox{Mechanism: Landlock, fences: true}).Cramped(w.policy, w.env); got != nil {
+		t.Errorf("with fences: got %q", got)
 	}
 }
 

@@ -40,10 +40,8 @@ var credentialWords = []string{
 // seeded with what the user has already downloaded, unless pass names the
 // cache's variable in full. The Policy must make both folders Writable.
 func Environment(env, pass []string, tmp, cache string) ([]string, error) {
-	outside, inside := map[string]string{}, map[string]string{}
-	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		outside[name] = value
+	outside, inside := variables(env), map[string]string{}
+	for name, value := range outside {
 		if matchName(pass, name) || matchName(toolchainVariables, name) && !isCredential(name) {
 			inside[name] = value
 		}
@@ -63,6 +61,22 @@ func Environment(env, pass []string, tmp, cache string) ([]string, error) {
 		result = append(result, name+"="+inside[name])
 	}
 	return result, nil
+}
+
+// FreshTests returns the variable that keeps Go from answering for a test out
+// of its cache. That cache does not see what a test's subprocess reads, so it
+// would pass one tree on the strength of another.
+func FreshTests(env []string) string {
+	return "GOFLAGS=" + strings.TrimSpace("-count=1 "+caches{user: variables(env)}.goSettings()("GOFLAGS"))
+}
+
+func variables(env []string) map[string]string {
+	byName := map[string]string{}
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		byName[name] = value
+	}
+	return byName
 }
 
 func matchName(patterns []string, name string) bool {

@@ -60,6 +60,12 @@ func newLayout(p Policy, env []string) *layout {
 		l.connect(path)
 	}
 	l.keepToolchains(env)
+	for _, path := range p.Needed {
+		l.keep(path)
+	}
+	for _, path := range p.Scripts {
+		l.keepScript(path)
+	}
 	return l
 }
 
@@ -132,6 +138,28 @@ func (l *layout) anchors() []string {
 			if l.at(dir) == writable && l.nearest(dir) != dir {
 				dirs = append(dirs, dir)
 			}
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// inWritable reports whether some folder above path is writable.
+func (l *layout) inWritable(path string) bool {
+	for dir, a := range l.Access {
+		if a == writable && dir != path && within(path, dir) {
+			return true
+		}
+	}
+	return false
+}
+
+// mixed lists the writable folders that hold something hidden or read-only.
+func (l *layout) mixed() []string {
+	var dirs []string
+	for path, a := range l.Access {
+		if dir := l.nearest(filepath.Dir(path)); a < pinned && path != "/" && l.Access[dir] == writable {
+			dirs = append(dirs, dir)
 		}
 	}
 	slices.Sort(dirs)

@@ -128,11 +128,56 @@ func (l *layout) keepProgram(path string) {
 	}
 }
 
-// keepScript keeps an argument that names a file, as in "python3 /tmp/agent.py".
+// keepScript keeps an argument that names a script, as in "python3
+// /tmp/agent.py", and the files that it may load. Any other file could be the
+// command's output, which has to stay out of the way.
 func (l *layout) keepScript(arg string) {
-	if filepath.IsAbs(arg) && isFile(arg) {
-		l.keep(arg)
+	if !filepath.IsAbs(arg) || !isFile(arg) {
+		return
 	}
+	target, ok := l.follow(arg)
+	if !ok || l.at(target) != masked && l.at(target) != readable {
+		return
+	}
+	dir := filepath.Dir(target)
+	if a, named := l.Access[dir]; !named || a != masked {
+		if isScript(target) || isProgram(target) {
+			l.keep(filepath.Dir(arg))
+			l.keepProgram(arg)
+		}
+		return
+	}
+	// The masked folder itself is everybody's, so only scripts of its kind come along.
+	if isScript(target) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if ext := filepath.Ext(entry.Name()); entry.Type().IsRegular() && ext != "" && ext == filepath.Ext(target) {
+				l.unmask(filepath.Join(dir, entry.Name()))
+			}
+		}
+		l.unmask(target)
+	}
+}
+
+var scriptExtensions = strings.Fields(".sh .bash .zsh .bats .py .js .mjs .cjs .ts .mts .rb .pl .php .lua .awk .mk .jar")
+
+func isScript(path string) bool {
+	if slices.Contains(scriptExtensions, filepath.Ext(path)) {
+		return true
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var start [2]byte
+	_, _ = file.Read(start[:]) // a shorter file is no script
+	return string(start[:]) == "#!"
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&0o111 != 0
 }
 
 func (l *layout) unmask(target string) {

@@ -52,6 +52,8 @@ type step int
 
 const (
 	enterLandlock step = iota
+	enterNamespace
+	insideNamespace
 	enterBubblewrap
 	insideBubblewrap
 )
@@ -60,7 +62,11 @@ func (s Sandbox) wrap(l *layout, program string, c proc.Cmd) (proc.Cmd, error) {
 	var err error
 	c.Self = true
 	if s.Mechanism == Landlock {
-		c.Args, err = order{Step: enterLandlock, Program: program, Layout: l, ABI: s.abi}.args(stageName, c.Args)
+		o := order{Step: enterLandlock, Program: program, Layout: l, ABI: s.abi}
+		if s.fences && len(l.mixed()) > 0 {
+			o.Step = enterNamespace
+		}
+		c.Args, err = o.args(stageName, c.Args)
 		return c, err
 	}
 	inner, err := order{Step: insideBubblewrap, Program: program, Layout: l, ABI: s.abi}.args(innerStage, c.Args)
@@ -99,6 +105,12 @@ func runStage(text string, args []string) error {
 	switch o.Step {
 	case enterLandlock:
 		err = restrictFiles(o.Layout, o.ABI)
+	case enterNamespace:
+		return forkFenced(o, args)
+	case insideNamespace:
+		if err = raiseFences(o.Layout); err == nil {
+			err = restrictFiles(o.Layout, o.ABI)
+		}
 	case enterBubblewrap:
 		// A request to end goes to the whole process group. If bwrap obeyed it,
 		// the command would be killed before it could clean up.

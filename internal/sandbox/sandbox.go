@@ -35,6 +35,7 @@ type Sandbox struct {
 
 	program string // bwrap or sandbox-exec
 	abi     int    // the version of Landlock, 0 without it
+	fences  bool   // Landlock can have a mount namespace for what its rules cannot say
 }
 
 func (s Sandbox) String() string {
@@ -61,6 +62,12 @@ type Policy struct {
 	Hidden   []string // neither read nor written
 	Pinned   []string // read-only inside Writable; Landlock cannot enforce it
 	Sockets  []string // unix sockets, or folders of them, outside Writable
+
+	// Needed can be read even in a masked folder, but never opens a secret.
+	Needed []string
+	// Scripts is Needed for those of its entries that are programs or scripts,
+	// each with the files beside it.
+	Scripts []string
 }
 
 // Detect starts each of this system's mechanisms in turn, and returns the
@@ -68,17 +75,33 @@ type Policy struct {
 func Detect(ctx context.Context, env []string) Sandbox {
 	sandboxes, reasons := candidates(env)
 	for _, s := range sandboxes {
-		probe := proc.Cmd{Args: []string{"/bin/sh", "-c", ":"}, Dir: "/", Env: env, Timeout: time.Minute}
-		res, err := s.Run(ctx, Policy{}, probe)
-		if err == nil && res == (proc.Result{}) {
-			return s
+		if err := s.probe(ctx, Policy{}, env); err != nil {
+			reasons = append(reasons, err.Error())
+			continue
 		}
-		if err == nil {
-			err = fmt.Errorf("a shell inside %s ended with exit code %d", s, res.Code)
+		if s.fences = s.Mechanism == Landlock; s.fences {
+			s.fences = s.probe(ctx, Policy{Writable: []string{"/etc"}, Hidden: []string{"/etc/passwd"}}, env) == nil
 		}
-		reasons = append(reasons, err.Error())
+		return s
 	}
 	return Sandbox{Mechanism: None, Why: strings.Join(reasons, "; ") + ". " + remedy}
+}
+
+func (s Sandbox) probe(ctx context.Context, p Policy, env []string) error {
+	res, err := s.Run(ctx, p, proc.Cmd{Args: []string{"/bin/sh", "-c", ":"}, Dir: "/", Env: env, Timeout: time.Minute})
+	if err == nil && res != (proc.Result{}) {
+		err = fmt.Errorf("a shell inside %s ended with exit code %d", s, res.Code)
+	}
+	return err
+}
+
+// Cramped lists the writable folders in which no new entry can be made, since
+// on this machine that right would also reach what p protects below them.
+func (s Sandbox) Cramped(p Policy, env []string) []string {
+	if s.Mechanism != Landlock || s.fences {
+		return nil
+	}
+	return newLayout(p, env).mixed()
 }
 
 // started is all that the command's descriptor 3 carries when the sandbox is
@@ -131,7 +154,7 @@ func (s Sandbox) prepare(p Policy, c proc.Cmd) (proc.Cmd, error) {
 	l := newLayout(p, c.Env)
 	l.keep(c.Dir)
 	l.keepProgram(program)
-	for _, arg := range c.Args[1:] {
+	for _, arg := range append([]string{program}, c.Args[1:]...) {
 		l.keepScript(arg)
 	}
 	return s.wrap(l, program, c)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ralph/ralph/internal/agent"
@@ -21,16 +21,23 @@ const RoleVariable = "RALPH_ROLE"
 
 // agentCell confines a workspace for an agent, and returns the parts of a call that follow from that.
 func (m *Machine) agentCell(ws *workspace.Workspace, spec agent.Spec, role agent.Role) (*cell, agent.Call, error) {
-	own := agent.FootprintOf(spec, m.Env)
-	own.Readable = append(slices.Clip(own.Readable), m.Self)
-	for _, arg := range spec.Command {
-		if _, err := os.Stat(arg); err == nil && filepath.IsAbs(arg) {
-			own.Readable = append(own.Readable, arg)
-		}
+	c, err := m.cell(ws, agent.FootprintOf(spec, m.Env))
+	if err == nil && !m.confined() && len(spec.Command) == 0 {
+		// The agent's own sandbox is on instead, and keeps it out of the user's caches.
+		c.env, err = sandbox.Environment(c.env, []string{"*"}, ws.Temp, ws.Cache)
 	}
-	c, err := m.cell(ws, own)
 	if err != nil {
 		return nil, agent.Call{}, err
+	}
+	c.policy.Needed = []string{m.Self}
+	for _, arg := range spec.Command {
+		_, value, _ := strings.Cut(arg, "=")
+		c.policy.Needed = append(c.policy.Needed, arg, value)
+		c.policy = admit(c.policy, arg) // it may be the script of sh -c
+	}
+	c.policy = admit(c.policy, text.Command(spec.Command...))
+	for _, line := range m.openChecks() {
+		c.policy = admit(c.policy, line)
 	}
 	// A custom program may need scratch files to review. If it edits the code, it has no verdict.
 	if role == agent.Reviewer && (len(spec.Command) == 0 || spec.ACP) {
@@ -39,7 +46,7 @@ func (m *Machine) agentCell(ws *workspace.Workspace, spec agent.Spec, role agent
 		c.policy.Readable = append(c.policy.Readable, ws.Dir)
 	}
 	return c, agent.Call{
-		Role: role, Dir: ws.Dir, Scratch: ws.Scratch, Readable: []string{ws.Scratch}, Writable: []string{ws.Temp},
+		Role: role, Dir: ws.Dir, Scratch: ws.Scratch, Readable: []string{ws.Scratch}, Writable: []string{ws.Temp, ws.Cache},
 		Env: append(slices.Clip(c.env), RoleVariable+"="+string(role)), Confined: m.confined(), Exec: c.exec,
 	}, nil
 }
@@ -77,11 +84,8 @@ type reply struct {
 func (j *job) call(ctx context.Context, c *cell, s loop.Session, call agent.Call, part string) (reply, error) {
 	call.Session, call.Idle = s.Limit, time.Duration(j.config.Limits.Idle)
 	call.Env = append(call.Env, "RALPH_TASK="+j.Task, "RALPH_ATTEMPT="+strconv.Itoa(max(1, j.Attempt)))
-	if j.Activity != nil {
-		call.Activity = func(a agent.Activity) {
-			a.Text = j.Secrets.Hide(a.Text)
-			j.Activity(j.Began, a)
-		}
+	if call.Secrets = j.Secrets; j.Activity != nil {
+		call.Activity = func(a agent.Activity) { j.Activity(j.Began, a) }
 	}
 	if _, err := j.logged(part+" prompt", func(l *log) error {
 		_, err := l.Write([]byte(call.Prompt))
@@ -89,8 +93,7 @@ func (j *job) call(ctx context.Context, c *cell, s loop.Session, call agent.Call
 	}); err != nil {
 		return reply{}, err
 	}
-	pinned := agent.FootprintOf(s.Agent, j.Env).Pinned
-	before, err := sandbox.Fingerprint(pinned)
+	alarm, err := j.watch(s.Agent)
 	if err != nil {
 		return reply{}, err
 	}
@@ -102,8 +105,8 @@ func (j *job) call(ctx context.Context, c *cell, s loop.Session, call agent.Call
 		res, err = agent.Run(ctx, s.Agent, call)
 		return err
 	})
-	r := reply{Message: j.Secrets.Hide(res.Message), Denied: res.Denied, Graph: res.Graph, Log: name, Call: loop.Call{
-		Agent: s.Agent.String(), FallbackFor: s.FallbackFor, Model: res.Model, Class: res.Class, Detail: j.Secrets.Hide(res.Detail),
+	r := reply{Message: res.Message, Denied: res.Denied, Graph: res.Graph, Log: name, Call: loop.Call{
+		Agent: s.Agent.String(), FallbackFor: s.FallbackFor, Model: res.Model, Class: res.Class, Detail: res.Detail,
 		ResetAt: res.ResetAt, Usage: res.Usage, Took: text.Duration(time.Since(began).Round(time.Millisecond)),
 	}}
 	for _, uses := range res.Tools {
@@ -115,9 +118,31 @@ func (j *job) call(ctx context.Context, c *cell, s loop.Session, call agent.Call
 	if hint := c.denial(r.Call.Detail); hint != "" {
 		r.Call.Detail += "; " + hint
 	}
-	if after, unreadable := sandbox.Fingerprint(pinned); unreadable != nil || len(before.Changed(after)) > 0 {
-		r.Alarm = fmt.Sprintf("during the session %s changed, which instructs %s in all your work; make sure that it is yours",
-			text.List(before.Changed(after), 5), s.Agent.Name)
-	}
+	r.Alarm = alarm()
 	return r, err
+}
+
+// watch notes the state of the files that instruct an agent, and returns a
+// function that describes what has become of them since, or returns "".
+func (m *Machine) watch(spec agent.Spec) (func() string, error) {
+	// What the sandbox holds still, only the user can have changed.
+	held := slices.DeleteFunc(agent.FootprintOf(spec, m.Env).Pinned, func(path string) bool {
+		info, err := os.Lstat(path)
+		return m.Sandbox.Mechanism != sandbox.Bubblewrap || err != nil || info.Mode()&os.ModeSymlink != 0
+	})
+	look := func() (sandbox.Fingerprints, error) {
+		return sandbox.Fingerprint(slices.DeleteFunc(agent.FootprintOf(spec, m.Env).Pinned, func(path string) bool { return slices.Contains(held, path) }))
+	}
+	before, err := look()
+	return func() string {
+		after, unreadable := look()
+		if unreadable != nil {
+			return fmt.Sprintf("after the session the settings of %s cannot be read (%s); make sure that they are yours", spec.Name, unreadable)
+		}
+		if changed := before.Changed(after); len(changed) > 0 {
+			return fmt.Sprintf("during the session %s changed, which instructs %s in all your work; make sure that it is yours",
+				text.Line(text.List(changed, 5), 1000), spec.Name)
+		}
+		return ""
+	}, err
 }

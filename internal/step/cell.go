@@ -30,36 +30,17 @@ type cell struct {
 func (m *Machine) confined() bool { return m.Sandbox.Mechanism != sandbox.None }
 
 // cell confines a workspace for an agent with this footprint. Checks, set-up
-// and hooks have none, and so see no agent's folder and no agent's key.
+// and hooks have none, and so see no agent's key.
 func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, error) {
-	allowed := m.Start.Config.Sandbox
 	c := &cell{Workspace: ws, sandbox: m.Sandbox, env: git.WithoutRepository(m.Env)}
 	if !m.confined() {
 		c.env = append(c.env, "TMPDIR="+ws.Temp)
 		return c, nil
 	}
-	othersState := slices.DeleteFunc(agent.StatePaths(m.Env), func(path string) bool {
-		return slices.Contains(own.Writable, path) || slices.Contains(own.Readable, path) || slices.Contains(allowed.Writable, path) || slices.Contains(allowed.Readable, path)
-	})
-	c.policy = sandbox.Policy{
-		Writable: slices.Concat([]string{ws.Dir, ws.Scratch, ws.Temp, ws.Cache}, own.Writable, allowed.Writable),
-		Readable: slices.Concat([]string{m.Repo.Root, m.Repo.CommonDir}, own.Readable, allowed.Readable),
-		Hidden:   slices.Concat(m.Hidden, othersState),
-		Pinned:   own.Pinned, Sockets: allowed.Sockets,
-	}
-	// A path that the user opened up may hold their checkout, which stays theirs.
-	for _, theirs := range []string{m.Repo.Root, m.Repo.CommonDir} {
-		if !slices.Contains(allowed.Writable, theirs) {
-			c.policy.Pinned = append(slices.Clip(c.policy.Pinned), theirs)
-		}
-	}
-	for _, g := range m.Start.Config.Checks {
-		if g.Overlay != "" {
-			c.policy.Hidden = append(c.policy.Hidden, m.abs(g.Overlay))
-		}
-	}
+	c.policy = m.Policy(own)
+	c.policy.Writable = append(c.policy.Writable, ws.Dir, ws.Scratch, ws.Temp, ws.Cache)
 	var err error
-	c.env, err = sandbox.Environment(c.env, slices.Concat(own.Env, allowed.Env), ws.Temp, ws.Cache)
+	c.env, err = sandbox.Environment(c.env, slices.Concat(own.Env, m.Start.Config.Sandbox.Env), ws.Temp, ws.Cache)
 	return c, err
 }
 
@@ -97,7 +78,9 @@ func (c *cell) run(ctx context.Context, args []string, limit text.Duration, out 
 
 // shell runs a command line of the user's. CI keeps test runners out of their watch modes.
 func (c *cell) shell(ctx context.Context, line string, limit text.Duration, out io.Writer) (ending, error) {
-	return c.run(ctx, []string{"/bin/sh", "-c", line}, limit, out, "CI=true")
+	admitted := *c
+	admitted.policy = admit(c.policy, line)
+	return admitted.run(ctx, []string{"/bin/sh", "-c", line}, limit, out, "CI=true", sandbox.FreshTests(c.env))
 }
 
 // denial names the config line that would allow what the sandbox refused in

@@ -1,0 +1,73 @@
+package runner
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/workspace"
+)
+
+// checkSandbox says where the confinement differs from what the config asks for.
+func (r *Run) checkSandbox() error {
+	box, settings := r.machine.Sandbox, r.Start.Config.Sandbox
+	if box.Mechanism == sandbox.None {
+		switch settings.Mode {
+		case config.SandboxRequired:
+			return refuse(loop.ToolUnavailable, `no sandbox can start, and ralph.toml has mode = "required": %s`, box.Why)
+		case config.SandboxAuto:
+			r.note("no sandbox can start, so agents can reach all that you can, the receipt key included: %s", box.Why)
+		}
+		return nil
+	}
+	for _, path := range settings.Writable {
+		if _, err := os.Stat(path); !r.machine.MayOpen(path) {
+			r.note("`writable` names %s, which no setting opens: agents work in a clone, and ralph's own files stay out of their reach", path)
+		} else if err != nil {
+			r.note("`writable` names %s, which has no effect until you create it", path)
+		}
+	}
+	for _, dir := range box.Cramped(r.machine.Policy(agent.Footprint{}), r.project.Env) {
+		r.note("no new file can be made directly in %s, since it holds your checkout or a secret and this machine allows Landlock no user namespace; "+
+			"name a folder of its own under `writable`", dir)
+	}
+	return nil
+}
+
+// checkHeldOut refuses held-out tests that every workspace would get.
+func (r *Run) checkHeldOut(ctx context.Context) error {
+	repo := r.project.Repo
+	for _, g := range r.Start.Config.Checks {
+		if g.Overlay == "" {
+			continue
+		}
+		if r.machine.Sandbox.Mechanism == sandbox.None {
+			r.note("without a sandbox, nothing keeps a worker from reading the held-out tests in %s", g.Overlay)
+		}
+		dir, err := filepath.EvalSymlinks(config.Sources{Root: repo.Root, Env: r.project.Env}.Abs(g.Overlay))
+		if err != nil {
+			return err
+		}
+		if workspace.Within(repo.Root, dir) {
+			return usagef("the overlay of %s, %s, holds the repository itself; put the held-out tests in a folder of their own", g, g.Overlay)
+		}
+		rel, err := filepath.Rel(repo.Root, dir)
+		if err != nil || !filepath.IsLocal(rel) {
+			continue
+		}
+		tracked, err := repo.List(ctx, r.Start.Tip.Tree, rel)
+		if err != nil {
+			return err
+		}
+		copied := slices.ContainsFunc(r.Start.Config.Copy, func(path string) bool { return workspace.Within(rel, path) || workspace.Within(path, rel) })
+		if len(tracked) > 0 || copied {
+			return usagef("the overlay of %s, %s, is committed or named in `copy`, so every worker would get it; move it out of the repository", g, g.Overlay)
+		}
+	}
+	return nil
+}

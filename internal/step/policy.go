@@ -1,0 +1,116 @@
+package step
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/workspace"
+)
+
+// Policy returns what an agent with this footprint may reach besides its
+// workspace. Checks, set-up and hooks have none, and so see no agent's folder.
+func (m *Machine) Policy(own agent.Footprint) sandbox.Policy {
+	allowed := m.Start.Config.Sandbox
+	writable := slices.DeleteFunc(slices.Clone(allowed.Writable), func(path string) bool { return !m.MayOpen(path) })
+	readable := slices.DeleteFunc(slices.Clone(allowed.Readable), m.isPrivate)
+	opened := slices.Concat(own.Writable, own.Readable, writable, readable)
+	othersState := slices.DeleteFunc(agent.StatePaths(m.Env), func(path string) bool { return slices.Contains(opened, path) })
+	p := sandbox.Policy{
+		Writable: slices.Concat(own.Writable, writable),
+		// Naming these keeps them read-only inside a folder that the user has opened up.
+		Readable: slices.Concat(m.checkouts(), own.Readable, readable),
+		Hidden:   slices.Concat(m.private(), othersState),
+		Pinned:   slices.Concat(own.Pinned, []string{m.Self}, m.gitSettings()),
+		Sockets:  allowed.Sockets,
+	}
+	for _, use := range m.Start.Config.Agents() {
+		p.Pinned = append(p.Pinned, slices.DeleteFunc(slices.Clone(use.Agent.Command), func(arg string) bool { return !isFile(arg) })...)
+	}
+	return p
+}
+
+// MayOpen reports whether `writable` can grant a path. Folders of the user's
+// checkout can be granted, but not the whole, nor git's or ralph's own.
+func (m *Machine) MayOpen(path string) bool {
+	path = realPath(path)
+	return !m.isPrivate(path) && !workspace.Within(path, realPath(m.Repo.CommonDir)) &&
+		!slices.ContainsFunc(m.checkouts(), func(dir string) bool { return realPath(dir) == path })
+}
+
+// checkouts lists the user's checkout, its git dir, and the main checkout if that is another.
+func (m *Machine) checkouts() []string {
+	dirs := []string{m.Repo.Root, m.Repo.CommonDir}
+	if filepath.Base(m.Repo.CommonDir) == ".git" {
+		dirs = append(dirs, filepath.Dir(m.Repo.CommonDir))
+	}
+	return dirs
+}
+
+// private lists ralph's own folders and the held-out tests, which no setting opens.
+func (m *Machine) private() []string {
+	dirs := slices.Clone(m.Hidden)
+	for _, g := range m.Start.Config.Checks {
+		if g.Overlay != "" {
+			dirs = append(dirs, m.abs(g.Overlay))
+		}
+	}
+	return dirs
+}
+
+func (m *Machine) isPrivate(path string) bool {
+	return slices.ContainsFunc(m.private(), func(dir string) bool { return workspace.Within(realPath(path), realPath(dir)) })
+}
+
+// gitSettings lists the files through which ralph's own git could be made to run a program.
+func (m *Machine) gitSettings() []string {
+	return []string{m.abs("~/.gitconfig"), m.abs("~/.config/git"), m.abs(m.Repo.HooksPath())}
+}
+
+var namesAbsolutePath = regexp.MustCompile(`(^|[\s'"])/`)
+
+// admit lets a command line find the scripts that it names outside the repository.
+func admit(p sandbox.Policy, line string) sandbox.Policy {
+	if !namesAbsolutePath.MatchString(line) {
+		return p
+	}
+	for _, call := range shell.Calls(line) {
+		p.Scripts = slices.Concat(p.Scripts, call.Args)
+		if args := call.Args; len(args) > 1 && (shell.IsShell(args[0]) || args[0] == ".") && isFile(args[1]) {
+			p.Needed = slices.Concat(p.Needed, []string{filepath.Dir(args[1]), args[1]})
+		}
+	}
+	return p
+}
+
+// openChecks lists the command lines that a worker may run for itself.
+func (m *Machine) openChecks() []string {
+	lines := []string{m.Start.Config.Setup}
+	for _, g := range m.Start.Config.Checks {
+		if g.Overlay == "" {
+			lines = append(lines, g.Run)
+		}
+	}
+	for _, t := range m.Start.Plan.Tasks {
+		lines = append(lines, t.Checks...)
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// isFile reports whether an argument is the absolute path of a plain file.
+func isFile(arg string) bool {
+	info, err := os.Stat(arg)
+	return err == nil && filepath.IsAbs(arg) && info.Mode().IsRegular()
+}
