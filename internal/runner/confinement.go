@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,7 +39,7 @@ func (r *Run) checkSandbox() error {
 }
 
 // checkHeldOut refuses held-out tests that every workspace would get.
-func (r *Run) checkHeldOut(ctx context.Context) error {
+func (r *Run) checkHeldOut() error {
 	repo := r.project.Repo
 	for _, g := range r.Start.Config.Checks {
 		if g.Overlay == "" {
@@ -56,17 +55,11 @@ func (r *Run) checkHeldOut(ctx context.Context) error {
 		if workspace.Within(repo.Root, dir) {
 			return usagef("the overlay of %s, %s, holds the repository itself; put the held-out tests in a folder of their own", g, g.Overlay)
 		}
-		rel, err := filepath.Rel(repo.Root, dir)
-		if err != nil || !filepath.IsLocal(rel) {
-			continue
-		}
-		tracked, err := repo.List(ctx, r.Start.Tip.Tree, rel)
-		if err != nil {
-			return err
-		}
-		copied := slices.ContainsFunc(r.Start.Config.Copy, func(path string) bool { return workspace.Within(rel, path) || workspace.Within(path, rel) })
-		if len(tracked) > 0 || copied {
-			return usagef("the overlay of %s, %s, is committed or named in `copy`, so every worker would get it; move it out of the repository", g, g.Overlay)
+		if slices.ContainsFunc(r.Start.Config.Copy, func(path string) bool {
+			path = filepath.Join(repo.Root, path)
+			return workspace.Within(dir, path) || workspace.Within(path, dir)
+		}) {
+			return usagef("the overlay of %s, %s, is named in `copy`, so every worker would get it; move it out of the repository", g, g.Overlay)
 		}
 	}
 	return nil

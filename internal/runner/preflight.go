@@ -26,7 +26,7 @@ func (r *Run) preflight(ctx context.Context, settings config.Settings, facts con
 	if err := r.checkSandbox(); err != nil {
 		return err
 	}
-	if err := r.checkHeldOut(ctx); err != nil {
+	if err := r.checkHeldOut(); err != nil {
 		return err
 	}
 	if err := r.probeAgents(ctx, settings, facts); err != nil {
@@ -79,6 +79,9 @@ func (r *Run) probeAgents(ctx context.Context, settings config.Settings, facts c
 		}
 		if err == nil {
 			r.Start.Accounts[use.Agent.String()] = account
+			if account.Doubt != "" {
+				r.note("%s", account.Doubt)
+			}
 			continue
 		}
 		refusal := refuse(loop.ToolUnavailable, "%s", err)

@@ -16,10 +16,10 @@ const (
 func bubblewrapGaps(abi int) []string {
 	var gaps []string
 	if abi < abiSockets {
-		gaps = append(gaps, "unix sockets outside /tmp, /run and hidden folders can be reached")
+		gaps = append(gaps, "reaching unix sockets outside /tmp, /run and hidden folders")
 	}
 	if abi < abiScopes {
-		gaps = append(gaps, "abstract unix sockets can be reached")
+		gaps = append(gaps, "reaching abstract unix sockets")
 	}
 	return gaps
 }

@@ -33,19 +33,19 @@ var devices = []string{
 
 func landlockGaps(abi int) []string {
 	gaps := []string{
-		"names in hidden folders can be listed",
-		"modes and times of the user's files can be changed",
-		"an agent's settings are compared afterwards, not pinned",
-		"/dev/shm and the user's terminals are shared",
+		"listing hidden names",
+		"changing the modes of your files",
+		"editing an agent's settings (found afterwards)",
+		"using /dev/shm and your terminals",
 	}
 	if abi < abiSockets {
-		gaps = append(gaps, "every unix socket of the user's can be reached")
+		gaps = append(gaps, "reaching your unix sockets")
 	}
 	if abi < abiScopes {
-		gaps = append(gaps, "the user's other processes can be signalled")
+		gaps = append(gaps, "signalling your other processes")
 	}
 	if abi < abiTruncate {
-		gaps = append(gaps, "the user's files can be truncated")
+		gaps = append(gaps, "truncating your files")
 	}
 	return gaps
 }

@@ -12,9 +12,9 @@ const remedy = "Seatbelt does not nest: start ralph outside any other sandbox."
 
 func candidates([]string) (sandboxes []Sandbox, missing []string) {
 	return []Sandbox{{Mechanism: Seatbelt, program: "/usr/bin/sandbox-exec", Gaps: []string{
-		"ralph's Seatbelt profile has not been tested on a Mac",
-		"system services, the keychain among them, can be reached",
-		"a process that leaves its group can outlive the call",
+		"reaching system services, the keychain among them",
+		"outliving the call in another process group",
+		"and perhaps more, since ralph's Seatbelt profile has not been run on a Mac",
 	}}}, nil
 }
 

@@ -62,7 +62,7 @@ func (m *Machine) Probe(ctx context.Context, spec agent.Spec, role agent.Role) (
 	if err != nil {
 		return agent.Account{}, err
 	}
-	call.Dir = ws.Scratch
+	call.Dir, call.Checkout = ws.Scratch, m.Repo.Root
 	account, err := agent.Probe(ctx, spec, call)
 	if err != nil && c.denial(err.Error()) != "" {
 		err = fmt.Errorf("%w; %s", err, c.denial(err.Error()))

@@ -25,7 +25,7 @@ func (m *Machine) Policy(own agent.Footprint) sandbox.Policy {
 		// Naming these keeps them read-only inside a folder that the user has opened up.
 		Readable: slices.Concat(m.checkouts(), own.Readable, readable),
 		Hidden:   slices.Concat(m.private(), othersState),
-		Pinned:   slices.Concat(own.Pinned, []string{m.Self}, m.gitSettings()),
+		Pinned:   slices.Concat(own.Pinned, own.Shared, []string{m.Self}, m.gitSettings()),
 		Sockets:  allowed.Sockets,
 	}
 	for _, use := range m.Start.Config.Agents() {
