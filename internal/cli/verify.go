@@ -34,7 +34,7 @@ func (a *app) verifyRange(ctx context.Context, p *runner.Project, span string, a
 		return err
 	}
 	v := ui.NewVerification(found.Base, found.Tip, found.Commits)
-	if err := a.show(asJSON, v, v.Text(found.NoReceipts)); err != nil || v.Verdict == gate.Pass {
+	if err := a.show(asJSON, v, v.Text()); err != nil || v.Verdict == gate.Pass {
 		return err
 	}
 	return errNoPass

@@ -15,12 +15,13 @@ import (
 // Book reads the receipts of a repository, by tree and only as needed.
 type Book struct {
 	// Require, if set, says why a span's gates are not enough.
-	Require func(gates []gate.Gate) error
+	Require func(Span) error
 
 	repo    *git.Repo
 	signers []Signer
 	files   map[oid.Tree][]file
 	pages   map[oid.Tree]*Page
+	refs    []string
 }
 
 type file struct{ ref, path string }
@@ -49,6 +50,7 @@ func OpenBook(ctx context.Context, repo *git.Repo, prefix string, signers []Sign
 		return nil, err
 	}
 	for _, ref := range refs {
+		b.refs = append(b.refs, ref.Name)
 		entries, err := repo.List(ctx, oid.Tree(ref.Commit))
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", ref.Name, err)
@@ -126,7 +128,7 @@ func (b *Book) span(rules Stored, all []Stored) (Span, error) {
 		return span, errors.New("no check and no reviewer judged it")
 	}
 	if b.Require != nil {
-		if err := b.Require(append([]gate.Gate{rules.Gate}, rules.Required...)); err != nil {
+		if err := b.Require(span); err != nil {
 			return span, fmt.Errorf("it was made under weaker gates than the base requires: %w", err)
 		}
 	}

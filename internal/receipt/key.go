@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"encoding/pem"
 	"errors"
@@ -93,7 +94,7 @@ func NewSigner(name string, publicKey []byte) (Signer, error) {
 // String is the signer's line in an allowed_signers file.
 func (s Signer) String() string {
 	name := strings.Join(strings.FieldsFunc(s.Name, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`,"#*?!`, r) }), "-")
-	return fmt.Sprintf("%s namespaces=%q %s", name, Namespace, bytes.TrimSpace(ssh.MarshalAuthorizedKey(s.key)))
+	return fmt.Sprintf("%s namespaces=%q %s", cmp.Or(name, "signer"), Namespace, bytes.TrimSpace(ssh.MarshalAuthorizedKey(s.key)))
 }
 
 // Same reports whether two signers have one key.
@@ -128,6 +129,9 @@ func ParseSigners(file, content string) ([]Signer, error) {
 	return signers, nil
 }
 
+// ErrStranger is why a receipt with a sound signature may still not count.
+var ErrStranger = errors.New("not a trusted signer")
+
 var errEdited = errors.New("does not match its signature, so it was changed after it was signed")
 
 // signedBy returns which of the signers signed data.
@@ -141,5 +145,5 @@ func signedBy(data, armored []byte, signers []Signer) (Signer, error) {
 			return s, nil
 		}
 	}
-	return Signer{}, fmt.Errorf("is signed by the key %s, which is not a trusted signer", ssh.FingerprintSHA256(sig.PublicKey))
+	return Signer{}, fmt.Errorf("is signed by the key %s, which is %w", ssh.FingerprintSHA256(sig.PublicKey), ErrStranger)
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // incoming holds a remote's refs while they are joined with the local ones.
@@ -30,31 +33,23 @@ func Fetch(ctx context.Context, repo *git.Repo, remote string) (runs int, err er
 	return len(refs), nil
 }
 
-// join makes ref a descendant of theirs that has the receipts of both.
+// join makes ref a descendant of theirs that has the receipts of both. Nothing
+// that a remote has changed or deleted takes a local receipt away.
 func join(ctx context.Context, repo *git.Repo, ref string, theirs git.Ref) error {
 	ours, err := repo.Resolve(ref)
-	if err != nil {
+	if err != nil || ours.Commit == theirs.Commit {
 		return err
 	}
 	if ours.Commit != "" {
-		base, err := repo.MergeBase(ctx, ours.Commit, theirs.Commit)
-		if err != nil || base.Commit == theirs.Commit {
+		if ahead, err := repo.Contains(ctx, ours.Commit, theirs.Commit); err != nil || ahead {
 			return err
 		}
-		if base.Commit != ours.Commit {
-			entries, err := repo.List(ctx, ours.Tree)
-			if err != nil {
-				return err
-			}
-			files := map[string][]byte{}
-			for _, e := range entries {
-				if files[e.Path], err = repo.ReadBlob(e.Hash); err != nil {
-					return err
-				}
-			}
-			if err := repo.AddFiles(ctx, theirs.Name, "Join the receipts of two clones", files); err != nil {
-				return err
-			}
+		files, err := lacking(ctx, repo, oid.Tree(theirs.Commit), ours.Tree)
+		if err == nil && len(files) > 0 {
+			err = repo.AddFiles(ctx, theirs.Name, "Join the receipts of two clones", files)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	joined, err := repo.Resolve(theirs.Name)
@@ -63,6 +58,47 @@ func join(ctx context.Context, repo *git.Repo, ref string, theirs git.Ref) error
 	}
 	return repo.MoveRef(ctx, ref, joined.Commit, ours.Commit)
 }
+
+// lacking returns our receipts that their tree lacks, with the signatures.
+// Where two clones answered one question, ours gets a name of its own.
+func lacking(ctx context.Context, repo *git.Repo, theirs, ours oid.Tree) (map[string][]byte, error) {
+	var hashes [2]map[string]string
+	for i, tree := range []oid.Tree{theirs, ours} {
+		entries, err := repo.List(ctx, tree)
+		if err != nil {
+			return nil, err
+		}
+		hashes[i] = map[string]string{}
+		for _, e := range entries {
+			hashes[i][e.Path] = e.Hash
+		}
+	}
+	taken, have := hashes[0], hashes[1]
+	known := map[[2]string]bool{}
+	for path, hash := range taken {
+		known[[2]string{hash, taken[path+".sig"]}] = true
+	}
+	files := map[string][]byte{}
+	for path, hash := range have {
+		pair := [2]string{hash, have[path+".sig"]}
+		if !storedPath.MatchString(path) || pair[1] == "" || known[pair] {
+			continue
+		}
+		if taken[path] != "" {
+			path = strings.TrimSuffix(path, "json") + text.Digest(pair)[:8] + ".json"
+		}
+		for i, name := range []string{path, path + ".sig"} {
+			var err error
+			if files[name], err = repo.ReadBlob(pair[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return files, nil
+}
+
+// storedPath matches the paths that ralph gives receipts. Others came from a remote, and are not passed on.
+var storedPath = regexp.MustCompile(`^[0-9a-f]{2}/[0-9a-f]+/[^/\x00-\x20]+\.json$`)
 
 // Push sends the local receipts to a remote, on top of those that it has, and
 // returns how many runs there are.

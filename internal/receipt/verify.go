@@ -18,8 +18,11 @@ type Verdict struct {
 	Problem error
 }
 
+// ErrNoReceipt is the Problem of a commit that was made by hand, or whose receipts are in another clone.
+var ErrNoReceipt = errors.New("no receipt names its tree")
+
 var (
-	errNoReceipt = errors.New("no receipt names its tree")
+	errRewritten = errors.New("no receipt names its tree, so it was rebased or amended after the gates judged it")
 	errOtherBase = errors.New("its receipts are for a change from another base, as after a rebase")
 	errUpstream  = errors.New("it builds on a commit that does not pass")
 )
@@ -56,8 +59,12 @@ func (b *Book) Verify(base oid.Tree, commits []git.Logged) ([]Verdict, error) {
 			v.Problem = p.Problems[0]
 		case len(p.Spans) > 0:
 			v.Problem = b.brokenLink(p.Spans[0].Base, base)
+		case slices.Contains(b.refs, Ref(c.Run)) && len(p.Receipts) == 0:
+			v.Problem = errRewritten
+		case len(p.Receipts) > 0:
+			v.Problem = errors.New("there is no receipt of the rules gate")
 		default:
-			v.Problem = errNoReceipt
+			v.Problem = ErrNoReceipt
 		}
 		verdicts[i] = v
 	}

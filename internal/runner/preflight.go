@@ -9,7 +9,6 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/disk"
-	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/workspace"
@@ -52,12 +51,7 @@ func (r *Run) checkGates(ctx context.Context) error {
 			return refuse(loop.NoEvidence, "%s", loop.NoGates)
 		}
 	}
-	require, err := r.project.requiredGates(r.Start.Base)
-	if err == nil && require != nil {
-		if weaker := require(slices.Concat([]gate.Gate{c.Rules}, c.Checks, c.Tiers)); weaker != nil {
-			r.note("`ralph verify` will not pass this run, whose gates differ from the committed ralph.toml's: %s", weaker)
-		}
-	}
+	r.noteWeakerGates(ctx)
 	return nil
 }
 

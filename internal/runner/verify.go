@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/ralph/ralph/internal/config"
-	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
@@ -20,8 +19,6 @@ import (
 type Verified struct {
 	Base, Tip string // as the user would name them
 	Commits   []receipt.Verdict
-	// NoReceipts says that the repository has none at all, as a fresh clone does.
-	NoReceipts bool
 }
 
 // Verify checks the receipts of a range: BASE..TIP, one ref, or "" for the
@@ -57,10 +54,13 @@ func (p *Project) Verify(ctx context.Context, arg string) (v Verified, err error
 	if err != nil {
 		return v, err
 	}
-	if book.Require, err = p.requiredGates(base); err != nil {
+	req, err := p.requirement(ctx, base)
+	if err != nil {
 		return v, err
 	}
-	v.NoReceipts = len(book.Trees()) == 0
+	if req != nil {
+		book.Require = func(span receipt.Span) error { return shortfall(req, span) }
+	}
 	v.Commits, err = book.Verify(fork.Tree, commits)
 	return v, err
 }
@@ -155,17 +155,4 @@ func (p *Project) signers(base oid.Rev) ([]receipt.Signer, error) {
 	}
 	listed, err := receipt.ParseSigners(config.SignersFile, content)
 	return append(listed, own...), Usage(err)
-}
-
-// requiredGates returns the test of a span's gates against base's ralph.toml, or nil if it has none.
-func (p *Project) requiredGates(base oid.Rev) (func([]gate.Gate) error, error) {
-	data, err := p.Repo.ReadFile(base.Tree, config.FileName)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	settings, err := config.Parse(oid.Short(base.Commit)+":"+config.FileName, data)
-	return settings.Require, Usage(err)
 }

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ type Verification struct {
 	Base    string           `json:"base"`
 	Tip     string           `json:"tip"`
 	Commits []VerifiedCommit `json:"commits"`
+
+	unfetched, stranger bool // what may be behind a failure
 }
 
 // VerifiedCommit is one commit of a Verification.
@@ -38,6 +41,8 @@ func NewVerification(base, tip string, verdicts []receipt.Verdict) Verification 
 		switch {
 		case in.Problem != nil:
 			v.Verdict, c.Verdict, c.Detail = gate.Fail, gate.Fail, in.Problem.Error()
+			v.unfetched = v.unfetched || errors.Is(in.Problem, receipt.ErrNoReceipt)
+			v.stranger = v.stranger || errors.Is(in.Problem, receipt.ErrStranger)
 		case in.Span == nil:
 			c.Detail = "no receipts of its own; a later commit's cover it, or it changes nothing"
 		default:
@@ -58,7 +63,7 @@ func passed(span *receipt.Span) string {
 	case receipt.Progress:
 		return "changes only the plan's statuses; signed by " + span.Signer
 	}
-	gates, confinements := []string{span.Gate.String()}, []string{span.Confinement}
+	gates, confinements := []string{span.Gate.String()}, []string{confinement(span.Stored)}
 	for _, r := range span.Passed {
 		name := r.Gate.String()
 		if r.Reviewer.Agent != "" {
@@ -70,15 +75,22 @@ func passed(span *receipt.Span) string {
 		if r.Kind == receipt.Carried {
 			name += " (carried over)"
 		}
-		if gates = append(gates, name); !slices.Contains(confinements, r.Confinement) {
-			confinements = append(confinements, r.Confinement)
+		if gates = append(gates, name); !slices.Contains(confinements, confinement(r)) {
+			confinements = append(confinements, confinement(r))
 		}
 	}
 	return fmt.Sprintf("%s; sandbox: %s; signed by %s", strings.Join(gates, ", "), strings.Join(confinements, ", "), span.Signer)
 }
 
-// Text is the verification for people. noReceipts says that the clone has none at all.
-func (v Verification) Text(noReceipts bool) string {
+func confinement(r receipt.Stored) string {
+	if len(r.Sockets) == 0 {
+		return r.Confinement
+	}
+	return r.Confinement + " with " + text.List(r.Sockets, 5)
+}
+
+// Text is the verification for people.
+func (v Verification) Text() string {
 	var p page
 	failed := 0
 	for _, c := range v.Commits {
@@ -95,12 +107,13 @@ func (v Verification) Text(noReceipts bool) string {
 		return p.String()
 	}
 	p.say("Not verified: %d of %s in %s.", failed, text.Count(len(v.Commits), "commit"), span)
-	commands := []command{{"ralph receipts fetch", "if the receipts were made in another clone"}}
-	if slices.ContainsFunc(v.Commits, func(c VerifiedCommit) bool { return strings.Contains(c.Detail, "not a trusted signer") }) {
-		commands = []command{{"ralph signer add NAME KEY", "on " + v.Base + ", if you trust that key"}}
-	} else if !noReceipts {
-		commands = nil
+	var commands []command
+	if v.unfetched {
+		commands = append(commands, command{"ralph receipts fetch", "if the receipts were made in another clone"})
 	}
-	p.commands(append(commands, command{"ralph run", "on a run's own branch, to have the gates judge what is new"}))
+	if v.stranger {
+		commands = append(commands, command{"ralph signer add NAME KEY", "on " + v.Base + ", if you trust that key"})
+	}
+	p.commands(append(commands, command{text.Command("ralph", "review", v.Base), "on the branch, to have the gates judge it as it is now"}))
 	return p.String()
 }
