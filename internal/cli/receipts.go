@@ -27,10 +27,11 @@ func (a *app) receipts() *cobra.Command {
 					return runner.Usage(fmt.Errorf("there is no remote named origin; name one, as in `ralph receipts %s upstream`", verb))
 				}
 				runs, err := move(ctx, p.Repo, remote)
-				if err == nil {
-					fmt.Fprintf(a.stdout, done+"\n", text.Count(runs, "run"), text.Line(remote, 200))
+				if err != nil {
+					return runner.Usage(err) // the remote's name, the login or the network, as git says
 				}
-				return err
+				fmt.Fprintf(a.stdout, done+"\n", text.Count(runs, "run"), text.Line(remote, 200))
+				return nil
 			}),
 		})
 	}
