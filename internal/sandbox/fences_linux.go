@@ -25,7 +25,9 @@ func forkFenced(o order, args []string) error {
 		return err
 	}
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM) // it goes to the whole group, and is the command's to obey
-	same := func(id int) []syscall.SysProcIDMap { return []syscall.SysProcIDMap{{ContainerID: id, HostID: id, Size: 1}} }
+	same := func(id int) []syscall.SysProcIDMap {
+		return []syscall.SysProcIDMap{{ContainerID: id, HostID: id, Size: 1}}
+	}
 	pid, err := syscall.ForkExec("/proc/self/exe", argv, &syscall.ProcAttr{
 		Env: os.Environ(), Files: []uintptr{0, 1, 2, statusFD},
 		Sys: &syscall.SysProcAttr{
