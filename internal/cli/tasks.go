@@ -31,6 +31,11 @@ func (a *app) tasks() *cobra.Command {
 	return cmd
 }
 
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // readPlan reads a plan as a run would, and outside a repository as a mere file.
 func (a *app) readPlan(cmd *cobra.Command, args []string) (found *plan.Plan, err error) {
 	opened := false
@@ -51,6 +56,8 @@ func (a *app) readPlan(cmd *cobra.Command, args []string) (found *plan.Plan, err
 		err = errors.New("name the plan, as in `ralph tasks PLAN.md`")
 	case len(args) == 0:
 		found, err = plan.Read(plans[0])
+	case plan.IsFlowID(args[0]) && isDir(".flow"):
+		found, err = plan.ReadFlow(plan.FlowSource{Dir: ".flow", Specs: args})
 	default:
 		found, err = plan.Read(args[0])
 	}

@@ -7,8 +7,8 @@ import (
 	"unicode"
 )
 
-// link checks the ids and stated edges of p, and drops any implied edge that
-// contradicts them. fileOf names the file that defines a task.
+// link checks the ids and edges of p. In other tools' formats it drops any
+// implied edge that contradicts the stated ones. fileOf names the file that defines a task.
 func (p *Plan) link(fileOf func(Task) string) error {
 	fail := func(t Task, cause, fix string) error { return refuse(fileOf(t), t.Line, cause, fix) }
 	if len(p.Tasks) > maxTasks {
@@ -58,7 +58,15 @@ func (p *Plan) link(fileOf func(Task) string) error {
 		return fail(p.Tasks[cycle[0]], "tasks wait for each other in a cycle: "+p.showCycle(cycle),
 			"remove one of these dependencies")
 	}
-	p.pruneFollows(index, stated, rank)
+	all := p.allEdges(index, stated)
+	if p.Format != FormatRalphex {
+		p.pruneFollows(index, all, rank)
+	} else if _, cycle := sortGraph(all); cycle != nil {
+		// Here the order is a rule that the plan's author can switch off, and no guess of ours.
+		implied := p.Tasks[cycle[slices.IndexFunc(cycle, func(i int) bool { return len(p.Tasks[i].Follows) > 0 })]]
+		return fail(implied, "tasks wait for each other in a cycle: "+p.showCycle(cycle),
+			fmt.Sprintf(`task %s follows the one before it; give it a line "After: none", or mend the other's`, implied.ID))
+	}
 	return nil
 }
 
@@ -130,20 +138,28 @@ func sortGraph(edges [][]int) (rank, cycle []int) {
 	return rank, nil
 }
 
-// pruneFollows drops the implied edges that repeat a stated one, and those
-// that lie on a cycle and go against rank, the order of the stated edges.
-func (p *Plan) pruneFollows(index map[string]int, stated [][]int, rank []int) {
+// allEdges adds the implied edges to the stated ones, dropping those that repeat one.
+func (p *Plan) allEdges(index map[string]int, stated [][]int) [][]int {
 	all := make([][]int, len(stated))
 	for i := range p.Tasks {
 		t := &p.Tasks[i]
 		if len(t.Follows) > 0 {
 			t.Follows = unique(t.Needs())[len(t.After):]
 		}
+		if len(t.Follows) == 0 {
+			t.Follows = nil
+		}
 		all[i] = slices.Clip(stated[i])
 		for _, id := range t.Follows {
 			all[i] = append(all[i], index[id])
 		}
 	}
+	return all
+}
+
+// pruneFollows drops the implied edges that lie on a cycle and go against
+// rank, the order of the stated edges.
+func (p *Plan) pruneFollows(index map[string]int, all [][]int, rank []int) {
 	component := components(all)
 	for i := range p.Tasks {
 		t := &p.Tasks[i]

@@ -11,7 +11,6 @@ var markdownCases = []struct{ name, content, graph, warning string }{
 	{"each task follows the last", "### Task 1: A\n- [ ] a\n### Task 2: B\n- [ ] b\n", "ralphex: 1 2~1", ""},
 	{"order holds across a done task", "### Task 1: A\n- [ ] a\n### Task 2: B\n- [X] b\n### Iteration 3: C\n- [x] c\n- [ ] d", "ralphex: 1 2=done 3~1", ""},
 	{"After replaces the order", "### Task 1: A\n- [ ] a\n### Task 2: B\nAfter: none\n- [ ] b\n### Task 3a: C\n**after:** Task 1 (schema) and #2.\n- [ ] c\n### Task 4: D\n- [ ] d\nAFTER: 3A\n---\n", "ralphex: 1 2 3a<1,2 4<3a", ""},
-	{"order yields to After", "### Task 1: A\nAfter: 2\n- [ ] a\n### Task 2: B\n- [ ] b\n### Task 3: C\n- [ ] c", "ralphex: 1<2 2 3~2", "task 2 will not wait for task 1"},
 	{"a forward edge alone drops nothing", "### Task 1: A\nAfter: 3\n- [ ] a\n### Task 2: B\nAfter: none\n- [ ] b\n### Task 3: C\n- [ ] c", "ralphex: 1<3 2 3~2", ""},
 	{"After as prose", "### Task 1: A\nAfter: the page loads at once\n- [ ] a\n", "ralphex: 1", "is read as prose"},
 	{"before and after", "### Task 1: A\nBefore: 300ms\nAfter: 100ms\n- [ ] a\n", "ralphex: 1", ""},

@@ -31,7 +31,7 @@ func taskMasterTags(root, stories gjson.Result) []taskList {
 	}
 	var lists []taskList
 	for _, m := range top.members {
-		if o := objectOf(m.value); o.get("tasks").IsArray() && !stories.Exists() {
+		if o := objectOf(m.value); o.get("tasks").IsArray() && (!stories.Exists() || m.key == masterTag) {
 			lists = append(lists, taskList{m.key, o.get("tasks"), objectOf(o.get("metadata"))})
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/step"
+	"github.com/ralph/ralph/internal/workspace"
 )
 
 // Options is a call of `ralph run`.
@@ -146,6 +147,10 @@ func (r *Run) prepare(ctx context.Context, o Options) (err error) {
 	}
 	if err := r.configure(ctx, settings, facts); err != nil || !r.Spends {
 		return err
+	}
+	if path := start.Plan.Path; !start.Record && !start.Plan.Lone && path != "" &&
+		slices.ContainsFunc(r.status.Changed, func(changed string) bool { return workspace.Within(changed, path) }) {
+		r.note("progress is not written into %s, since it has uncommitted changes; ralph still knows what is finished", path)
 	}
 	return r.preflight(ctx, settings, facts)
 }

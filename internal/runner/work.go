@@ -12,6 +12,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/step"
@@ -75,7 +76,7 @@ func (p *Project) defaultRequest(ctx context.Context, flags loop.Request) (loop.
 		}
 		return over(flags, earlier), true
 	}
-	if r, ok := resume(func(s *loop.State) bool { return s.Stop == nil || !s.Stop.Reason.Success() }); ok {
+	if r, ok := resume(unfinished); ok {
 		return r, nil
 	}
 	plans, err := plan.Find(p.Repo.Root)
@@ -100,6 +101,16 @@ func (p *Project) defaultRequest(ctx context.Context, flags loop.Request) (loop.
 		return flags, nil
 	}
 	return flags, usagef("there is no unfinished run and no plan; say what to do, as in `ralph run \"the task\"` or `ralph run PLAN.md`")
+}
+
+// unfinished reports whether a run has work in hand. One that its plan held up
+// before any work has none, and must not hide the work that it waits for.
+func unfinished(s *loop.State) bool {
+	if s.Stop == nil {
+		return true
+	}
+	held := s.Usage.Sessions == 0 && (s.Stop.Reason == loop.Blocked || s.Stop.Reason == loop.NeedsTasks) && len(s.Ready()) == 0
+	return !held && !s.Stop.Reason.Success()
 }
 
 // over returns an earlier request with the flags that are given now.
@@ -208,6 +219,9 @@ func (p *Project) readPlan(r loop.Request, flow plan.FlowSource) (pl *plan.Plan,
 	}
 	pl.Path = r.File
 	for _, t := range pl.Tasks {
+		if at := slices.IndexFunc(t.Files, func(glob string) bool { return !rules.ValidGlob(glob) }); at >= 0 && !t.Status.Finished() {
+			return nil, usagef(`%s:%d: Files of task %s has %q, which is not a glob; write it like "web/**"`, pl.Path, t.Line, t.ID, t.Files[at])
+		}
 		if loop.ReservedID(t.ID) {
 			return nil, usagef("%s:%d: ralph keeps the id %q for a step of its own; give the task another", pl.Path, t.Line, t.ID)
 		}

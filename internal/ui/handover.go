@@ -88,33 +88,52 @@ func name(s *loop.State, t *loop.Task) string {
 	return fmt.Sprintf("Task %s, %s", t.ID, t.Title)
 }
 
-// attention lists the tasks that are stuck, with why and where their work is.
+// attention lists the tasks that are stuck, and those that they hold up.
 func attention(s *loop.State, dir string) []string {
-	var lines []string
+	var lines, waiting []string
 	for _, t := range s.All() {
-		stuck := t.Status == plan.Blocked || t.Status == plan.NeedsHuman
-		if !stuck && (t.Status != plan.Todo || t.Snapshot == nil) {
-			continue
+		lines = append(lines, needs(s, t, dir)...)
+	}
+	for _, t := range s.Tasks {
+		if t.Status == plan.Todo && s.Stop != nil && (s.Stop.Reason == loop.Blocked || s.Stop.Reason == loop.NeedsHuman) {
+			waiting = append(waiting, t.ID)
 		}
-		switch {
-		case stuck:
-			lines = append(lines, fmt.Sprintf("%s, is %s: %s", name(s, t), strings.Replace(statusWord(t.Status), "needs", "waiting for", 1), cmp.Or(t.Reason, "the plan says so")))
-		case t.Feedback != nil:
-			lines = append(lines, fmt.Sprintf("%s, is unfinished; in the last attempt that failed, %s", name(s, t), t.Feedback.Reason))
-		default:
-			lines = append(lines, name(s, t)+", is unfinished")
+	}
+	if len(waiting) > 0 && len(s.Ready()) == 0 {
+		lines = append(lines, "Held up meanwhile: "+text.Count(len(waiting), "task")+" ("+text.List(waiting, mostListed)+")")
+	}
+	return lines
+}
+
+func stuck(t *loop.Task) bool { return t.Status == plan.Blocked || t.Status == plan.NeedsHuman }
+
+// needs says why a task is stuck and where its work is, or nothing if it needs nobody.
+func needs(s *loop.State, t *loop.Task, dir string) []string {
+	var lines []string
+	subject := name(s, t)
+	if !s.Own(t) {
+		subject += ","
+	}
+	switch {
+	case stuck(t):
+		lines = append(lines, fmt.Sprintf("%s is %s: %s", subject, strings.Replace(statusWord(t.Status), "needs", "waiting for", 1), cmp.Or(t.Reason, "the plan says so")))
+	case t.Status != plan.Todo || t.Snapshot == nil:
+		return nil
+	case t.Feedback != nil:
+		lines = append(lines, fmt.Sprintf("%s is unfinished; in the last attempt that failed, %s", subject, t.Feedback.Reason))
+	default:
+		lines = append(lines, subject+" is unfinished")
+	}
+	if f := t.Feedback; f != nil && f.Log != "" && !strings.HasPrefix(f.Gate, string(gate.Review)) {
+		for _, line := range append(firstLines(f.Output, 4), "whole output: "+filepath.Join(dir, f.Log)) {
+			lines = append(lines, "  "+line)
 		}
-		if f := t.Feedback; f != nil && f.Log != "" && !strings.HasPrefix(f.Gate, string(gate.Review)) {
-			for _, line := range append(firstLines(f.Output, 4), "whole output: "+filepath.Join(dir, f.Log)) {
-				lines = append(lines, "  "+line)
-			}
-		}
-		for _, f := range gate.InState(t.Ledger.Findings, gate.Open) {
-			lines = append(lines, "  "+f.String())
-		}
-		if snap := t.Snapshot; snap != nil && snap.Rev.Tree != snap.Parent.Tree {
-			lines = append(lines, "  its work is kept: git show "+snap.Ref)
-		}
+	}
+	for _, f := range gate.InState(t.Ledger.Findings, gate.Open) {
+		lines = append(lines, "  "+f.String())
+	}
+	if snap := t.Snapshot; snap != nil && snap.Rev.Tree != snap.Parent.Tree {
+		lines = append(lines, "  its work is kept: git show "+snap.Ref)
 	}
 	return lines
 }
@@ -243,17 +262,27 @@ func tally(s *loop.State) string {
 	return line
 }
 
+// decisions lists what a person can do with a task that is stuck.
+func decisions(s *loop.State, t *loop.Task) []command {
+	id := text.Command(t.ID)
+	retry := command{"ralph retry " + id + " --note TEXT", "try again, with your advice or answer"}
+	accept, skip := command{"ralph accept " + id + " --reason TEXT", "take it as it is, on the record"}, command{"ralph skip " + id, "drop it"}
+	switch {
+	case s.Own(t):
+		return []command{retry, accept}
+	case t.Snapshot != nil:
+		return []command{retry, accept, skip}
+	}
+	if accept.why = "call it done, on the record"; t.Status == plan.NeedsHuman {
+		return []command{accept, skip}
+	}
+	return []command{{"ralph retry " + id, "have a worker do it all the same"}, accept, skip}
+}
+
 func next(s *loop.State) []command {
 	var commands []command
-	if at := slices.IndexFunc(s.All(), func(t *loop.Task) bool { return t.Status == plan.Blocked || t.Status == plan.NeedsHuman }); at >= 0 {
-		t := s.All()[at]
-		id := text.Command(t.ID)
-		if t.Snapshot != nil || t.Status == plan.Blocked || s.Own(t) {
-			commands = append(commands, command{"ralph retry " + id + " --note TEXT", "try again, with your advice or answer"})
-		}
-		commands = append(commands,
-			command{"ralph accept " + id + " --reason TEXT", "take it as it is, on the record"},
-			command{"ralph skip " + id, "drop it"})
+	if at := slices.IndexFunc(s.All(), stuck); at >= 0 {
+		commands = decisions(s, s.All()[at])
 	}
 	switch s.Stop.Reason {
 	case loop.Done, loop.NoWork:
