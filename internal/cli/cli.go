@@ -117,13 +117,17 @@ func (a *app) root() *cobra.Command {
 		a.guard(),
 		a.init(),
 		a.log(),
+		a.pause(),
 		a.receipts(),
+		a.resume(),
 		a.retry(),
 		a.run(),
 		a.signer(),
 		a.skip(),
 		a.status(),
+		a.stop(),
 		a.tasks(),
+		a.tell(),
 		a.verify(),
 	)
 	return root

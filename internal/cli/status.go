@@ -33,14 +33,13 @@ func (a *app) status() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var others []string
+			status := ui.NewStatus(state, alive)
 			for _, other := range runs {
 				if other != run && len(args) == 0 {
-					others = append(others, other.ID)
+					status.Others = append(status.Others, ui.NewRunStatus(other))
 				}
 			}
-			status := ui.NewStatus(state, alive)
-			return a.show(asJSON, status, status.Text(run.Dir)+ui.Others(others))
+			return a.show(asJSON, status, status.Text(run.Dir)+ui.Others(status.Others))
 		}),
 	}
 	jsonFlag(cmd, &asJSON)

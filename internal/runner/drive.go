@@ -37,6 +37,9 @@ func (r *Run) Drive(ctx context.Context, view View) (*loop.State, error) {
 	if err := repo.SetRef(ctx, step.WorkRefs(r.Start.Run)+"/base", r.Start.Tip.Commit); err != nil {
 		return nil, err
 	}
+	if err := r.Journal.DropStale(born); err != nil {
+		return nil, err
+	}
 	w, err := r.Journal.Open()
 	if err != nil {
 		return nil, err
@@ -104,7 +107,7 @@ func (d *driver) drive(ctx context.Context) error {
 		}
 	}
 	if errors.Is(err, context.Canceled) {
-		return d.record(d.journal.State.Interrupt())
+		return d.record(d.cutShort())
 	}
 	return err
 }
@@ -188,13 +191,24 @@ func (d *driver) await(ctx context.Context, tick <-chan time.Time) error {
 	return nil
 }
 
-// takeDecisions records what people have decided from other terminals. One
-// that events have overtaken is dropped.
+// takeDecisions records what people have decided from other terminals, and
+// how they steer. A decision that events have overtaken is dropped. After a
+// stop at once it returns the cancellation that cuts the steps short.
 func (d *driver) takeDecisions() error {
-	return d.Journal.Receive(func(e loop.Event) error {
-		if decided, ok := e.(*loop.Decided); ok && d.journal.State.Allows(decided, true) == nil {
-			return d.record(decided)
+	state := d.journal.State
+	err := d.Journal.Receive(func(e loop.Event) error {
+		switch e := e.(type) {
+		case *loop.Decided:
+			if state.Allows(e, true) == nil {
+				return d.record(e)
+			}
+		case *loop.Steered:
+			return d.record(e)
 		}
 		return nil
 	})
+	if err == nil && state.Aborting {
+		return context.Canceled
+	}
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
@@ -21,6 +22,8 @@ type Status struct {
 	BaseCommit oid.Commit   `json:"base_commit"`
 	Tasks      []TaskStatus `json:"tasks"`
 	Usage      loop.Usage   `json:"usage"`
+	// Others holds the repository's other runs, when no run was named.
+	Others []RunStatus `json:"other_runs,omitempty"`
 
 	state *loop.State
 }
@@ -38,6 +41,7 @@ type TaskStatus struct {
 // The states of a run.
 const (
 	running     = "running"
+	paused      = "paused"
 	waiting     = "waiting"
 	stopped     = "stopped"
 	interrupted = "interrupted"
@@ -53,6 +57,8 @@ func NewStatus(s *loop.State, alive bool) Status {
 		st.State, st.Stop = interrupted, &s.Stop.Reason
 	case !alive:
 		st.State = interrupted
+	case s.Paused:
+		st.State = paused
 	case len(s.InFlight) > 0 && !slices.ContainsFunc(s.InFlight, func(b *loop.Began) bool { return b.Action != loop.ActWait }):
 		st.State = waiting
 	default:
@@ -111,12 +117,55 @@ func (st Status) Text(dir string) string {
 	for _, b := range s.InFlight {
 		p.say("Now %s%s.", doing(b), strings.TrimSuffix(", for task "+b.Task, ", for task "))
 	}
+	if st.State == paused {
+		p.commands([]command{{"ralph resume", "go on"}, {"ralph stop", "end the run here"}})
+	}
 	return p.String()
 }
 
-// Others names the runs besides the one that is shown.
-func Others(ids []string) string {
+// RunStatus is a run in a list of runs.
+type RunStatus struct {
+	Run   string       `json:"run"`
+	State string       `json:"state"`
+	Stop  *loop.Reason `json:"stop"`
+
+	progress string
+}
+
+// NewRunStatus reads where a run stands. One whose journal cannot be read is
+// listed all the same, and `ralph status RUN` says what is wrong with it.
+func NewRunStatus(run journal.Run) RunStatus {
+	alive := run.Alive()
+	replay, err := run.Read(nil)
+	if err != nil || replay.State.Plan == nil {
+		return RunStatus{Run: run.ID, State: interrupted, progress: "its journal cannot be read"}
+	}
+	st := NewStatus(replay.State, alive)
+	return RunStatus{Run: run.ID, State: st.State, Stop: st.Stop, progress: tally(replay.State)}
+}
+
+// Others lists the runs besides the one that is shown, the live ones first.
+func Others(runs []RunStatus) string {
+	var live, past []string
+	width := 0
+	for _, r := range runs {
+		width = max(width, len(r.Run))
+	}
+	for _, r := range runs {
+		state := r.State
+		if state == stopped {
+			state += ", " + string(*r.Stop)
+		}
+		if line := fmt.Sprintf("%-*s  %-16s  %s", width, r.Run, state, r.progress); r.State == stopped || r.State == interrupted {
+			past = append(past, line)
+		} else {
+			live = append(live, line)
+		}
+	}
+	if more := len(past) - mostListed; more > 1 {
+		past = append(past[:mostListed], fmt.Sprintf("… and %d more, which `ralph status --json` has", more))
+	}
 	var p page
-	p.list("Other runs, for `ralph status RUN`", ids[:min(len(ids), mostListed)])
+	p.list("Other runs, for `ralph status RUN`", append(live, past...))
 	return p.String()
 }
