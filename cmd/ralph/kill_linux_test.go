@@ -73,6 +73,8 @@ var ordeals = map[string]ordeal{
 		calls:   []string{"worker 1 1"},
 		commits: 2,
 	},
+	"a person gives guidance": steeredBy("tell", "Count in threes"),
+	"a person pauses":         steeredBy("pause"),
 	"the set-up fails once": {
 		files:   map[string]string{"repo/ralph.toml": `setup = 'test -e "$OUT/tried" || ! touch "$OUT/tried"'`},
 		work:    "Count",
@@ -80,6 +82,27 @@ var ordeals = map[string]ordeal{
 		calls:   []string{"worker 1 1", "reviewer 1 1 general"},
 		commits: 1,
 	},
+}
+
+// steeredBy is killed with the steering both in its journal and in its inbox.
+func steeredBy(args ...string) ordeal {
+	return ordeal{
+		work: "Count", kills: "steered", calls: []string{"worker 1 1", "reviewer 1 1 general"}, commits: 1,
+		meanwhile: func(t *testing.T, w world, e journalEvent) {
+			switch times := strings.Count(strings.Join(w.journal(), ""), `"steered"`); {
+			case e.Type == "start" && times == 0:
+				cmd := w.command("ralph", args...)
+				if err := cmd.Start(); err != nil {
+					t.Fatal(err)
+				}
+				waitUntil(t, "the steering", func() bool { return w.sh(t, "find .git/ralph -path '*/inbox/*.json'") != "" })
+				_ = cmd.Process.Kill()
+				_ = cmd.Wait()
+			case e.Type == "stop" && times != 1:
+				t.Errorf("the journal has the steering %d times", times)
+			}
+		},
+	}
 }
 
 func TestKillAfterEachEvent(t *testing.T) {
@@ -117,7 +140,7 @@ func TestKillAfterAWait(t *testing.T) {
 }
 
 func TestEveryEventHasItsKillAndItsDocs(t *testing.T) {
-	kills := []string{"waited", "steered"}
+	kills := []string{"waited"}
 	for _, o := range ordeals {
 		kills = append(kills, strings.Fields(o.kills)...)
 	}

@@ -1,0 +1,18 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestSteering runs the scripts in which a second terminal acts on a live run.
+func TestSteering(t *testing.T) {
+	t.Parallel()
+	params := scripts("testdata/steer", binary)
+	// await SCRIPT waits until a shell script succeeds. Its limit only ends a test that would hang.
+	params.Cmds["await"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		ts.Check(ts.Exec("sh", "-c", `for i in $(seq 1200); do sh -c "$0" >/dev/null 2>&1 && exit; sleep 0.1; done; exit 1`, args[0]))
+	}
+	testscript.Run(t, params)
+}
