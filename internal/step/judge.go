@@ -40,7 +40,7 @@ func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
 	case q.Gate.Kind == gate.Sample:
 		err = j.sample(ctx, s, e)
 	case q.Gate.Kind == gate.Proof:
-		j.proof(ctx, s, e)
+		err = j.proof(ctx, s, e)
 	default:
 		err = j.review(ctx, s, e)
 	}

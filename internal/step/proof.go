@@ -39,10 +39,14 @@ func (j *job) hear(b *loop.Began, a agent.Activity) {
 
 // proof checks that what the evidence refers to exists. Whether it proves its
 // box is for the reviewers.
-func (j *job) proof(ctx context.Context, s loop.Judge, e *loop.Judged) {
+func (j *job) proof(ctx context.Context, s loop.Judge, e *loop.Judged) error {
+	changes, err := j.Repo.Changes(ctx, s.Question.Base, s.Question.Tree)
+	if err != nil {
+		return err
+	}
 	var ran []string
 	for _, g := range s.Gates {
-		if g.Overlay == "" {
+		if g.Overlay == "" && applies(g, changes) {
 			ran = append(ran, text.Line(g.Run, 1000), text.Line(g.Probe, 1000))
 		}
 	}
@@ -71,4 +75,5 @@ func (j *job) proof(ctx context.Context, s loop.Judge, e *loop.Judged) {
 		e.Verdict, e.Output = gate.Fail, excerpt(strings.Join(problems, "\n"))
 		e.Reason = fmt.Sprintf("the evidence for %d of %d boxes does not hold", len(problems), len(s.Question.Evidence))
 	}
+	return nil
 }

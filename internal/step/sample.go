@@ -25,7 +25,7 @@ func (j *job) sample(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 	if err != nil {
 		return err
 	}
-	if len(g.When) > 0 && !slices.ContainsFunc(changes, func(c git.Change) bool { return rules.Match(g.When, c.New.Path) }) {
+	if !applies(g, changes) {
 		e.Verdict, e.Unneeded = gate.Pass, true
 		return nil
 	}
@@ -61,6 +61,11 @@ func (j *job) sample(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		e.Verdict, e.Reason, e.Exit, e.Output, e.Log = gate.Fail, j.Secrets.Hide(failure.Reason), failure.Exit, failure.Output, failure.Log
 	}
 	return nil
+}
+
+// applies reports whether a gate runs for a change.
+func applies(g gate.Gate, changes []git.Change) bool {
+	return len(g.When) == 0 || slices.ContainsFunc(changes, func(c git.Change) bool { return rules.Match(g.When, c.New.Path) })
 }
 
 // invocation is one run of a sample.

@@ -16,8 +16,9 @@ func lazy(expr string) func() *regexp.Regexp {
 }
 
 var (
-	bullet    = lazy(`^\s*(?:(?:[-+*•]|\d+[.)])\s+)?(?:\[[ xX]\]\s+)?`)
-	separator = lazy(`\*\*|__|:\s|:$|\s[-–—→]\s|\n`)
+	bullet   = lazy(`^\s*(?:(?:[-+*•]|\d+[.)])\s+)?(?:\[[ xX]\]\s+)?`)
+	boldEnd  = lazy(`\*\*+ ?:?(?:\s*[-–—→]\s)?`)
+	plainEnd = lazy(`(?:__:?|:_*(?:\s|$)|\s[-–—→]\s|\n)(?:\s*-\s)?`)
 )
 
 // claimsIn gives the entries of a section, each without its bullet and with
@@ -53,23 +54,24 @@ type reading struct{ key, evidence string }
 // hold a colon or bold words. A bold name ends only where bold does.
 func readings(claim string) []reading {
 	const most = 16
-	var all, bold []reading
-	for _, at := range separator().FindAllStringIndex(claim, most) {
-		if at[0] == 0 {
-			continue
-		}
-		rest := strings.TrimLeft(claim[at[1]:], " \t\n:–—→")
-		r := reading{key(claim[:at[0]]), unescape(strings.TrimPrefix(rest, "- "))}
-		if len(all) > 0 && all[len(all)-1].key == r.key && !strings.HasPrefix(claim[at[0]:], "**:") {
-			r.evidence = strings.TrimPrefix(r.evidence, "** ")
-			all = all[:len(all)-1]
-		}
-		if all = append(all, r); strings.HasPrefix(claim, "**") && strings.HasPrefix(claim[at[0]:], "**") {
-			bold = append(bold, r)
-		}
+	ends := plainEnd
+	if strings.HasPrefix(claim, "**") {
+		ends = boldEnd
 	}
-	if len(bold) > 0 {
-		all = bold
+	var all []reading
+	settled := false // the last reading ended in a colon
+	for _, at := range ends().FindAllStringIndex(masked(claim), most) {
+		r := reading{key(claim[:at[0]]), unescape(strings.TrimSpace(claim[at[1]:]))}
+		same := len(all) > 0 && all[len(all)-1].key == r.key
+		switch {
+		case at[0] == 0, same && settled:
+			continue
+		case same:
+			all[len(all)-1] = r
+		default:
+			all = append(all, r)
+		}
+		settled = strings.Contains(claim[at[0]:at[1]], ":")
 	}
 	slices.Reverse(all)
 	return all
@@ -95,8 +97,9 @@ func match(entries []Entry, claims []string) {
 			continue
 		}
 		r := ways[at]
-		e := &entries[waiting[r.key][0]]
-		e.Evidence = strings.TrimSpace(e.Evidence + "\n" + r.evidence)
+		if e := &entries[waiting[r.key][0]]; len(e.Evidence) < maxEvidence {
+			e.Evidence = strings.TrimSpace(e.Evidence + "\n" + r.evidence)
+		}
 		if len(waiting[r.key]) > 1 {
 			waiting[r.key] = waiting[r.key][1:]
 		}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"pgregory.net/rapid"
 )
 
 func code(s string) string { return strings.ReplaceAll(s, "´", "`") }
@@ -89,6 +91,27 @@ func TestSectionIsReadBack(t *testing.T) {
 	got := Section([]Entry{{"a\n# b", "\x1b[31mc\n- [x] d <img>"}})
 	if want := "## Proof of Work\n\n- **a # b**: c - \\[x] d \\<img>\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAnyTextSurvivesTheSection(t *testing.T) {
+	bits := rapid.SampledFrom([]string{"a", "b.go:1", " ", "*", "**", "_", "__", "`", "``", "\\", ":", ": ", "<", "[", "]", "#", " - ", "é"})
+	line := rapid.Custom(func(t *rapid.T) string {
+		return strings.Join(strings.Fields("x"+strings.Join(rapid.SliceOfN(bits, 0, 8).Draw(t, "bits"), "")), " ")
+	})
+	for seed := range 3000 {
+		want := []Entry{{line.Example(2 * seed), line.Example(2*seed + 1)}}
+		section := Section(want)
+		if got := Ticked("- [x] " + want[0].Box + "\n\n" + section); !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q, from %q", got, want, section)
+		}
+	}
+}
+
+func BenchmarkTicked(b *testing.B) {
+	requirement := strings.Repeat("- [x] A box\n", 20_000) + "## Proof of Work\n" + strings.Repeat("- **A box**: a.go:1 ``` `` `\n", 60_000)
+	for b.Loop() {
+		Ticked(requirement)
 	}
 }
 

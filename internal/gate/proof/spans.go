@@ -61,6 +61,19 @@ func unescape(s string) string {
 	return inProse(s, func(prose string) string { return escaped().ReplaceAllString(prose, "$1") })
 }
 
+// masked returns s, at the same length, without its code spans and escapes.
+func masked(s string) string {
+	var b strings.Builder
+	for _, p := range pieces(s) {
+		if p.code {
+			b.WriteString(strings.Repeat("x", len(p.text)))
+		} else {
+			b.WriteString(escaped().ReplaceAllString(p.text, "xx"))
+		}
+	}
+	return b.String()
+}
+
 func inProse(s string, change func(string) string) string {
 	var b strings.Builder
 	for _, p := range pieces(s) {
