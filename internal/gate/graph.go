@@ -18,12 +18,6 @@ type Graph struct {
 	Exempt bool
 }
 
-// The reasons why a tier that would pass has no verdict.
-const (
-	GraphUnused     = "the code graph was available, and it did not use it"
-	GraphNoFallback = "the code graph was unavailable, and it did not say what it did instead"
-)
-
 // graphTries is how many failed calls, with none answered, show that the
 // server is at fault and not the call.
 const graphTries = 2
@@ -46,9 +40,10 @@ func (g Graph) Weigh(j *Judgement, a ReviewerAnswer, use agent.GraphUse) (fault 
 	case g.Exempt:
 		j.Graph = "not needed for this change"
 	case g.Unavailable == "":
-		j.Graph, fault = "not used", GraphUnused
+		j.Graph, fault = "not used", "the code graph was available, and it did not use it"
 	case !a.GraphFallback.stated():
-		j.Graph, fault = "unavailable ("+g.Unavailable+")", GraphNoFallback
+		j.Graph = "unavailable (" + g.Unavailable + ")"
+		fault = "the code graph was " + j.Graph + ", and it did not say what it did instead"
 	default:
 		j.Graph = fmt.Sprintf("unavailable (%s); instead: %s", g.Unavailable, a.GraphFallback)
 	}
