@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -41,6 +43,7 @@ type acpClient struct {
 	incoming *io.PipeWriter
 	kinds    map[string]acp.ToolKind // of the tool calls under way
 	refused  bool                    // it answered a request with an error
+	notice   string                  // its latest piece of a message, if that is an error of the CLI's own
 }
 
 func (c *acpClient) exec(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
@@ -111,6 +114,8 @@ func (c *acpClient) finish(response acp.PromptResponse, err error) {
 	}
 	refusal, _ := errors.AsType[*acp.RequestError](err)
 	switch {
+	case err == nil && c.notice != "":
+		c.fail(diagnose(0, c.notice))
 	case err == nil && response.StopReason == acp.StopReasonEndTurn:
 		c.succeed()
 	case err == nil:
@@ -124,6 +129,10 @@ func (c *acpClient) finish(response acp.PromptResponse, err error) {
 		c.fail(diagnose(0, fmt.Sprintf("%s (code %d) %s", refusal.Message, refusal.Code, refusal.Data)))
 	}
 }
+
+// copilotNotice is how Copilot reports an error: as one piece of a message,
+// before an ordinary end. The model's own words come in smaller pieces.
+var copilotNotice = regexp.MustCompile(`^Error: .{20}`)
 
 type acpMessage struct {
 	Method string
@@ -157,12 +166,15 @@ func (c *acpClient) note(m acpMessage) {
 	switch u := m.Params.Update; u.SessionUpdate {
 	case "agent_message_chunk":
 		c.hear(u.Content.Text)
+		if c.notice = ""; filepath.Base(c.spec.Command[0]) == "copilot" && copilotNotice.MatchString(u.Content.Text) {
+			c.notice = u.Content.Text
+		}
 	case "usage_update":
 		if u.Cost.Currency == "USD" && u.Cost.Amount > 0 {
 			c.usage.CostUSD = &u.Cost.Amount
 		}
 	case "tool_call", "tool_call_update":
-		if u.SessionUpdate == "tool_call" {
+		if c.notice = ""; u.SessionUpdate == "tool_call" {
 			c.use(string(cmp.Or(u.Kind, acp.ToolKindOther)), u.Title)
 		}
 		kind := cmp.Or(u.Kind, c.kinds[u.ToolCallID])

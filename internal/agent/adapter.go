@@ -27,6 +27,7 @@ type profile struct {
 	tested     string   // the version that the conformance suite runs, if any
 	help       []string // the arguments that list the flags in use
 	efforts    []string
+	unpriced   bool // it reports tokens, and never a cost
 	reviewOnly bool
 	takesGraph bool // it can be given a code graph, and its events show the calls
 	// reviewsCopy is set when no flag keeps the CLI from loading the workspace's

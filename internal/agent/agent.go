@@ -103,6 +103,7 @@ type Result struct {
 type Account struct {
 	Description string
 	Metered     bool // billed by use, as far as is known
+	Unpriced    bool `json:",omitempty"` // its CLI reports tokens, and never a cost
 	Version     string
 	// Doubt says that the CLI does not list the model, which may work all the same.
 	Doubt string `json:",omitempty"`

@@ -126,6 +126,11 @@ func TestACP(t *testing.T) {
 		})
 	}
 	t.Run("401", func(t *testing.T) { rigFor(t, Worker, goose).run(LoggedOut, Fail(401, "Bad key")) })
+	for status, class := range map[int]Class{401: LoggedOut, 429: UsageLimit} {
+		t.Run(fmt.Sprint("copilot/", status), func(t *testing.T) {
+			rigFor(t, Worker, "copilot --acp").run(class, Fail(status, "No", "Retry-After", "0"))
+		})
+	}
 	t.Run("hang", func(t *testing.T) { hangs(rigFor(t, Worker, goose)) })
 	t.Run("killed", func(t *testing.T) { isKilled(rigFor(t, Worker, goose)) })
 	t.Run("model", func(t *testing.T) {

@@ -24,9 +24,10 @@ type codex struct{}
 func (codex) profile() profile {
 	return profile{
 		name: "codex", programs: []string{"codex"}, tested: "0.177.3", help: []string{"exec", "--help"}, efforts: efforts, takesGraph: true,
-		install: "run `npm install -g @openai/codex`",
-		models:  "`codex debug models` lists OpenAI's",
-		login:   "run `codex login`, or set a valid key for its provider",
+		unpriced: true,
+		install:  "run `npm install -g @openai/codex`",
+		models:   "`codex debug models` lists OpenAI's",
+		login:    "run `codex login`, or set a valid key for its provider",
 	}
 }
 
@@ -110,6 +111,9 @@ func (codex) account(ctx context.Context, p prober) (Account, error) {
 	if provider := config.Providers[config.Provider]; config.Provider != "" && config.Provider != "openai" && !provider.OpenAIAuth {
 		description := "provider " + config.Provider
 		if provider.Key != "" {
+			if p.getenv(provider.Key) == "" && !strings.Contains(string(readSmall(codexDir(p.Env)+"/.env")), provider.Key) {
+				return Account{}, fmt.Errorf("codex has no key for its %s: set %s", text.Line(description, maxLine), text.Line(provider.Key, maxLine))
+			}
 			description += ", API key in " + provider.Key
 		}
 		return Account{Description: text.Line(description, maxLine), Metered: true}, nil

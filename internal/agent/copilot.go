@@ -16,9 +16,10 @@ type copilot struct{}
 func (copilot) profile() profile {
 	return profile{
 		name: "copilot", programs: []string{"copilot"}, tested: "1.0.102", help: []string{"--help"}, efforts: efforts,
-		install: "run `npm install -g @github/copilot`",
-		models:  "`copilot help config` lists GitHub's",
-		login:   "run `copilot login`, or set a valid COPILOT_GITHUB_TOKEN",
+		unpriced: true,
+		install:  "run `npm install -g @github/copilot`",
+		models:   "`copilot help config` lists GitHub's",
+		login:    "run `copilot login`, or set a valid COPILOT_GITHUB_TOKEN",
 	}
 }
 

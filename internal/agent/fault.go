@@ -40,6 +40,9 @@ var (
 		`issue with the selected model`, `requested entity was not found`, `cannot use this model`)
 	flagWords = anyOf(`(unknown|unexpected|unrecognized) (option|argument|flag)`)
 
+	// plainFault is all that counts from a program that has no events, and only as its last line.
+	plainFault = anyOf(`(hit|reached) your [^.]{0,40}limit`, `usage limit reached`, `out of (\w+ )?usage`, `^\W*(error: )?not logged in`, `^API Error: (401|429|5\d\d)\b`)
+
 	statusInText = regexp.MustCompile(`(?i)\b(?:status|error|code|http)\W{0,4}([45]\d\d)\b`)
 )
 
@@ -74,9 +77,9 @@ func (s *session) advise(f fault) (Class, string) {
 	p := s.profile
 	atStart := f.class == Crash && len(s.tools) == 0 && s.message == "" && s.usage.OutputTokens == 0
 	switch {
-	case s.opaque:
 	case f.class == LoggedOut:
 		return LoggedOut, "To mend it: " + p.login
+	case s.opaque:
 	case atStart && modelWords.MatchString(f.message):
 		advice := fmt.Sprintf("Unknown model %q: name one that this account can use, as %s:MODEL", cmp.Or(s.spec.Model, s.model, "(the default)"), p.name)
 		return Unusable, strings.TrimSuffix(advice+"; "+p.models, "; ")

@@ -17,9 +17,10 @@ type gemini struct{}
 func (gemini) profile() profile {
 	return profile{
 		name: "gemini", programs: []string{"gemini"}, tested: "0.72.0", help: []string{"--help"}, reviewsCopy: true,
-		install: "run `npm install -g @google/gemini-cli`",
-		models:  "`gemini models list` lists them",
-		login:   "run `gemini` and sign in, or set a valid GEMINI_API_KEY",
+		unpriced: true,
+		install:  "run `npm install -g @google/gemini-cli`",
+		models:   "`gemini models list` lists them",
+		login:    "run `gemini` and sign in, or set a valid GEMINI_API_KEY",
 	}
 }
 

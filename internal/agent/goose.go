@@ -14,9 +14,10 @@ type goose struct{}
 func (goose) profile() profile {
 	return profile{
 		name: "goose", programs: []string{"goose"}, tested: "1.52.0", help: []string{"run", "--help"}, reviewsCopy: true,
-		install: "install the goose CLI from https://github.com/aaif-goose/goose",
-		models:  "write goose:PROVIDER/MODEL, with the names that `goose configure` offers",
-		login:   "run `goose configure`, or set a valid key for its provider",
+		unpriced: true,
+		install:  "install the goose CLI from https://github.com/aaif-goose/goose",
+		models:   "write goose:PROVIDER/MODEL, with the names that `goose configure` offers",
+		login:    "run `goose configure`, or set a valid key for its provider",
 	}
 }
 

@@ -43,11 +43,22 @@ func (opencode) launch(s *session) (launch, error) {
 	return l, err
 }
 
-func (opencode) account(context.Context, prober) (Account, error) {
+func (opencode) account(_ context.Context, p prober) (Account, error) {
+	config, data := home(p.Env).xdg("opencode")
+	setUp := slices.ContainsFunc(append(below(config, "opencode.json opencode.jsonc config.json"), data+"/auth.json"), func(path string) bool {
+		return opencodeLogin.Match(readSmall(path))
+	})
+	if !setUp && p.spec.Model == "" && !slices.ContainsFunc(p.Env, opencodeKey.MatchString) {
+		return Account{Description: "no login was found, so its free hosted models may get your code", Metered: true}, nil
+	}
 	return Account{Description: "the provider that opencode is set up with", Metered: true}, nil
 }
 
-var opencodeVariable = regexp.MustCompile(`\{env:(\w+)\}`)
+var (
+	opencodeLogin    = regexp.MustCompile(`"(provider|model|type)"`)
+	opencodeKey      = regexp.MustCompile(`^(\w+_API_KEY|OPENCODE_CONFIG\w*|AWS_\w+)=.`)
+	opencodeVariable = regexp.MustCompile(`\{env:(\w+)\}`)
+)
 
 func (opencode) footprint(h home) Footprint {
 	config, data := h.xdg("opencode")

@@ -45,7 +45,7 @@ func Probe(ctx context.Context, spec Spec, call Call) (Account, error) {
 	if err != nil {
 		return Account{}, err
 	}
-	account.Version = version
+	account.Version, account.Unpriced = version, p.profile.unpriced
 	account.Doubt, err = p.checkModel(ctx, a, version)
 	return account, err
 }

@@ -57,6 +57,7 @@ func TestWhoPays(t *testing.T) {
 		{"claude", ".claude/.credentials.json", claudeLogin, []string{noKey}, "{Claude subscription false"},
 		{"claude", ".claude/.credentials.json", claudeLogin, nil, "{API key in ANTHROPIC_API_KEY (your login is not used) true"},
 		{"codex", "", "", nil, "{provider scripted, API key in SCRIPTED_MODEL_KEY true"},
+		{"codex", "", "", []string{"SCRIPTED_MODEL_KEY="}, "codex has no key for its provider scripted: set SCRIPTED_MODEL_KEY"},
 		{"codex", ".codex/config.toml", "", nil, "codex is not logged in: run `codex login`"},
 		{"copilot", "", "", []string{"COPILOT_PROVIDER_BASE_URL="}, "copilot is not logged in: run `copilot login`"},
 		{"goose", "", "", []string{"GOOSE_PROVIDER="}, "goose is not logged in: run `goose configure`"},

@@ -101,6 +101,14 @@ func TestCommand(t *testing.T) {
 	wantContains(t, log.String(), "noise", "the prompt")
 
 	wantContains(t, run(t, mine, standIn(t, "mine", "echo done; echo rate limit >&2; exit 3"), Crash).Detail, "status 3: rate limit")
+	for said, class := range map[string]Class{
+		"You have hit your usage limit": UsageLimit, "API Error: 529": Transient, "Not logged in": LoggedOut,
+		"You have hit your usage limit\npanic: oops": Crash,
+	} {
+		run(t, mine, standIn(t, "mine", "echo '"+said+"' >&2; exit 1"), class)
+		run(t, mine, standIn(t, "mine", "echo '"+said+"'; exit 1"), Crash)
+		run(t, mine, standIn(t, "mine", "echo '"+said+"' >&2"), Answered)
+	}
 	wantContains(t, run(t, mine, standIn(t, "other", ""), Unusable).Detail, "[agent.mine]")
 	call = standIn(t, "mine", "echo done; sleep 600")
 	call.Session = 100 * time.Millisecond

@@ -48,7 +48,7 @@ type session struct {
 	abandoned *fault // what ralph gave up on
 	retry     *fault // what it is trying to get past
 	refusals  int    // retries in a row that the provider refused for the login
-	opaque    bool   // it has no events, and so no error channel to trust
+	opaque    bool   // it has no events, and its stderr may hold anything
 	stderr    *text.Tail
 	linger    *time.Timer
 }
@@ -185,7 +185,11 @@ func (s *session) conclude(exit proc.Result) Result {
 		return s.failed(fault{class: Timeout, message: fmt.Sprintf("still running after %s (limits.session)", s.Session)})
 	}
 	cause := lastLines(s.Secrets.Hide(s.stderr.String()))
-	if f := diagnose(0, cause); f.class != Crash && !s.opaque {
+	if s.opaque {
+		if last := cause[strings.LastIndexByte(cause, '\n')+1:]; plainFault.MatchString(last) {
+			return s.failed(diagnose(0, last))
+		}
+	} else if f := diagnose(0, cause); f.class != Crash {
 		return s.failed(f)
 	}
 	ending := fmt.Sprintf("exited with status %d", exit.Code)
