@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/text"
@@ -45,10 +45,7 @@ func Doctor(ctx context.Context, dir string, env []string, o Options, report fun
 			report(found)
 		}
 	}
-	p, err := Open(ctx, dir, env)
-	if d.failed("git", err) {
-		p = nil
-	} else {
+	if p, err := Open(ctx, dir, env); !d.failed("git", err) {
 		defer p.Close()
 		d.sources.Root, d.project = p.Repo.Root, p
 		d.git(ctx)
@@ -64,7 +61,7 @@ func Doctor(ctx context.Context, dir string, env []string, o Options, report fun
 	d.failed("run", stop)
 	if d.run != nil {
 		for _, note := range d.run.Notes {
-			if !slices.ContainsFunc(d.told, func(told string) bool { return overlaps(note, told) }) {
+			if !d.hasTold(Warning, note) && !d.hasTold(Problem, note) {
 				d.say("run", Warning, "%s", note)
 			}
 		}
@@ -74,7 +71,7 @@ func Doctor(ctx context.Context, dir string, env []string, o Options, report fun
 
 type doctor struct {
 	report  func(Diagnosis)
-	told    []string
+	told    []Diagnosis
 	secrets text.Secrets
 	named   bool // the user named the work
 
@@ -86,13 +83,21 @@ type doctor struct {
 
 func (d *doctor) say(subject string, status Status, format string, args ...any) {
 	detail := fmt.Sprintf(format, args...)
-	d.told = append(d.told, detail)
+	d.told = append(d.told, Diagnosis{Status: status, Detail: detail})
 	d.report(Diagnosis{Subject: subject, Status: status, Detail: d.secrets.Hide(detail)})
+}
+
+// hasTold compares messages by their ends, where the fix is.
+func (d *doctor) hasTold(status Status, message string) bool {
+	end := func(s string) string { return s[max(0, len(s)-100):] }
+	return slices.ContainsFunc(d.told, func(told Diagnosis) bool {
+		return told.Status == status && (strings.HasSuffix(message, end(told.Detail)) || strings.HasSuffix(told.Detail, end(message)))
+	})
 }
 
 // failed reports an error as a problem, unless that has been told already.
 func (d *doctor) failed(subject string, err error) bool {
-	if err != nil && !slices.ContainsFunc(d.told, func(told string) bool { return overlaps(err.Error(), told) }) {
+	if err != nil && !d.hasTold(Problem, err.Error()) {
 		d.say(subject, Problem, "%s", err)
 	}
 	return err != nil
@@ -101,6 +106,9 @@ func (d *doctor) failed(subject string, err error) bool {
 func (d *doctor) git(ctx context.Context) {
 	repo := d.project.Repo
 	d.say("git", Fine, "%s, in %s", repo.Version, repo.Root)
+	unnamed := &Run{project: d.project, Start: &loop.Started{}}
+	_, err := unnamed.head()
+	d.failed("git", err)
 	if user, err := repo.Identity(ctx); !d.failed("identity", err) {
 		d.say("identity", Fine, "%s", user)
 	}
@@ -122,7 +130,7 @@ func (d *doctor) configure(ctx context.Context, o Options) (stop error) {
 	path := cmp.Or(d.sources.File, filepath.Join(d.sources.Root, config.FileName))
 	_, missing := os.Stat(path)
 	switch {
-	case d.run == nil && stop != nil:
+	case d.run == nil && stop != nil && !d.hasTold(Problem, stop.Error()):
 		d.failed("config", stop)
 	case missing != nil:
 		d.say("config", Fine, "there is no %s, and none is needed; `ralph init` writes one", config.FileName)
@@ -159,52 +167,4 @@ func (p *Project) preview(ctx context.Context, o Options) (*Run, error) {
 		r, _ = p.preview(ctx, o)
 	}
 	return r, cmp.Or(refuseNesting(p.Env), err)
-}
-
-func (d *doctor) agents(ctx context.Context) {
-	installed := agent.Installed(d.sources.Env)
-	switch {
-	case len(installed) == 0 && d.settings.Worker == "" && (d.run == nil || d.run.Start.Accounts[d.run.Start.Config.Worker.String()] == agent.Account{}):
-		d.failed("agent", config.ErrNoAgent)
-	case d.run != nil:
-		for _, use := range d.run.Start.Config.Agents() {
-			account, known := d.run.Start.Accounts[use.Agent.String()]
-			var err error
-			if !known {
-				account, err = d.run.machine.Probe(ctx, use.Agent, use.Role)
-			}
-			d.account(string(use.Role), Problem, use.Agent, account, err)
-		}
-	default:
-		d.agentsWithoutRun(ctx, installed)
-	}
-}
-
-// agentsWithoutRun examines the agents that the settings name, else those that are installed.
-func (d *doctor) agentsWithoutRun(ctx context.Context, names []string) {
-	ifUnusable := Warning
-	if d.settings.Worker != "" {
-		names, ifUnusable = []string{d.settings.Worker}, Problem
-	}
-	for _, name := range names {
-		if spec, err := agent.ParseSpec(name, d.settings.Agent); !d.failed("agent", err) {
-			account, err := probeUnconfined(ctx, spec, d.sources.Root, d.sources.Env)
-			d.account("agent", ifUnusable, spec, account, err)
-		}
-	}
-}
-
-func (d *doctor) account(subject string, ifUnusable Status, spec agent.Spec, account agent.Account, err error) {
-	if err != nil {
-		d.say(subject, ifUnusable, "%s", err)
-		return
-	}
-	version := ""
-	if account.Version != "" {
-		version = ", version " + account.Version
-	}
-	d.say(subject, Fine, "%s%s; paid by: %s", spec, version, account.Description)
-	if account.Doubt != "" {
-		d.say(subject, Warning, "%s", account.Doubt)
-	}
 }

@@ -18,12 +18,6 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-// overlaps reports whether two messages tell the same thing, by their ends, where the fix is.
-func overlaps(a, b string) bool {
-	const end = 100
-	return strings.Contains(a, b[max(0, len(b)-end):]) || strings.Contains(b, a[max(0, len(a)-end):])
-}
-
 func (d *doctor) sandbox(ctx context.Context) {
 	mode := d.settings.Sandbox.Mode
 	if mode == config.SandboxOff {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
-	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/step"
 )
 
@@ -109,15 +108,4 @@ func usableAgents(ctx context.Context, checkout string, env []string) (names, no
 		}
 	}
 	return names, notes
-}
-
-// probeUnconfined asks an agent about itself where there is no run, and so no
-// sandbox. It does so in an empty folder, where the CLI finds nothing to load.
-func probeUnconfined(ctx context.Context, spec agent.Spec, checkout string, env []string) (agent.Account, error) {
-	dir, err := os.MkdirTemp("", "ralph-probe-")
-	if err != nil {
-		return agent.Account{}, err
-	}
-	defer os.RemoveAll(dir)
-	return agent.Probe(ctx, spec, agent.Call{Role: agent.Reviewer, Dir: dir, Scratch: dir, Checkout: checkout, Env: env, Exec: proc.Run})
 }

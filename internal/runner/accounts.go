@@ -1,0 +1,79 @@
+package runner
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/proc"
+)
+
+func (d *doctor) agents(ctx context.Context) {
+	installed := agent.Installed(d.sources.Env)
+	switch {
+	case len(installed) == 0 && d.settings.Worker == "" && (d.run == nil || d.run.Start.Accounts[d.run.Start.Config.Worker.String()] == agent.Account{}):
+		d.failed("agent", config.ErrNoAgent)
+	case d.run != nil:
+		for _, use := range d.run.Start.Config.Agents() {
+			account, known := d.run.Start.Accounts[use.Agent.String()]
+			var err error
+			if !known {
+				account, err = d.run.machine.Probe(ctx, use.Agent, use.Role)
+			}
+			d.account(string(use.Role), Problem, use.Agent, account, err)
+		}
+	default:
+		d.agentsWithoutRun(ctx, installed)
+	}
+}
+
+// agentsWithoutRun examines the agents that the settings name, else those that are installed.
+func (d *doctor) agentsWithoutRun(ctx context.Context, names []string) {
+	ifUnusable := Warning
+	if s := d.settings; s.Worker != "" {
+		names, ifUnusable = []string{s.Worker, s.Fallback, s.Escalate.Worker}, Problem
+		for _, tier := range s.Tiers() {
+			names = append(names, tier.Agent)
+		}
+	}
+	for i, name := range names {
+		if name == "" || slices.Contains(names[:i], name) {
+			continue
+		}
+		if spec, err := agent.ParseSpec(name, d.settings.Agent); !d.failed("agent", err) {
+			account, err := probeUnconfined(ctx, spec, d.sources.Root, d.sources.Env)
+			d.account("agent", ifUnusable, spec, account, err)
+		}
+	}
+}
+
+func (d *doctor) account(subject string, ifUnusable Status, spec agent.Spec, account agent.Account, err error) {
+	if err != nil {
+		d.say(subject, ifUnusable, "%s", err)
+		return
+	}
+	version := ""
+	if account.Version != "" {
+		version = ", version " + account.Version
+	}
+	d.say(subject, Fine, "%s%s; paid by: %s", spec, version, account.Description)
+	if account.Metered && account.Unpriced && d.settings.Limits.Tokens == nil {
+		d.say(subject, Warning, "%s is billed by use and reports no cost, so limits.cost cannot stop it; set tokens under [limits]", spec.Name)
+	}
+	if account.Doubt != "" {
+		d.say(subject, Warning, "%s", account.Doubt)
+	}
+}
+
+// probeUnconfined asks an agent about itself where there is no run, and so no
+// sandbox. It does so in an empty folder, where the CLI finds nothing to load.
+func probeUnconfined(ctx context.Context, spec agent.Spec, checkout string, env []string) (agent.Account, error) {
+	dir, err := os.MkdirTemp("", "ralph-probe-")
+	if err != nil {
+		return agent.Account{}, err
+	}
+	defer os.RemoveAll(dir)
+	return agent.Probe(ctx, spec, agent.Call{Role: agent.Reviewer, Dir: dir, Scratch: dir, Checkout: checkout, Env: env, Exec: proc.Run})
+}
