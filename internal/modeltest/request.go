@@ -13,6 +13,7 @@ type object = map[string]any
 // Request is what a CLI asked of the model.
 type Request struct {
 	Agent  string // the CLI, as named to Setup
+	Path   string // of the URL, which tells the wire
 	Model  string
 	Effort string
 	Prompt string   // every text in the request: instructions, messages and tools' results
@@ -29,6 +30,7 @@ func parseRequest(path string, body object) Request {
 	modelInPath, _, _ := strings.Cut(method, ":")
 	r := Request{
 		Agent:  agent,
+		Path:   path,
 		Model:  cmp.Or(at[string](body, "model"), modelInPath),
 		Effort: cmp.Or(at[string](body, "output_config", "effort"), at[string](body, "reasoning", "effort"), at[string](body, "reasoning_effort")),
 		Prompt: strings.Join(texts(body), "\n"),
