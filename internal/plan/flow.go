@@ -99,14 +99,18 @@ func ReadFlow(src FlowSource) (*Plan, error) {
 		return nil, err
 	}
 	p := r.plan
-	var ids []string
 	for _, s := range selected {
 		if !s.closed || len(s.tasks) > 0 {
-			p.Specs, p.Tasks, ids = append(p.Specs, s.Spec), append(p.Tasks, byPriority(s.tasks)...), append(ids, s.ID)
+			p.Specs, p.Tasks = append(p.Specs, s.Spec), append(p.Tasks, byPriority(s.tasks)...)
 		}
 	}
-	if p.Title = strings.TrimSpace("Flow specs " + text.List(ids, 3)); len(selected) == 1 {
+	switch len(selected) {
+	case 0:
+		p.Title = "No open spec"
+	case 1:
 		p.Title = selected[0].Title
+	default:
+		p.Title = selected[0].Title + " and " + text.Count(len(selected)-1, "more spec")
 	}
 	if err := p.link(func(t Task) string { return r.taskFile(t.ID, ".json") }); err != nil {
 		return nil, err

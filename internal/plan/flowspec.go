@@ -28,10 +28,11 @@ func WriteBackSpecs(p *Plan, read func(string) ([]byte, error), progress []Progr
 	for _, pr := range progress {
 		statuses[pr.ID] = pr.Status
 	}
-	allDone := map[string]bool{}
+	allDone, worked := map[string]bool{}, map[string]bool{}
 	for _, t := range p.Tasks {
 		done, seen := allDone[t.Spec]
 		allDone[t.Spec] = (done || !seen) && cmp.Or(statuses[t.ID], t.Status) == Done
+		worked[t.Spec] = worked[t.Spec] || statuses[t.ID] != ""
 	}
 	for _, spec := range p.Specs {
 		done, planned := allDone[spec.ID]
@@ -49,26 +50,29 @@ func WriteBackSpecs(p *Plan, read func(string) ([]byte, error), progress []Progr
 		if _, found, _ := readIfThere(read, name); !found {
 			name = path.Join(p.Path, "epics", spec.ID+".json")
 		}
-		if _, err := rewrite(files, read, name, func(src source) ([]edit, error) { return src.setWords(want) }); err != nil {
+		_, err := rewrite(files, read, name, func(src source) ([]edit, error) {
+			o, err := src.object()
+			if err != nil || len(o.members) == 0 || done && !worked[spec.ID] && o.text("status") == "done" {
+				return nil, err // a spec that was closed before the run is none of its business
+			}
+			return src.setWords(o, want), nil
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
 	return files, nil
 }
 
-// setWords gives the edits that set keys of the file's object. An empty word leaves its key alone.
-func (s source) setWords(pairs [][2]string) ([]edit, error) {
-	o, err := s.object()
-	if err != nil || len(o.members) == 0 {
-		return nil, err
-	}
+// setWords gives the edits that set keys of o. An empty word leaves its key alone.
+func (s source) setWords(o object, pairs [][2]string) []edit {
 	var edits []edit
 	for _, pair := range pairs {
 		if key, word := pair[0], pair[1]; word != "" && o.text(key) != word {
 			edits = append(edits, s.set(o, key, strconv.Quote(word)))
 		}
 	}
-	return edits, nil
+	return edits
 }
 
 // FlowTaskFile returns the path of the file that holds a Flow task's status.

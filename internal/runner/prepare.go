@@ -267,8 +267,5 @@ func (r *Run) configure(ctx context.Context, settings config.Settings, facts con
 	if r.merged && !r.Spends {
 		r.note("the work is in %s already", r.Start.BaseBranch)
 	}
-	if len(r.Start.Plan.Tasks) == 0 && len(r.Start.Plan.Unplanned()) == 0 && r.Start.Plan.Format != plan.FormatFlow {
-		return refuse(loop.NeedsTasks, "%s has no tasks; add some", r.Start.Plan.Path)
-	}
 	return nil
 }

@@ -28,7 +28,7 @@ func Handover(s *loop.State, dir string) string {
 		p.list(f.Reason, append(firstLines(f.Output, 8), "whole output: "+filepath.Join(dir, f.Log)))
 	}
 	p.say("")
-	if s.Usage.Sessions > 0 {
+	if s.Usage.Sessions > 0 && s.Stop.Reason != loop.NoWork {
 		p.say("Used %s.", usage(s.Usage))
 	}
 	p.say("%s: %s.", s.Stop.Reason, outcome(s))
@@ -226,6 +226,8 @@ func outcome(s *loop.State) string {
 	switch reason := s.Stop.Reason; {
 	case reason == loop.NoWork && landed:
 		return "all is finished already, on " + s.Branch
+	case reason == loop.NoWork && slices.ContainsFunc(s.Tasks, func(t *loop.Task) bool { return t.Status == plan.Skipped }):
+		return "nothing is left to do; " + progress
 	case reason == loop.NoWork:
 		return "nothing is left to do"
 	case reason == loop.Done && !landed:
@@ -238,7 +240,7 @@ func outcome(s *loop.State) string {
 		return "every task has landed, and the whole does not pass the completion review"
 	case s.Stop.Detail == "":
 		return progress
-	case s.Plan.Lone:
+	case s.Plan.Lone, len(s.Tasks) == 0:
 		return strings.TrimSuffix(s.Stop.Detail, ".")
 	}
 	return strings.TrimSuffix(s.Stop.Detail, ".") + ". So far " + progress
@@ -286,6 +288,8 @@ func next(s *loop.State) []command {
 	}
 	switch s.Stop.Reason {
 	case loop.Done, loop.NoWork:
+	case loop.NeedsTasks:
+		commands = append(commands, command{"ralph run", "go on, when there are tasks"})
 	case loop.PlanRejected:
 		commands = append(commands, command{"ralph run", "after that, or after editing the plan"})
 	case loop.Blocked, loop.NeedsHuman, loop.NotShippable:

@@ -54,24 +54,22 @@ func NewTasks(p *plan.Plan) Tasks {
 // Text is the list for people.
 func (l Tasks) Text() string {
 	var p page
-	width, finished := 0, 0
-	var ready []string
+	width, count := 0, map[string]int{}
 	for _, t := range l.Tasks {
 		width = max(width, len(t.ID))
 	}
 	for _, t := range l.Tasks {
 		status, line := string(t.Status), text.Line(t.Title, 100)
 		if t.Ready {
-			status, ready = "ready", append(ready, t.ID)
+			status = "ready"
 		}
-		if needs := slices.Concat(t.After, t.Follows); t.Status.Finished() {
-			finished++
-		} else if len(needs) > 0 {
+		count[status]++
+		if needs := slices.Concat(t.After, t.Follows); len(needs) > 0 && !t.Status.Finished() {
 			line += fmt.Sprintf("  (after %s)", text.List(needs, 6))
 		}
 		p.say("  %-*s  %-11s  %s", width, t.ID, status, line)
 		detail := func(label string, values ...string) {
-			if len(values) > 0 && values[0] != "" && !t.Status.Finished() {
+			if len(values) > 0 && values[0] != "" && t.Status != plan.Done {
 				p.say("  %-*s  %-11s    %s: %s", width, "", "", label, text.Line(text.List(values, 6), 200))
 			}
 		}
@@ -81,6 +79,10 @@ func (l Tasks) Text() string {
 		detail("why", t.Reason)
 	}
 	p.WriteString(Notes(l.Warnings))
-	p.say("%s (%s): %s, %d finished, %d ready.", l.Title, l.Format, text.Count(len(l.Tasks), "task"), finished, len(ready))
+	skipped := ""
+	if n := count[string(plan.Skipped)]; n > 0 {
+		skipped = fmt.Sprintf(", %d skipped", n)
+	}
+	p.say("%s (%s): %s, %d done%s, %d ready.", l.Title, l.Format, text.Count(len(l.Tasks), "task"), count[string(plan.Done)], skipped, count["ready"])
 	return p.String()
 }
