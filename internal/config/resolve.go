@@ -98,6 +98,7 @@ func checkGates(checks []Check, setup string) []gate.Gate {
 	for _, c := range checks {
 		g := CheckGate(cmp.Or(c.Name, text.Slug(c.Run, 24), "check"), strings.TrimSpace(c.Run), setup)
 		g.Retries, g.Timeout, g.Overlay = orElse(c.Retries, g.Retries), cmp.Or(c.Timeout, g.Timeout), c.Overlay
+		g.Exclusive = c.Exclusive
 		gates = gate.Append(gates, g)
 	}
 	return gates

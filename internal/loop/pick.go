@@ -14,7 +14,7 @@ func (s *State) nextPick() (Event, Step) {
 		return nil, nil
 	}
 	t := s.pickable()
-	if t == nil || len(s.active) >= s.Config.Jobs && !t.accepted() || t.needsWorker() && s.capped() {
+	if t == nil || !s.hasRoom() && !t.accepted() || t.needsWorker() && s.capped() {
 		return nil, nil
 	}
 	if s.Own(t) && len(s.active) > 0 {
@@ -26,6 +26,13 @@ func (s *State) nextPick() (Event, Step) {
 		}
 	}
 	return &Picked{Task: t.ID, Title: t.Title}, nil
+}
+
+// hasRoom reports whether another task may start. With several jobs, a task
+// that only waits for its turn in the merge queue gives up its place.
+func (s *State) hasRoom() bool {
+	jobs := s.Config.Jobs
+	return len(s.active) < jobs || jobs > 1 && len(s.active)-len(s.queue) < jobs && len(s.queue) <= jobs
 }
 
 // pickable returns the task that is due, if any.

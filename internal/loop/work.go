@@ -18,6 +18,15 @@ func (s *State) nextWork(t *Task) (Event, Step) {
 	if t.session == 0 && s.capped() {
 		return nil, nil
 	}
+	working := 0
+	for _, b := range s.InFlight {
+		if b.Action == ActWork {
+			working++
+		}
+	}
+	if working >= s.Config.Jobs {
+		return nil, nil // it is back from the merge queue, and its place is taken
+	}
 	spec := s.Config.Worker
 	if t.streak.escalated {
 		spec = s.Config.Stronger

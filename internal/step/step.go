@@ -33,6 +33,9 @@ type Machine struct {
 	Secrets text.Secrets
 	// Activity hears what agents do. It may be nil.
 	Activity func(*loop.Began, agent.Activity)
+
+	// slot is set in each step's own copy, to a number that no other step has meanwhile.
+	slot int
 }
 
 // WorkRefs returns the prefix of the refs that keep a run's attempts.
@@ -55,7 +58,7 @@ type job struct {
 // the context's end, and whatever an agent or a check does is an outcome. With
 // the context's error there may be an outcome too, which saves what was done.
 func (m *Machine) Do(ctx context.Context, b *loop.Began, step loop.Step) (loop.Outcome, error) {
-	j := &job{Machine: m, Began: b, config: m.Start.Config}
+	j := &job{Machine: new(*m), Began: b, config: m.Start.Config}
 	j.Activity = j.hear
 	outcome, err := j.do(ctx, step)
 	if halt, ok := errors.AsType[*haltError](err); ok {
@@ -68,6 +71,22 @@ func (m *Machine) Do(ctx context.Context, b *loop.Began, step loop.Step) (loop.O
 }
 
 func (j *job) do(ctx context.Context, step loop.Step) (loop.Outcome, error) {
+	runs, exclusive := commands(step)
+	if exclusive {
+		turn, err := j.takeTurn(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer turn.Close()
+	}
+	if runs {
+		slot, lock, err := j.takeSlot()
+		if err != nil {
+			return nil, err
+		}
+		defer lock.Close()
+		j.slot = slot
+	}
 	switch s := step.(type) {
 	case loop.Baseline:
 		return j.baseline(ctx, s)
