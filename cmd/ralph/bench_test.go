@@ -185,13 +185,13 @@ func BenchmarkThousandTasksAgainstAHundred(b *testing.B) {
 	n, large, largePrompt, cmd := measure(1000)
 	b.ReportMetric(float64(large)/float64(small), "x-per-task")
 	b.ReportMetric(float64(largePrompt)/float64(smallPrompt), "x-prompt")
-	b.ReportMetric(peakMB(cmd.ProcessState), "peak-MB")
+	b.ReportMetric(largestMB(cmd.ProcessState), "peak-MB")
 	b.ReportMetric(millis(n.median("ralph", "status")), "status-ms")
 	b.ReportMetric(millis(n.median("ralph", "--help")), "help-ms")
 }
 
-// peakMB returns the most memory that a process, or any one that it waited for, had.
-func peakMB(state *os.ProcessState) float64 {
+// largestMB returns the most memory that a process, or any one that it waited for, had.
+func largestMB(state *os.ProcessState) float64 {
 	usage, _ := state.SysUsage().(*syscall.Rusage)
 	if runtime.GOOS == "darwin" {
 		return float64(usage.Maxrss) / (1 << 20)

@@ -141,6 +141,9 @@ func (e *Judged) apply(s *State) {
 		if e.Rethink {
 			reason += "; the reviewer finds the whole approach wrong, so start over if need be"
 		}
+		if c := t.candidate; c.own != nil && !c.behind {
+			reason += ". It passed by itself, and fails together with what has landed since, which the folder now has too"
+		}
 		t.fail(Failure{Gate: name, Reason: reason, Exit: e.Exit, Output: e.Output, Log: e.Log})
 	}
 }
