@@ -139,9 +139,15 @@ func (s *State) Allows(d *Decided, live bool) error {
 	return nil
 }
 
+// reopen has a fresh worker take the task up, with a full set of attempts.
+func (t *Task) reopen() {
+	t.Status, t.Reason, t.answer.Status = plan.Todo, "", ""
+	t.candidate, t.failure, t.streak, t.midway = nil, nil, streak{}, t.session != 0
+}
+
 func (e *Decided) apply(s *State) {
 	t := s.byID[e.Task]
-	t.candidate, t.failure, t.streak, t.midway = nil, nil, streak{}, t.session != 0
+	t.reopen()
 	if e.Decision == Skip {
 		s.release(t, plan.Skipped, e.Reason)
 		s.news = true
@@ -150,7 +156,7 @@ func (e *Decided) apply(s *State) {
 	s.release(t, plan.Todo, "")
 	switch {
 	case e.Decision == Retry:
-		if t.answer.Status = ""; e.Reason != "" {
+		if e.Reason != "" {
 			t.guidance = append(t.guidance, e.Reason)
 		}
 		return

@@ -122,6 +122,15 @@ func (e *Recorded) apply(s *State) {
 	if s.Verified.Tree == s.Tip.Tree {
 		s.Verified = e.Rev
 	}
+	for _, t := range s.Tasks {
+		switch {
+		case t.Status == t.planned.Status:
+		case t.parked():
+			t.recorded = plan.Blocked // no format has a mark for needs_human
+		case t.Status == plan.Skipped:
+			t.recorded = plan.Skipped
+		}
+	}
 	// A commit of statuses undoes no verdict.
 	for _, t := range []*Task{s.manual, s.completion} {
 		if t.judgedTip == s.Tip.Tree {

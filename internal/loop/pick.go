@@ -104,7 +104,12 @@ func (s *State) subject(t *Task) string {
 
 func (s *State) ready(t *Task) bool {
 	unfinished := func(id string) bool { return !s.byID[id].Status.Finished() }
-	return !slices.ContainsFunc(t.After, unfinished) && !slices.ContainsFunc(t.Follows, unfinished)
+	// To skip one task of a sequence does not let the next overtake those before it.
+	ahead := func(id string) bool {
+		before := s.byID[id]
+		return unfinished(id) || before.Status == plan.Skipped && len(before.Follows) == 1 && !s.ready(before)
+	}
+	return !slices.ContainsFunc(t.After, unfinished) && !slices.ContainsFunc(t.Follows, ahead)
 }
 
 // Ready lists the tasks that are waiting for nothing but their turn.

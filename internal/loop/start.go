@@ -103,7 +103,19 @@ func (s *State) adopt(t *Task, p plan.Task, changed bool) *Task {
 	if t == nil || t.Status == plan.Done && (!landed || s.Review != nil) {
 		t = &Task{Task: p, planned: p} // new, or its commit is gone from the branch
 	}
+	switch {
+	case t.recorded == "":
+	case p.Status == t.recorded:
+		p.Status, p.Reason = t.planned.Status, t.planned.Reason // ralph's own mark is no edit of the user's
+	case s.Plan.Format == plan.FormatFlow && p.Status.Open() && t.parked():
+		// Flow's state is shared at once, so the user has reset the task with flowctl.
+		t.recorded = ""
+		t.reopen()
+	}
 	status, reason := t.Status, t.Reason
+	if status == p.Status && reason == t.planned.Reason {
+		reason = p.Reason
+	}
 	if p.Status != t.planned.Status && p.Status != status {
 		status, reason, changed = p.Status, p.Reason, true // the user changed its mark
 	}

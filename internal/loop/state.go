@@ -90,6 +90,7 @@ type Task struct {
 	Proof []proof.Entry
 
 	planned     plan.Task // as the plan has it
+	recorded plan.Status // what ralph itself has marked it as, where that holds it back
 	requirement string    // a digest
 	answer      gate.WorkerAnswer
 	worker      Call
