@@ -121,6 +121,7 @@ func (a *app) root() *cobra.Command {
 		a.receipts(),
 		a.resume(),
 		a.retry(),
+		a.review(),
 		a.run(),
 		a.signer(),
 		a.skip(),

@@ -57,7 +57,7 @@ func (a *app) decide(decision loop.Decision, short, flag, usage string) *cobra.C
 			case state == nil:
 				fmt.Fprintf(a.stdout, "Run %s is live, and takes this up in a moment.\n", run.ID)
 			case decision != loop.Accept:
-				fmt.Fprint(a.stdout, ui.GoOn())
+				fmt.Fprint(a.stdout, ui.GoOn(state))
 			default:
 				if fmt.Fprint(a.stdout, ui.Handover(state, run.Dir)); state.Task(d.Task).Status != plan.Done {
 					return errNoPass

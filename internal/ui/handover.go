@@ -20,6 +20,9 @@ const mostListed = 12
 // Handover says what a stopped run did, what needs a person, and what to type
 // next. dir is the run's folder.
 func Handover(s *loop.State, dir string) string {
+	if s.Review != nil {
+		return NewReview(s, dir).Text()
+	}
 	var p page
 	p.list("Proof of work", proofs(s))
 	p.list("Needs you", attention(s, dir))
@@ -45,9 +48,9 @@ func Refusal(stop loop.Stopped) string {
 }
 
 // GoOn says how a stopped run goes on.
-func GoOn() string {
+func GoOn(s *loop.State) string {
 	var p page
-	p.commands([]command{{"ralph run", "go on"}})
+	p.commands([]command{{again(s), "go on"}})
 	return p.String()
 }
 

@@ -89,6 +89,30 @@ func (st Status) Text(dir string) string {
 	s := st.state
 	p.row("Run", st.Run)
 	p.row("State", st.State)
+	if s.Review != nil {
+		p.row("Review", fmt.Sprintf("%s since %s at %s", s.Request.From, st.Base, oid.Short(st.BaseCommit)))
+	} else {
+		st.listTasks(&p)
+	}
+	if s.Stop != nil {
+		return p.String() + Handover(s, dir)
+	}
+	p.say("")
+	p.say("Used %s.", usage(st.Usage))
+	if st.State == interrupted {
+		p.say("The run was cut off, and nothing is lost.")
+		return p.String() + GoOn(s)
+	}
+	for _, b := range s.InFlight {
+		p.say("Now %s%s.", doing(b), strings.TrimSuffix(", for task "+b.Task, ", for task "))
+	}
+	if st.State == paused {
+		p.commands([]command{{"ralph resume", "go on"}, {"ralph stop", "end the run here"}})
+	}
+	return p.String()
+}
+
+func (st Status) listTasks(p *page) {
 	p.row("Branch", fmt.Sprintf("%s, from %s at %s", st.Branch, st.Base, oid.Short(st.BaseCommit)))
 	p.say("")
 	width := 0
@@ -105,22 +129,6 @@ func (st Status) Text(dir string) string {
 		}
 		p.say("%s", strings.TrimSuffix(fmt.Sprintf("  %-*s  %-11s  %s (%s)", width, t.ID, t.Status, text.Line(t.Title, 100), strings.Join(facts, ", ")), " ()"))
 	}
-	if s.Stop != nil {
-		return p.String() + Handover(s, dir)
-	}
-	p.say("")
-	p.say("Used %s.", usage(st.Usage))
-	if st.State == interrupted {
-		p.say("The run was cut off, and nothing is lost.")
-		return p.String() + GoOn()
-	}
-	for _, b := range s.InFlight {
-		p.say("Now %s%s.", doing(b), strings.TrimSuffix(", for task "+b.Task, ", for task "))
-	}
-	if st.State == paused {
-		p.commands([]command{{"ralph resume", "go on"}, {"ralph stop", "end the run here"}})
-	}
-	return p.String()
 }
 
 // RunStatus is a run in a list of runs.
