@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -76,7 +77,13 @@ func claudeSettings(call Call) object {
 	return settings
 }
 
+var claudeAuthCommand = regexp.MustCompile(`(?m)^ +(auth)\b`)
+
 func (claude) account(ctx context.Context, p prober) (Account, error) {
+	// One from before this command would take it for a prompt, which costs.
+	if p.old() && len(p.list(ctx, claudeAuthCommand, "--help")) == 0 {
+		return unknownAccount, ctx.Err()
+	}
 	output, _, err := p.ask(ctx, "auth", "status")
 	if err != nil {
 		return Account{}, err

@@ -18,7 +18,7 @@ import (
 type cataloguer interface {
 	// catalogue is empty when the CLI has nothing to say about the model asked
 	// for, as with a custom provider.
-	catalogue(ctx context.Context, p prober, version string) catalogue
+	catalogue(ctx context.Context, p prober) catalogue
 }
 
 type catalogue struct {
@@ -28,12 +28,12 @@ type catalogue struct {
 
 // checkModel refuses a model that cannot work, and doubts one that the CLI
 // does not list, since it may be newer than the list.
-func (p prober) checkModel(ctx context.Context, a adapter, version string) (doubt string, err error) {
+func (p prober) checkModel(ctx context.Context, a adapter) (doubt string, err error) {
 	c, ok := a.(cataloguer)
-	if !ok || p.spec.Model == "" || version == "" {
+	if !ok || p.spec.Model == "" || p.version == "" {
 		return "", nil
 	}
-	known := c.catalogue(ctx, p, version)
+	known := c.catalogue(ctx, p)
 	if len(known.names) == 0 || slices.Contains(known.names, p.spec.Model) {
 		return "", ctx.Err()
 	}
@@ -69,7 +69,7 @@ func (p prober) projectMentions(names string, pattern *regexp.Regexp) bool {
 var claudeProvider = regexp.MustCompile(`ANTHROPIC_(\w+_)?BASE_URL|ANTHROPIC_CUSTOM_MODEL|CLAUDE_CODE_USE_|modelOverrides`)
 
 // Anthropic's own names all start with "claude-", so any other must be an alias.
-func (claude) catalogue(_ context.Context, p prober, version string) catalogue {
+func (claude) catalogue(_ context.Context, p prober) catalogue {
 	aliases := []string{"opus", "sonnet", "haiku", "fable", "best", "opusplan", "default"}
 	model, _, _ := strings.Cut(strings.ToLower(p.spec.Model), "[") // as in opus[1m]
 	if strings.HasPrefix(model, "claude-") || slices.Contains(aliases, model) {
@@ -82,10 +82,10 @@ func (claude) catalogue(_ context.Context, p prober, version string) catalogue {
 	if custom && !slices.ContainsFunc(aliases, func(alias string) bool { return distance(alias, model) <= 2 }) {
 		return catalogue{}
 	}
-	return catalogue{names: aliases, complete: !custom && !older(p.profile.tested, version)}
+	return catalogue{names: aliases, complete: !custom && !older(p.profile.tested, p.version)}
 }
 
-func (codex) catalogue(ctx context.Context, p prober, _ string) (c catalogue) {
+func (codex) catalogue(ctx context.Context, p prober) (c catalogue) {
 	if provider := readCodexConfig(p.Env).Provider; provider != "" && provider != "openai" || p.getenv("OPENAI_BASE_URL") != "" {
 		return c
 	}
@@ -107,7 +107,7 @@ var (
 	quoted        = regexp.MustCompile(`"(.*)"`)
 )
 
-func (copilot) catalogue(ctx context.Context, p prober, _ string) (c catalogue) {
+func (copilot) catalogue(ctx context.Context, p prober) (c catalogue) {
 	if p.getenv("COPILOT_PROVIDER_BASE_URL") != "" || p.spec.Model == "auto" {
 		return c
 	}
@@ -119,9 +119,9 @@ func (copilot) catalogue(ctx context.Context, p prober, _ string) (c catalogue) 
 
 var geminiModel = regexp.MustCompile(`(?m)^([\w.-]+) \(.*\)$`)
 
-func (gemini) catalogue(ctx context.Context, p prober, version string) catalogue {
+func (gemini) catalogue(ctx context.Context, p prober) catalogue {
 	// An older one takes the command for a prompt, which would cost.
-	if older(version, p.profile.tested) || p.getenv("GOOGLE_GEMINI_BASE_URL") != "" ||
+	if p.old() || p.getenv("GOOGLE_GEMINI_BASE_URL") != "" ||
 		slices.Contains([]string{"pro", "flash", "flash-lite"}, p.spec.Model) {
 		return catalogue{}
 	}
@@ -136,7 +136,7 @@ var (
 // opencode uses only the models that it lists, which are those of the
 // providers that it has a login for. Its list of them all is a cache, though,
 // which may lack a new model until it is next fetched.
-func (opencode) catalogue(ctx context.Context, p prober, _ string) catalogue {
+func (opencode) catalogue(ctx context.Context, p prober) catalogue {
 	if p.projectMentions("opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc", opencodeProvider) {
 		return catalogue{}
 	}

@@ -34,8 +34,7 @@ func Probe(ctx context.Context, spec Spec, call Call) (Account, error) {
 		return Account{}, err
 	}
 	makeFootprint(spec, call)
-	version, err := p.checkVersion(ctx, a)
-	if err != nil {
+	if p.version, err = p.checkVersion(ctx, a); err != nil {
 		return Account{}, err
 	}
 	account, err := a.account(ctx, p)
@@ -45,8 +44,8 @@ func Probe(ctx context.Context, spec Spec, call Call) (Account, error) {
 	if err != nil {
 		return Account{}, err
 	}
-	account.Version, account.Unpriced = version, p.profile.unpriced
-	account.Doubt, err = p.checkModel(ctx, a, version)
+	account.Version, account.Unpriced = p.version, p.profile.unpriced
+	account.Doubt, err = p.checkModel(ctx, a)
 	return account, err
 }
 
@@ -55,7 +54,11 @@ type prober struct {
 	Call
 	spec    Spec
 	profile profile
+	version string // empty when unknown
 }
+
+// old reports whether the CLI is known to be older than the tested one.
+func (p prober) old() bool { return p.version != "" && older(p.version, p.profile.tested) }
 
 func (p prober) getenv(name string) string { return proc.Getenv(p.Env, name) }
 

@@ -27,6 +27,19 @@ func TestProbeNamesTheFix(t *testing.T) {
 	}
 }
 
+func TestAnOldCLIIsNotSentACommandThatItWouldTakeForAPrompt(t *testing.T) {
+	for _, spec := range []Spec{{Name: "claude"}, {Name: "gemini", Model: "new"}} {
+		call := standIn(t, spec.Name, `case $1 in --version) echo 0.1.0 ;; --help) echo "$FLAGS" ;; *) touch prompted ;; esac`)
+		call.Schema = []byte(testSchema)
+		l, err := builtin(spec.Name).launch(newSession(profile{}, spec, call, nil))
+		check(t, err)
+		call.Env = append(call.Env, fmt.Sprint("FLAGS=", l.args), "GEMINI_API_KEY=dummy")
+		if _, err := Probe(t.Context(), spec, call); err != nil || exists(filepath.Join(call.Dir, "prompted")) {
+			t.Errorf("%s was refused or prompted: %v", spec, err)
+		}
+	}
+}
+
 // A version below the tested one is fine as long as it has the flags, which
 // holds only if each real CLI's help lists the flags that are passed to it.
 func listsItsFlags(r *rig) {
