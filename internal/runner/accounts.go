@@ -13,6 +13,8 @@ import (
 func (d *doctor) agents(ctx context.Context) {
 	installed := agent.Installed(d.sources.Env)
 	switch {
+	case len(installed) == 0 && d.unreadable:
+		d.say("agent", Skipped, "no built-in agent is installed, and the config, which may name another, cannot be read")
 	case len(installed) == 0 && d.settings.Worker == "" && (d.run == nil || d.run.Start.Accounts[d.run.Start.Config.Worker.String()] == agent.Account{}):
 		d.failed("agent", config.ErrNoAgent)
 	case d.run != nil:

@@ -75,10 +75,11 @@ type doctor struct {
 	secrets text.Secrets
 	named   bool // the user named the work
 
-	sources  config.Sources
-	settings config.Settings // empty if they cannot be read
-	project  *Project        // nil outside a repository
-	run      *Run            // nil if none could be put together
+	sources    config.Sources
+	settings   config.Settings
+	unreadable bool     // the config is broken, so settings is empty
+	project    *Project // nil outside a repository
+	run        *Run     // nil if none could be put together
 }
 
 func (d *doctor) say(subject string, status Status, format string, args ...any) {
@@ -117,7 +118,7 @@ func (d *doctor) git(ctx context.Context) {
 // configure prepares a run, and returns what would stop it.
 func (d *doctor) configure(ctx context.Context, o Options) (stop error) {
 	settings, err := config.Load(d.sources)
-	if d.failed("config", err) {
+	if d.unreadable = d.failed("config", err); d.unreadable {
 		return nil
 	}
 	d.settings = settings
@@ -125,6 +126,8 @@ func (d *doctor) configure(ctx context.Context, o Options) (stop error) {
 		var r *Run
 		if r, stop = d.project.preview(ctx, o); r.Preview != nil {
 			d.run = r
+		} else if r.Start.Plan == nil {
+			d.failed("work", stop)
 		}
 	}
 	path := cmp.Or(d.sources.File, filepath.Join(d.sources.Root, config.FileName))

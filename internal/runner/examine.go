@@ -53,7 +53,7 @@ func (d *doctor) checkout(ctx context.Context) {
 // checks runs each check on the base, as a run does before any work.
 func (d *doctor) checks(ctx context.Context) {
 	r := d.run
-	if r == nil {
+	if r == nil || r.checkFiles(ctx) != nil {
 		d.say("check", Skipped, "the checks can be run once the problems above are mended")
 		return
 	}

@@ -23,6 +23,9 @@ func (p *Project) Prompts(ctx context.Context, o Options) ([]Prompt, error) {
 	if r.Preview == nil || ctx.Err() != nil {
 		return nil, err
 	}
+	if err := r.checkFiles(ctx); err != nil {
+		return nil, err
+	}
 	if r.machine.Dir, err = os.MkdirTemp("", "ralph-doctor-"); err != nil {
 		return nil, err
 	}
@@ -39,7 +42,7 @@ func (p *Project) Prompts(ctx context.Context, o Options) ([]Prompt, error) {
 		if began, ok := e.(*loop.Began); ok {
 			outcome, err := h.pretend(ctx, began, next)
 			if err != nil {
-				return nil, err
+				return nil, Usage(err) // such as a set-up that fails
 			}
 			outcome.Ends(began)
 			r.Preview.Apply(time.Now(), outcome)
