@@ -5,11 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,11 +14,40 @@ import (
 
 // Commit makes an unsigned commit in the user's name. It moves no ref.
 func (r *Repo) Commit(ctx context.Context, tree oid.Tree, parent oid.Commit, message string) (oid.Rev, error) {
-	out, err := r.do(ctx, call{
-		args:  []string{"commit-tree", "--no-gpg-sign", "-p", string(parent), string(tree)},
-		stdin: strings.NewReader(strings.TrimSpace(message) + "\n"),
-	})
-	return oid.Rev{Commit: oid.Commit(out), Tree: tree}, err
+	author, committer, err := r.users(ctx)
+	if err != nil {
+		return oid.Rev{}, err
+	}
+	return r.commitAs(author, committer, tree, parent, message)
+}
+
+func (r *Repo) commitAs(author, committer Identity, tree oid.Tree, parent oid.Commit, message string) (oid.Rev, error) {
+	raw := fmt.Appendf(nil, "tree %s\n", tree)
+	if parent != "" {
+		raw = fmt.Appendf(raw, "parent %s\n", parent)
+	}
+	now := time.Now()
+	date := fmt.Sprint(now.Unix(), now.Format(" -0700"))
+	raw = fmt.Appendf(raw, "author %s %s\ncommitter %s %[2]s\n\n%[4]s\n", author, date, committer, strings.TrimSpace(message))
+	hash, err := r.write(&r.helpers.commits, "commit", raw)
+	return oid.Rev{Commit: oid.Commit(hash), Tree: tree}, err
+}
+
+// Subjects returns those of tip and of its first parents, at most n, oldest first.
+func (r *Repo) Subjects(tip oid.Commit, n int) []string {
+	var subjects []string
+	for name := string(tip); len(subjects) < n; {
+		obj, err := r.object("contents", name)
+		if err != nil {
+			break // the first commit, or the last that a shallow clone has
+		}
+		header, message, _ := strings.Cut(string(obj.data), "\n\n")
+		subject, _, _ := strings.Cut(message, "\n")
+		subjects = slices.Insert(subjects, 0, subject)
+		_, name, _ = strings.Cut(header, "\nparent ")
+		name, _, _ = strings.Cut(name, "\n")
+	}
+	return subjects
 }
 
 // signTimeout ends a signer that waits for a passphrase which nobody will type.
@@ -67,24 +92,16 @@ func (r *Repo) AddFiles(ctx context.Context, ref, message string, files map[stri
 	if err != nil {
 		return err
 	}
-	var in bytes.Buffer
-	fmt.Fprintf(&in, "commit %s\ncommitter ralph <> now\ndata %d\n%s\n", ref, len(message), message)
-	if parent.Commit != "" {
-		fmt.Fprintf(&in, "from %s\n", parent.Commit)
+	tree, err := r.withFiles(string(parent.Tree), files)
+	if err != nil {
+		return err
 	}
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintf(&in, "M 100644 inline %s\ndata %d\n%s\n", path, len(files[path]), files[path])
+	ralph := Identity{Name: "ralph"}
+	rev, err := r.commitAs(ralph, ralph, oid.Tree(tree), parent.Commit, message)
+	if err != nil {
+		return err
 	}
-	in.WriteString("done\n")
-	_, err = r.do(ctx, call{args: []string{"fast-import", "--quiet", "--done", "--date-format=now"}, stdin: &in})
-	if failed, ok := errors.AsType[*Error](err); ok {
-		// Its crash report would only litter the user's .git.
-		if cause, report, ok := strings.Cut(failed.Stderr, "\nfast-import: dumping crash report to "); ok {
-			failed.Stderr = cause
-			_ = os.Remove(filepath.Join(r.CommonDir, filepath.Base(report)))
-		}
-	}
-	return err
+	return r.MoveRef(ctx, ref, rev.Commit, parent.Commit)
 }
 
 // The trailers by which a commit names its run and its task.
@@ -107,7 +124,6 @@ type Range struct {
 	Tip         oid.Commit
 	Not         oid.Commit // leaves out this commit and its ancestors
 	Since       time.Time
-	Last        int
 	FirstParent bool
 }
 
@@ -121,9 +137,6 @@ func (r *Repo) Log(ctx context.Context, of Range) ([]Logged, error) {
 	}
 	if !of.Since.IsZero() {
 		args = append(args, "--since="+of.Since.Format(time.RFC3339))
-	}
-	if of.Last > 0 {
-		args = append(args, "--max-count="+strconv.Itoa(of.Last))
 	}
 	if of.FirstParent {
 		args = append(args, "--first-parent")

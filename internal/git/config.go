@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ralph/ralph/internal/proc"
 )
@@ -80,17 +81,37 @@ type Identity struct{ Name, Email string }
 
 func (i Identity) String() string { return i.Name + " <" + i.Email + ">" }
 
+// identities is the user's, asked of git once.
+type identities struct {
+	mu                sync.Mutex
+	author, committer Identity
+}
+
 // Identity returns the user's identity.
 func (r *Repo) Identity(ctx context.Context) (Identity, error) {
-	out, err := r.run(ctx, "var", "GIT_AUTHOR_IDENT")
-	if err == nil {
-		_, err = r.run(ctx, "var", "GIT_COMMITTER_IDENT")
+	author, _, err := r.users(ctx)
+	return author, err
+}
+
+func (r *Repo) users(ctx context.Context) (author, committer Identity, err error) {
+	known := &r.identities
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	for variable, into := range map[string]*Identity{"GIT_AUTHOR_IDENT": &known.author, "GIT_COMMITTER_IDENT": &known.committer} {
+		if *into != (Identity{}) {
+			continue
+		}
+		out, err := r.run(ctx, "var", variable)
+		if _, ok := errors.AsType[*Error](err); ok {
+			err = errors.New("git does not know who you are, and ralph commits in your name; run " +
+				"`git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`")
+		}
+		if err != nil {
+			return author, committer, err
+		}
+		name, rest, _ := strings.Cut(out, " <")
+		email, _, _ := strings.Cut(rest, ">")
+		*into = Identity{Name: name, Email: email}
 	}
-	if _, ok := errors.AsType[*Error](err); ok {
-		return Identity{}, errors.New("git does not know who you are, and ralph commits in your name; run " +
-			"`git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`")
-	}
-	name, rest, _ := strings.Cut(out, " <")
-	email, _, _ := strings.Cut(rest, ">")
-	return Identity{Name: name, Email: email}, err
+	return known.author, known.committer, nil
 }

@@ -2,61 +2,21 @@ package git
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/ralph/ralph/internal/oid"
 )
 
-// objectReader is one long-lived `git cat-file`, which saves a process for
-// every object that ralph looks at.
-type objectReader struct {
-	mu      sync.Mutex
-	ask     *os.File
-	answers *bufio.Reader
-	ended   chan error
-}
-
 // maxRead bounds the objects that are read into memory.
 const maxRead = 64 << 20
-
-func (o *objectReader) start(r *Repo) error {
-	stdin, ask, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	answers, stdout := io.Pipe()
-	ended := make(chan error, 1)
-	o.ask, o.answers, o.ended = ask, bufio.NewReader(answers), ended
-	go func() {
-		// It serves many calls, so it ends with its input and not with a context.
-		_, err := r.do(context.Background(), call{args: []string{"cat-file", "--batch-command"}, stdin: stdin, stdout: stdout})
-		_ = stdout.CloseWithError(err)
-		ended <- errors.Join(err, stdin.Close())
-	}()
-	return nil
-}
-
-func (o *objectReader) close() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.stop()
-}
-
-func (o *objectReader) stop() {
-	if o.ask != nil {
-		_ = o.ask.Close()
-		_, _ = io.Copy(io.Discard, o.answers)
-		<-o.ended
-		o.ask = nil
-	}
-}
 
 type object struct {
 	hash, kind string
@@ -70,37 +30,49 @@ func (r *Repo) object(verb, name string) (object, error) {
 	if name == "" || strings.ContainsAny(name, "\r\n\x00") {
 		return object{}, missing
 	}
-	o := &r.objects
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.ask == nil {
-		if err := o.start(r); err != nil {
-			return object{}, err
-		}
-	}
-	_, _ = fmt.Fprintf(o.ask, "%s %s\n", verb, name) // a failure shows in the read
-	header, err := o.answers.ReadString('\n')
-	if err == nil && (strings.HasSuffix(header, " missing\n") || strings.HasSuffix(header, " ambiguous\n") || strings.HasSuffix(header, " submodule\n")) {
-		return object{}, missing
-	}
 	var obj object
-	if err == nil {
-		_, err = fmt.Sscan(header, &obj.hash, &obj.kind, &obj.size)
-	}
-	if err == nil && verb == "contents" {
-		if obj.size > maxRead {
-			err = fmt.Errorf("it is larger than %d MB", maxRead>>20)
-		} else {
-			obj.data = make([]byte, obj.size+1)
-			_, err = io.ReadFull(o.answers, obj.data)
-			obj.data = obj.data[:obj.size]
+	err := r.request(&r.helpers.reader, []string{"cat-file", "--batch-command"}, verb+" "+name+"\n", func(answers *bufio.Reader) error {
+		header, err := answers.ReadString('\n')
+		if err != nil || strings.HasSuffix(header, " missing\n") || strings.HasSuffix(header, " ambiguous\n") || strings.HasSuffix(header, " submodule\n") {
+			return err
 		}
-	}
-	if err != nil {
-		o.stop()
+		if _, err := fmt.Sscan(header, &obj.hash, &obj.kind, &obj.size); err != nil || verb != "contents" {
+			return err
+		}
+		if obj.size > maxRead {
+			return fmt.Errorf("it is larger than %d MB", maxRead>>20)
+		}
+		obj.data = make([]byte, obj.size+1)
+		_, err = io.ReadFull(answers, obj.data)
+		obj.data = obj.data[:obj.size]
+		return err
+	})
+	switch {
+	case err != nil:
 		return object{}, fmt.Errorf("read %s: %w", name, err)
+	case obj.hash == "":
+		return obj, missing
 	}
 	return obj, nil
+}
+
+// write stores an object of a kind, through the helper for that kind.
+func (r *Repo) write(h *helper, kind string, data []byte) (hash string, err error) {
+	// The file is where no confined process can change it before git has read it.
+	f, err := os.CreateTemp(cmp.Or(r.rehearsal, filepath.Join(r.CommonDir, "objects")), "tmp_obj_ralph")
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(data)
+	if err := errors.Join(err, f.Close()); err != nil {
+		return "", err
+	}
+	err = r.request(h, []string{"hash-object", "-w", "-t", kind, "--no-filters", "--stdin-paths"}, f.Name()+"\n", func(answers *bufio.Reader) error {
+		hash, err = answers.ReadString('\n')
+		return err
+	})
+	return strings.TrimSpace(hash), err
 }
 
 // Resolve returns the commit that name stands for, or a zero Rev if there is none.
@@ -149,5 +121,8 @@ func (r *Repo) BlobHash(tree oid.Tree, path string) string {
 
 // WriteBlob stores data and returns its hash.
 func (r *Repo) WriteBlob(ctx context.Context, data []byte) (string, error) {
-	return r.do(ctx, call{args: []string{"hash-object", "-w", "--stdin"}, stdin: strings.NewReader(string(data))})
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	return r.write(&r.helpers.blobs, "blob", data)
 }

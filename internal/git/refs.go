@@ -1,6 +1,8 @@
 package git
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"strings"
 
@@ -38,15 +40,28 @@ func (r *Repo) refs(ctx context.Context, args []string) ([]Ref, error) {
 
 // SetRef points one of ralph's own refs at commit.
 func (r *Repo) SetRef(ctx context.Context, ref string, commit oid.Commit) error {
-	_, err := r.run(ctx, "update-ref", ref, string(commit))
-	return err
+	return r.updateRef(ctx, ref, commit, "")
+}
+
+// updateRef takes old as `git update-ref --stdin -z` does: "" is any value.
+func (r *Repo) updateRef(ctx context.Context, ref string, commit oid.Commit, old string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	request := strings.Join([]string{"start", "update " + ref, string(commit), old, "commit", ""}, "\x00")
+	return r.request(&r.helpers.refs, []string{"update-ref", "-m", "ralph", "-z", "--stdin"}, request, func(answers *bufio.Reader) error {
+		for {
+			if line, err := answers.ReadString('\n'); err != nil || line == "commit: ok\n" {
+				return err
+			}
+		}
+	})
 }
 
 // MoveRef points ref at commit only if it still points at old. An empty old
 // means that the ref must not exist.
 func (r *Repo) MoveRef(ctx context.Context, ref string, commit, old oid.Commit) error {
-	_, err := r.run(ctx, "update-ref", "-m", "ralph", ref, string(commit), string(old))
-	return err
+	return r.updateRef(ctx, ref, commit, cmp.Or(string(old), strings.Repeat("0", len(commit))))
 }
 
 // DeleteRefs removes the refs at or below prefix.

@@ -26,7 +26,8 @@ type Repo struct {
 	objectFormat string
 	env          []string
 	config       map[string]string
-	objects      objectReader
+	helpers      helpers
+	identities   identities
 	rehearsal    string // the folder of new objects, if that is not the repository's
 }
 
@@ -80,7 +81,7 @@ func (r *Repo) Rehearse() (err error) {
 	if r.rehearsal, err = r.tempDir(); err != nil {
 		return err
 	}
-	r.objects.close()
+	r.helpers.close()
 	r.env = append(r.env, "GIT_OBJECT_DIRECTORY="+r.rehearsal, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quote(filepath.Join(r.CommonDir, "objects")))
 	return nil
 }
@@ -89,9 +90,9 @@ func (r *Repo) tempDir() (string, error) {
 	return os.MkdirTemp(proc.Getenv(r.env, "TMPDIR"), "ralph-git-")
 }
 
-// Close ends the helper process that reads objects, and any rehearsal.
+// Close ends the helper processes, and any rehearsal.
 func (r *Repo) Close() {
-	r.objects.close()
+	r.helpers.close()
 	_ = os.RemoveAll(r.rehearsal) // a temporary folder, or ""
 }
 

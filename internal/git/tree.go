@@ -42,26 +42,6 @@ func (r *Repo) UsesLFS(ctx context.Context, tree oid.Tree) bool {
 	return err == nil
 }
 
-// Changes returns what differs between two trees. A rename is two changes.
-func (r *Repo) Changes(ctx context.Context, from, to oid.Tree) ([]Change, error) {
-	if from == to {
-		return nil, nil
-	}
-	out, err := r.run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", string(from), string(to))
-	entry := func(path, mode, hash string) Entry {
-		if mode == "000000" {
-			return Entry{Path: path}
-		}
-		return Entry{Path: path, Mode: mode, Hash: hash}
-	}
-	var changes []Change
-	for rest := records(out); len(rest) >= 2; rest = rest[2:] {
-		f := strings.Fields(strings.TrimPrefix(rest[0], ":"))
-		changes = append(changes, Change{Old: entry(rest[1], f[0], f[2]), New: entry(rest[1], f[1], f[3])})
-	}
-	return changes, err
-}
-
 // Patch writes the difference between two trees as a unified diff.
 func (r *Repo) Patch(ctx context.Context, from, to oid.Tree, w io.Writer) error {
 	_, err := r.do(ctx, call{

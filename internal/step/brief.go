@@ -60,12 +60,8 @@ func (j *job) anchor(ctx context.Context, c *cell, s loop.Work, tree oid.Tree, d
 	if data.Requirement, err = c.requirement(s.Requirement); err != nil {
 		return err
 	}
-	commits, err := j.Repo.Log(ctx, git.Range{Tip: s.Tip.Commit, Last: 5})
-	if err != nil {
-		return err
-	}
-	for _, commit := range commits {
-		data.Commits = append(data.Commits, text.Line(commit.Subject, 100))
+	for _, subject := range j.Repo.Subjects(s.Tip.Commit, 5) {
+		data.Commits = append(data.Commits, text.Line(subject, 100))
 	}
 	changes, err := j.Repo.Changes(ctx, s.Tip.Tree, tree)
 	if err != nil {
