@@ -14,9 +14,13 @@ type health struct {
 	answered bool // at least once since the start
 	crashes  int  // in a row
 
-	faults       int // usage limits and passing faults in a row
-	last         Call
-	since, until time.Time
+	faults int // usage limits and passing faults in a row
+	last   Call
+	since  time.Time
+	// until is when it is tried again, and back when it is expected to answer.
+	until, back time.Time
+	// broken says that it cannot be used at all.
+	broken bool
 }
 
 const (
@@ -40,12 +44,17 @@ func (s *State) noteCall(c Call) {
 		*h = health{answered: true}
 	case agent.Crash:
 		h.crashes++
-	case agent.LoggedOut:
-		s.haltFor(ToolUnavailable, c.Agent+" is logged out: "+c.Detail)
-	case agent.Unusable:
-		s.haltFor(ToolUnavailable, c.Agent+" cannot be used: "+c.Detail)
+	case agent.LoggedOut, agent.Unusable:
+		what := " cannot be used: "
+		if c.Class == agent.LoggedOut {
+			what = " is logged out: "
+		}
+		// Without its fallback the run can still wait for the agent that it stood in for.
+		if h.broken = true; c.FallbackFor == "" {
+			s.haltFor(ToolUnavailable, c.Agent+what+c.Detail)
+		}
 	case agent.UsageLimit, agent.Transient:
-		if h.until.After(s.Now) && !c.ResetAt.After(h.until) {
+		if h.until.After(s.Now) && !c.ResetAt.After(h.back) {
 			return // another task met the same fault
 		}
 		if h.last.Class != c.Class {
@@ -59,8 +68,10 @@ func (s *State) noteCall(c Call) {
 			first, most = time.Minute, 30*time.Minute // for a reset that is not stated, or that has passed
 		}
 		h.last, h.until = c, s.Now.Add(min(first<<min(h.faults, 10), most))
-		if c.ResetAt.After(s.Now) {
-			h.until = c.ResetAt.Add(time.Second)
+		if h.back = h.until; c.ResetAt.After(s.Now) {
+			// A stated reset may be wrong or be lifted early, and a refused call costs nothing.
+			h.back = c.ResetAt.Add(time.Second)
+			h.until = s.Now.Add(min(h.back.Sub(s.Now), time.Hour))
 		}
 		h.faults++
 	}
@@ -84,8 +95,8 @@ func (u *Usage) add(c Call, metered bool) {
 	u.CostUSD = &sum
 }
 
-// broken halts the run if a worker keeps crashing.
-func (s *State) broken(c Call) bool {
+// keepsCrashing halts the run if a worker keeps crashing.
+func (s *State) keepsCrashing(c Call) bool {
 	h := s.agents[c.Agent]
 	if h.crashes < maxCrashes || h.answered && h.crashes < 2*maxCrashes {
 		return false
@@ -113,13 +124,13 @@ func (s *State) session(spec agent.Spec) (*Session, Event, Step) {
 	if h == nil {
 		return session, nil, nil
 	}
-	if fallback := s.Config.Fallback; fallback.Name != "" {
+	if fallback := s.Config.Fallback; fallback.Name != "" && (s.agents[fallback.String()] == nil || !s.agents[fallback.String()].broken) {
 		other := s.resting(fallback)
 		if other == nil {
 			session.Agent, session.FallbackFor = fallback, spec.String()
 			return session, nil, nil
 		}
-		if other.until.Before(h.until) {
+		if other.back.Before(h.back) {
 			h = other
 		}
 	}
@@ -127,13 +138,13 @@ func (s *State) session(spec agent.Spec) (*Session, Event, Step) {
 	switch {
 	case h.last.Class == agent.Transient && h.faults >= maxFaults:
 		return nil, &Halted{Reason: ToolUnavailable, Detail: fmt.Sprintf("%s has failed %d times in a row: %s", name, h.faults, h.last.Detail)}, nil
-	case h.until.Sub(h.since) > time.Duration(limits.Wait):
+	case h.back.Sub(h.since) > time.Duration(limits.Wait):
 		return nil, &Halted{Reason: ToolUnavailable, Detail: fmt.Sprintf("%s is not available before %s, which is more than limits.wait (%s) allows: %s",
-			name, h.until.UTC().Format("Mon 2 Jan 15:04 MST"), limits.Wait, h.last.Detail)}, nil
+			name, h.back.UTC().Format("Mon 2 Jan 15:04 MST"), limits.Wait, h.last.Detail)}, nil
 	case slices.ContainsFunc(s.InFlight, func(b *Began) bool { return b.Action == ActWait && b.Agent == name }):
 		return nil, nil, nil
 	}
-	e, step := s.begin(nil, Wait{Agent: name, Until: h.until}, Began{Agent: name, Until: h.until})
+	e, step := s.begin(nil, Wait{Agent: name, Until: h.until}, Began{Agent: name, Until: h.back})
 	return nil, e, step
 }
 

@@ -91,7 +91,11 @@ func (s *State) evidence(t *Task) []proof.Entry {
 	}
 	var entries []proof.Entry
 	if s.Review == nil {
-		for _, box := range t.Criteria {
+		boxes := t.Criteria
+		if len(boxes) == 0 && !s.Plan.Lone {
+			boxes = []string{t.Title} // the task is itself the box that ralph ticks
+		}
+		for _, box := range boxes {
 			entries = append(entries, proof.Entry{Box: box})
 		}
 	}

@@ -174,7 +174,7 @@ func (s *State) inPlace(c *candidate) bool {
 
 // conclude keeps what the handover tells of a task that has passed.
 func (s *State) conclude(t *Task) {
-	t.Results, t.Accepted, t.Proof = s.results(t), t.candidate.accept, nil
+	t.Results, t.Accepted, t.Proof, t.passedTree = s.results(t), t.candidate.accept, nil, t.candidate.Rev.Tree
 	if t.Accepted == nil {
 		t.Proof = t.candidate.evidence
 	}

@@ -147,8 +147,8 @@ func (s *simulation) launch(b *loop.Began, step loop.Step) {
 		longest = 10 * time.Minute
 	}
 	f := flight{began: b, step: step, ends: s.now.Add(time.Duration(s.dice.Int64N(int64(longest))))}
-	if b.Action == loop.ActWait {
-		f.ends = b.Until
+	if wait, ok := step.(loop.Wait); ok {
+		f.ends = wait.Until
 	}
 	s.flying = append(s.flying, f)
 }

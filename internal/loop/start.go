@@ -60,7 +60,7 @@ func (s *State) adoptTasks(before *State, regate bool) {
 	matched := plan.Match(before.Refs(), s.Plan)
 	for _, t := range before.Tasks {
 		id, ok := matched[t.ID]
-		if s.Plan.Lone && before.Plan.Lone && t.Status != plan.Done {
+		if s.Plan.Lone && before.Plan.Lone && (t.Status != plan.Done || s.Review != nil) {
 			id, ok = t.ID, true
 		}
 		if ok {
@@ -100,7 +100,7 @@ func (s *State) adopt(t *Task, p plan.Task, changed bool) *Task {
 		p.Status = plan.Todo
 	}
 	s.news = s.news || landed && t != nil && t.Status != plan.Done
-	if t == nil || t.Status == plan.Done && (!landed || s.Review != nil) {
+	if t == nil || t.Status == plan.Done && !landed && s.Review == nil {
 		t = &Task{Task: p, planned: p} // new, or its commit is gone from the branch
 	}
 	switch {
@@ -142,11 +142,22 @@ func (s *State) adopt(t *Task, p plan.Task, changed bool) *Task {
 // reviewAgain starts a review from the branch as it stands, unless a fix of
 // that same tree is under way. The ledger stays, so that reviews converge.
 func (s *State) reviewAgain(t *Task, changed bool) {
-	switch t.stands = true; {
-	case t.accepted():
-	case !s.Review.Fix || t.judgedTip != s.Tip.Tree || t.Snapshot == nil && t.session == 0:
-		t.Status, t.Reason, t.Snapshot, t.latest = plan.Todo, "", nil, nil
+	t.stands = true
+	same := t.judgedTip == s.Tip.Tree
+	switch {
+	case t.accepted() && same:
+	case !s.Review.Fix || !same || t.Status == plan.Done || t.Snapshot == nil && t.session == 0:
+		// What helped a tree to pass is part of the questions that its receipts answer.
+		passed, answer, accepted := t.passedTree == s.Tip.Tree, t.answer, t.Accepted
+		t.Status, t.Reason, t.Snapshot, t.latest, t.Accepted = plan.Todo, "", nil, nil, nil
 		t.finish()
+		if t.answer = (gate.WorkerAnswer{}); passed {
+			t.answer.Evidence, t.answer.Sample = answer.Evidence, answer.Sample
+		}
+		if passed && accepted != nil {
+			t.candidate, t.Accepted = s.asItStands(t), accepted
+			t.candidate.accept = accepted
+		}
 	case changed:
 		s.reconsider(t)
 	}

@@ -89,9 +89,9 @@ type Task struct {
 	// Proof is the evidence for each box that passed the proof gate.
 	Proof []proof.Entry
 
-	planned     plan.Task // as the plan has it
-	recorded plan.Status // what ralph itself has marked it as, where that holds it back
-	requirement string    // a digest
+	planned     plan.Task   // as the plan has it
+	recorded    plan.Status // what ralph itself has marked it as, where that holds it back
+	requirement string      // a digest
 	answer      gate.WorkerAnswer
 	worker      Call
 	guidance    []string
@@ -103,6 +103,7 @@ type Task struct {
 	sessions    []int             // the steps of its workers
 	// stands says that the branch is judged as it stands, before any worker starts.
 	stands      bool
+	passedTree  oid.Tree
 	judgedTip   oid.Tree // the tip that one of the run's own tasks last judged
 	approvedFor string   // what a plan or completion review passed
 

@@ -100,7 +100,7 @@ func (e *Worked) apply(s *State) {
 		s.haltFor(NeedsHuman, e.Alarm) // the next agent would load the file too
 	case class == agent.Answered:
 		s.answered(t, e, unchanged)
-	case class == agent.Crash && s.broken(e.Call):
+	case class == agent.Crash && s.keepsCrashing(e.Call):
 	case class == agent.Crash, class == agent.Overflow, class == agent.Timeout && s.overBudget() == "":
 		t.fail(Failure{Reason: "the worker's session ended without an answer: " + text.Line(e.Call.Detail, 400), Log: e.Log})
 		t.failure.Free = class == agent.Crash && !s.agents[e.Call.Agent].answered
@@ -178,5 +178,7 @@ func (e *Committed) apply(s *State) {
 func (t *Task) finish() {
 	t.candidate, t.verdicts, t.failure, t.park, t.Feedback = nil, nil, nil, nil, nil
 	t.streak, t.session, t.sessions, t.midway = streak{}, 0, nil, false
-	t.answer = gate.WorkerAnswer{Notes: t.answer.Notes}
+	if t.answer.Status = ""; !t.stands {
+		t.answer = gate.WorkerAnswer{Notes: t.answer.Notes}
+	}
 }

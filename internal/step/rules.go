@@ -17,6 +17,9 @@ import (
 func (j *job) limits(g gate.Gate, others []gate.Gate) rules.Limits {
 	l := rules.Limits{Protect: g.Protect, Files: g.Files, Reserved: j.config.Reserved, Frozen: g.Tests == gate.TestsFrozen}
 	for _, other := range others {
+		if other.Setup != "" && !slices.Contains(l.Checks, other.Setup) {
+			l.Checks = append(l.Checks, other.Setup) // what it leaves behind can sway a check
+		}
 		if other.Kind == gate.Check {
 			l.Checks = append(l.Checks, other.Run)
 		} else if other.Probe != "" {

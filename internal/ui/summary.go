@@ -151,7 +151,12 @@ func limits(s *loop.State) string {
 func accounts(s *loop.State) []string {
 	var lines []string
 	for _, use := range s.Config.Agents() {
-		if line := use.Agent.Name + ": " + s.Accounts[use.Agent.String()].Description; !slices.Contains(lines, line) {
+		account := s.Accounts[use.Agent.String()]
+		line := use.Agent.Name + ": " + account.Description
+		if account.Metered && account.Unpriced && s.Config.Limits.Tokens == 0 {
+			line += "; it reports no cost, so only limits.tokens can bound it"
+		}
+		if !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
