@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/ralph/ralph/internal/gate"
-	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/text"
 )
@@ -21,10 +21,10 @@ type streak struct {
 	silent    []string // the tier of each review since its last verdict
 	rounds    int      // failed completion reviews
 
-	trees        []oid.Tree // those that failed
-	outputs      []string   // digests of how they did
-	sameTrees    int        // attempts in a row that repeat one of trees
-	sameFailures int        // attempts in a row that repeat one of outputs
+	trees        []string // those that failed
+	outputs      []string // digests of how they did
+	sameTrees    int      // attempts in a row that repeat one of trees
+	sameFailures int      // attempts in a row that repeat one of outputs
 }
 
 // How much repetition is no progress. Another tree with the same failure gets
@@ -82,7 +82,11 @@ func (e *Rejected) apply(s *State) {
 	case e.Free, t.Snapshot == nil:
 		return
 	}
-	k.note(t.Snapshot.Rev.Tree, failure)
+	offer := string(t.Snapshot.Rev.Tree)
+	if failure.Gate == string(gate.Proof) || failure.Gate == MessageHook || strings.HasPrefix(failure.Gate, string(gate.Sample)) {
+		offer = text.Digest(offer, t.answer.Evidence, t.answer.Sample, t.answer.CommitMessage) // these are mended in the answer
+	}
+	k.note(offer, failure)
 	stalled := k.sameTrees >= maxSameTrees || k.sameFailures >= maxSameFailures
 	limit := s.Config.Limits.Attempts
 	switch {
@@ -95,7 +99,7 @@ func (e *Rejected) apply(s *State) {
 	}
 }
 
-func (k *streak) note(tree oid.Tree, f Failure) {
+func (k *streak) note(tree string, f Failure) {
 	k.failures++
 	k.refunded = false
 	output := text.Digest(f.Gate, noise.ReplaceAllString(f.Output, ""))

@@ -200,6 +200,9 @@ func tellJudged(e *loop.Judged) told {
 	if len(notes) > 0 {
 		t.line += " (" + strings.Join(notes, "; ") + ")"
 	}
+	if e.Graph != "" && e.How == "" {
+		t.details = append(t.details, "code graph: "+e.Graph)
+	}
 	for _, f := range e.Findings {
 		if e.How != loop.Carried {
 			t.details = append(t.details, strings.TrimSuffix(fmt.Sprintf("%s (%s)", f, f.State), " (open)"))
