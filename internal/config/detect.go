@@ -164,6 +164,9 @@ func detectPython(t Tree) (setup, check string) {
 		return "uv sync --frozen", "uv run --frozen python " + check
 	case t.has("poetry.lock"):
 		return "poetry install", "poetry run python " + check
+	case slices.ContainsFunc(t.Paths, func(p string) bool { return strings.HasPrefix(p, "src/") && strings.HasSuffix(p, ".py") }):
+		// Without this, an editable install would have the user's checkout tested in place of the change.
+		return "", "PYTHONPATH=src python3 " + check
 	}
 	return "", "python3 " + check
 }

@@ -44,6 +44,7 @@ func TestDetect(t *testing.T) {
 
 		"pytest":                   {files{"pyproject.toml": "", "tests/test_a.py": "def test_a(): pass"}, "", "python3 -m pytest"},
 		"pytest runs unittest too": {files{"pytest.ini": "", "tests/test_a.py": unittest}, "", "python3 -m pytest"},
+		"a src layout":             {files{"setup.py": "", "src/a/b.py": "", "tests/test_a.py": ""}, "", "PYTHONPATH=src python3 -m pytest"},
 		"unittest":                 {files{"test_a.py": unittest}, "", "python3 -m unittest discover"},
 		"unittest in a folder":     {files{"tests/test_a.py": unittest}, "", "python3 -m unittest discover -s tests"},
 		"unittest by its ending":   {files{"a_test.py": unittest}, "", "python3 -m unittest discover -p '*_test.py'"},

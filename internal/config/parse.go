@@ -69,6 +69,12 @@ func explain(bad *toml.DecodeError, lines []string) string {
 	if strings.ContainsAny(source, "“”‘’") {
 		return message + `; replace the curly quotes with plain ones (")`
 	}
+	if strings.ContainsRune(source, '\u00a0') {
+		return "this line has a no-break space, as text copied from a web page can; replace it with a plain one"
+	}
+	if strings.HasPrefix(source, "```") {
+		return "this is Markdown's fence and no part of the config; remove both such lines"
+	}
 	k, known := keyAt(lines)
 	switch _, value, _ := strings.Cut(source, "="); {
 	case !known, strings.Contains(message, "already"):

@@ -35,6 +35,8 @@ func TestParseNamesTheLineAndTheFix(t *testing.T) {
 		"[limits]\ncost = 2,5":                    "ralph.toml:2: cost must be a number",
 		"[limits]\ncost = nan":                    "cost is NaN; it must be a number of dollars above 0",
 		"jobs = 1\njobs = 2":                      "ralph.toml:2: ",
+		"jobs\u00a0= 1":                           "ralph.toml:1: this line has a no-break space",
+		"```toml\njobs = 1\n```":                  "ralph.toml:1: this is Markdown's fence",
 		"jobs = 0":                                "jobs is 0; it must be at least 1",
 		"tests = 'off'":                           `tests is "off"; it must be one of`,
 		"copy = ['../.env']":                      "it takes paths inside the repository",

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 var escapes = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]`)
@@ -72,6 +74,7 @@ func List(items []string, most int) string {
 }
 
 var (
+	accents   = regexp.MustCompile(`[\pM'’]`) // and apostrophes, neither of which ends a word
 	notSlug   = regexp.MustCompile(`[^a-z0-9]+`)
 	shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 )
@@ -79,6 +82,7 @@ var (
 // Slug returns the first words of s in a form fit for a branch or file name,
 // in at most n bytes. It is empty when s has no ASCII letter or digit.
 func Slug(s string, n int) string {
+	s = accents.ReplaceAllString(norm.NFD.String(s), "")
 	s = strings.Trim(notSlug.ReplaceAllString(strings.ToLower(s), "-"), "-")
 	if len(s) <= n {
 		return s

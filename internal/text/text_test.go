@@ -52,3 +52,11 @@ func TestDecodeRoundTrips(t *testing.T) {
 		t.Errorf("a PNG: got %v", err)
 	}
 }
+
+func TestSlugIsTheSameHoweverAccentsAreTyped(t *testing.T) {
+	for _, title := range []string{"The café’s crème", "The cafe\u0301's cre\u0300me"} {
+		if got := Slug(title, 40); got != "the-cafes-creme" {
+			t.Errorf("Slug(%q) = %q", title, got)
+		}
+	}
+}
