@@ -110,3 +110,23 @@ func TestOneLockForEachRun(t *testing.T) {
 	w.sh(t, "ralph run 'A third task' --yes; ralph clean; ralph run 'Write two parts' --yes")
 	mustMatch(t, w.sh(t, "git ls-tree --name-only ralph/write-two-parts"), `\Apart\.1\npart\.4\nralph.toml\n\z`)
 }
+
+// When the whole machine goes down, git has no time to tidy up, and files that were not synced are damaged.
+func TestPowerCut(t *testing.T) {
+	t.Parallel()
+	w := stallingWorld(t, "")
+	cmd, _ := w.stallIn(t, "worker")
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait()
+	w.wantNoProcess(t)
+	w.sh(t, `run=$(basename .git/ralph/runs/*/)
+		mkdir -p .git/refs/ralph/receipts .git/refs/ralph/landed
+		touch .git/refs/ralph/receipts/$run.lock .git/refs/ralph/landed/$run.lock .git/refs/ralph/work/$run/base.lock
+		for index in ~/.cache/ralph/*/*/git/top/index; do : > $index; touch $index.lock; done`)
+	for _, step := range []string{"check", "reviewer"} {
+		cmd, _ = w.stallIn(t, step)
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}
+	w.finishAfterStalls(t)
+}

@@ -7,14 +7,15 @@ import (
 	"regexp"
 	"strconv"
 	"testing"
+
+	"github.com/ralph/ralph/internal/modeltest"
 )
 
 func TestHugeOutputCostsLittleMemory(t *testing.T) {
 	t.Parallel()
 	for name, flood := range map[string]string{
-		"lines":    `yes 'a line of output, with é and 漢 in it' | head -c 200000000`,
 		"one line": `head -c 200000000 /dev/zero | tr '\0' x`,
-		"escapes":  `yes "$(printf '\033[31mx\033[0m\377\r')" | head -c 200000000 >&2`,
+		"lines":    `yes "$(printf 'a line with \033[31mé and 漢\033[0m\377\r')" | head -c 200000000 >&2`,
 		"not text": `head -c 200000000 /dev/zero | tr '\0' '\200'`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -25,15 +26,7 @@ func TestHugeOutputCostsLittleMemory(t *testing.T) {
 				"reviewer.sh":     `sh "$OUT/flood.sh"; echo '{"verdict": "SHIP"}'`,
 			})
 			w.env = append(w.env, "SOME_TOKEN=to-be-kept-out-of-logs")
-			l := w.lockstep(t, "Count")
-			e := l.next()
-			for e.Type != "stop" {
-				e = l.next()
-			}
-			peak := peakMB(t, l.Process.Pid)
-			if t.Logf("peak RSS: %.1f MB", peak); e.Reason != "DONE" || peak >= 50 {
-				t.Errorf("got %s at a peak of %.1f MB, want DONE under 50 MB", e.Reason, peak)
-			}
+			w.wantDoneInLittleMemory(t, "Count")
 			mustMatch(t, w.sh(t, "git log -1 --format=%s ralph/count"), `^Heard to the end$`)
 			stored, _ := filepath.Glob(filepath.Join(filepath.Dir(w.journalPath()), "*/*"))
 			for _, path := range append(stored, w.journalPath()) {
@@ -45,6 +38,47 @@ func TestHugeOutputCostsLittleMemory(t *testing.T) {
 				t.Errorf("the prompt that tells of the failed check has %d bytes", size)
 			}
 		})
+	}
+}
+
+// A built-in agent's output is read as events. Here a flood of them comes before the real CLI's own.
+func TestHugeEventsCostLittleMemory(t *testing.T) {
+	t.Parallel()
+	w := testWorld(t, nil, agentPrograms(t, "claude")...)
+	w.write(t, "out/claude", `#!/bin/sh
+case "$*" in *stream-json*)
+	open='{"type":"assistant","message":{"content":[{"type":"text","text":"' close='"}]}}'
+	printf %s "$open"; head -c 100000000 /dev/zero | tr '\0' x; echo "$close"
+	yes "$open$(seq -s ' ' 2200)$close" | head -n 10100
+	touch "$OUT/flooded"
+esac
+exec real-claude "$@"
+`)
+	w.sh(t, `cd ../bin; mv claude real-claude; mv ../out/claude .; chmod +x claude`)
+	w.serve(t, []string{"claude"}, modeltest.Shell(`cp "$OUT/flooded" .`), modeltest.Answer(`{"status": "done"}`))
+	w.wantDoneInLittleMemory(t, "Count", "--worker", "claude")
+}
+
+func TestAHugeFileCostsLittleMemory(t *testing.T) {
+	t.Parallel()
+	w := testWorld(t, map[string]string{
+		"repo/ralph.toml": `copy = ["data.db"]`, "repo/.gitignore": "*.db",
+		"worker.sh": `echo $N > n.txt; rm -f big.txt; test $N != 1 || yes | head -c 100000000 > big.txt`,
+	})
+	w.sh(t, "head -c 100000000 /dev/zero > data.db")
+	w.wantDoneInLittleMemory(t, "Count")
+}
+
+func (w world) wantDoneInLittleMemory(t *testing.T, args ...string) {
+	t.Helper()
+	l := w.lockstep(t, args...)
+	e := l.next()
+	for e.Type != "stop" {
+		e = l.next()
+	}
+	peak := peakMB(t, l.Process.Pid)
+	if t.Logf("peak RSS: %.1f MB", peak); e.Reason != "DONE" || peak >= 50 {
+		t.Errorf("got %s at a peak of %.1f MB, want DONE under 50 MB", e.Reason, peak)
 	}
 }
 

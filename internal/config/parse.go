@@ -39,7 +39,11 @@ func Parse(name string, data []byte) (Settings, error) {
 		line, _ := bad.Position()
 		lines := strings.Split(doc, "\n")
 		lines = lines[:min(line, len(lines))]
-		return s, fmt.Errorf("%s:%d: %s\n  %s", name, line, explain(bad, lines), text.Line(lines[len(lines)-1], 120))
+		source := lines[len(lines)-1]
+		if scheme, _, isURL := strings.Cut(source, "://"); isURL {
+			source = scheme + "://…" // a webhook's address is a secret
+		}
+		return s, fmt.Errorf("%s:%d: %s\n  %s", name, line, explain(bad, lines), text.Line(source, 120))
 	}
 	var untyped any
 	_ = toml.Unmarshal([]byte(doc), &untyped) // any error is in err too

@@ -37,6 +37,7 @@ func TestParseNamesTheLineAndTheFix(t *testing.T) {
 		"jobs = 1\njobs = 2":                      "ralph.toml:2: ",
 		"jobs\u00a0= 1":                           "ralph.toml:1: this line has a no-break space",
 		"```toml\njobs = 1\n```":                  "ralph.toml:1: this is Markdown's fence",
+		"setup = https://host/secret":             "\n  setup = https://…",
 		"jobs = 0":                                "jobs is 0; it must be at least 1",
 		"tests = 'off'":                           `tests is "off"; it must be one of`,
 		"copy = ['../.env']":                      "it takes paths inside the repository",

@@ -64,7 +64,7 @@ func costly(e loop.Event) bool {
 		return e.Action == loop.ActWork
 	case *loop.Judged:
 		return len(e.Calls) > 0
-	case *loop.Started, *loop.Worked, *loop.Decided, *loop.Stopped:
+	case *loop.Started, *loop.Worked, *loop.Decided, *loop.Steered, *loop.Stopped:
 		return true
 	}
 	return false

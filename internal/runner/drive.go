@@ -33,6 +33,7 @@ func (r *Run) Drive(ctx context.Context, view View) (*loop.State, error) {
 		return nil, err
 	}
 	r.machine.Receipts = &receipt.Store{Repo: repo, Run: r.Start.Run, Key: key}
+	_ = repo.BreakLocks(step.WorkRefs(r.Start.Run), step.LandedRef(r.Start.Run), receipt.Ref(r.Start.Run)) // git names one that stays
 	// Workspaces borrow the repository's objects, so the tip must outlive a gc.
 	if err := repo.SetRef(ctx, step.WorkRefs(r.Start.Run)+"/base", r.Start.Tip.Commit); err != nil {
 		return nil, err

@@ -6,9 +6,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/ralph/ralph/internal/text"
@@ -17,7 +17,7 @@ import (
 // A log keeps the start and the end of its output.
 const (
 	logHead = 2 << 20
-	logTail = 1 << 20
+	logTail = 512 << 10
 )
 
 // log is a step's output on disk: bounded, and with the known secrets hidden.
@@ -81,12 +81,17 @@ func (l *log) close() error {
 
 // readLog returns a log as clean text, and the SHA-256 of its file.
 func (j *job) readLog(name string) (content, digest string) {
-	data, _ := os.ReadFile(filepath.Join(j.Dir, name)) // a log that is gone shows nothing
-	sum := sha256.Sum256(data)
-	return text.Clean(string(data)), hex.EncodeToString(sum[:])
+	var data strings.Builder // which saves a copy of some megabytes
+	sum := sha256.New()
+	if f, err := os.Open(filepath.Join(j.Dir, name)); err == nil { // a log that is gone shows nothing
+		defer f.Close()
+		if info, err := f.Stat(); err == nil {
+			data.Grow(int(info.Size()))
+		}
+		_, _ = io.Copy(io.MultiWriter(&data, sum), f)
+	}
+	return text.Clean(data.String()), hex.EncodeToString(sum.Sum(nil))
 }
-
-var failing = regexp.MustCompile(`(?m)^\s*(--- FAIL|FAIL\b|FAILED\b|not ok\b|[✗✖×●] |panic:|Traceback |_{3,} .* _{3,}$|E   |failures:|\S+:\d+:\d+: |\w*(Error|ERROR|error)(\[\w+\])?:)`)
 
 // excerpt cuts a check's output to what a worker needs: from the first line
 // that looks like a failure, and the end, where the summary is.
@@ -95,10 +100,7 @@ func excerpt(output string) string {
 	if output = strings.TrimSpace(output); len(output) <= lead+end {
 		return output
 	}
-	if at := failing.FindStringIndex(output); at != nil {
-		output = strings.TrimLeft(output[at[0]:], "\n")
-	}
-	if len(output) <= lead+end {
+	if output = text.FromFailure(output); len(output) <= lead+end {
 		return output
 	}
 	tail := text.NewTail(end)

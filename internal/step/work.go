@@ -74,6 +74,7 @@ func (j *job) work(ctx context.Context, s loop.Work) (loop.Outcome, error) {
 			return nil, err
 		}
 	}
+	r.Message = text.Clean(r.Message) // as JSON, bytes that are not text take six times the room
 	if err := j.keep(memo{Reply: &r}); err != nil {
 		return nil, err
 	}

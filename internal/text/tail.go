@@ -1,6 +1,9 @@
 package text
 
-import "unicode/utf8"
+import (
+	"slices"
+	"unicode/utf8"
+)
 
 // Tail is a writer that keeps only the end of what it is given.
 type Tail struct {
@@ -12,7 +15,11 @@ type Tail struct {
 func NewTail(limit int) *Tail { return &Tail{limit: limit} }
 
 func (t *Tail) Write(p []byte) (int, error) {
-	t.buf = append(t.buf, p[max(0, len(p)-t.limit-1):]...)
+	kept := p[max(0, len(p)-t.limit-1):]
+	if len(kept) > cap(t.buf)-len(t.buf) {
+		t.buf = slices.Grow(t.buf, len(kept)+len(t.buf)) // append's smaller steps leave much more garbage
+	}
+	t.buf = append(t.buf, kept...)
 	if len(t.buf) > 2*t.limit+1 {
 		// One spare byte stays, by which String knows that there was a cut.
 		t.buf = append(t.buf[:0], t.buf[len(t.buf)-t.limit-1:]...)

@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"context"
+	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -101,23 +103,39 @@ func (w *Workspace) Lay(from, to string) error {
 		case entry.IsDir(), entry.Name() == ".git":
 			return nil
 		}
-		target, err := w.clear(filepath.Join(to, strings.TrimPrefix(source, from)))
+		rel := filepath.Join(to, strings.TrimPrefix(source, from))
+		target, err := w.clear(rel)
 		if err != nil {
 			return err
 		}
-		if link, err := os.Readlink(source); err == nil && filepath.IsLocal(link) {
+		// A link within the workspace stays one, as those in node_modules have to.
+		if link, err := os.Readlink(source); err == nil && !filepath.IsAbs(link) && filepath.IsLocal(filepath.Join(".", filepath.Dir(rel), link)) {
 			return os.Symlink(link, target)
 		}
-		info, err := os.Stat(source)
-		if err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		data, err := os.ReadFile(source)
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(target, data, info.Mode().Perm()|0o600)
+		return copyFile(source, target)
 	})
+}
+
+// copyFile copies a regular file, and passes over anything else, such as a socket or a link to nowhere.
+func copyFile(source, target string) error {
+	info, err := os.Stat(source)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	in, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
 }
 
 // clear makes room for a file at a path in the workspace, and returns its full name.

@@ -212,6 +212,12 @@ func (w *Workspace) snapshot(ctx context.Context, wanted func(string) bool) (s S
 	if err == nil {
 		s.Tree, s.Nested, err = folder.Snapshot(ctx, wanted)
 	}
+	// A worker's files are in no other place, and no later try would fare better.
+	if _, refused := errors.AsType[*git.Error](err); refused && w.memory.Claim != nil && disk.NeedRoom(w.Dir, w.pool.Repo.CommonDir) == nil {
+		if err = folder.Salvage(ctx, w.memory.Claim.Parent.Tree); err == nil {
+			s.Tree, s.Nested, err = folder.Snapshot(ctx, wanted)
+		}
+	}
 	if err != nil {
 		return s, fmt.Errorf("take a snapshot of %s: %w", w.Dir, err)
 	}
