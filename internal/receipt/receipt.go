@@ -101,7 +101,7 @@ func decode(data []byte) (Receipt, error) {
 	case s.PredicateType != predicateType && s.PredicateType != "":
 		err = fmt.Errorf("is of the type %s, which this ralph does not know; upgrade ralph", text.Line(s.PredicateType, 100))
 	case err != nil || s.Type != statementType || len(s.Subject) != 1 || s.Subject[0].Digest.GitTree != s.Predicate.Tree,
-		s.PredicateType == "", s.Predicate.Kind == Accepted && s.Predicate.Acceptance == nil:
+		s.PredicateType == "", s.Predicate.Tree == "", s.Predicate.Kind == Accepted && s.Predicate.Acceptance == nil:
 		err = errors.New("is not a receipt")
 	}
 	return s.Predicate, err

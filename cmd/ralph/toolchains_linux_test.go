@@ -1,0 +1,145 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ralph/ralph/internal/tooltest"
+)
+
+// plainAgents is a user's config with no sandbox settings. Its worker runs the task's last line.
+const plainAgents = `worker = "w"
+reviewer = "r"
+[agent.w]
+command = ["sh", "-c", "sed -n 's/^Run: //p' | tail -n 1 | sh -e"]
+[agent.r]
+command = ["echo", "<verdict>SHIP</verdict>"]
+`
+
+// toolchain is a project whose check is detected, and whose sum is wrong.
+type toolchain struct {
+	programs func(t *testing.T) []string
+	env      []string
+	files    map[string]string
+	source   string // where "a - b" is
+	cold     string // what the logs of a run show only while its caches are cold
+	// unseen breaks the project in a way that a stale cache would miss.
+	unseen string
+}
+
+func installed(t *testing.T, names ...string) (paths []string) {
+	for _, name := range names {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			t.Skipf("%s is not installed", name)
+		}
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+// asked returns what an installed program prints, to see through version managers' shims.
+func asked(t *testing.T, name string, args ...string) string {
+	out, err := exec.Command(installed(t, name)[0], args...).Output()
+	if err != nil {
+		t.Skipf("%s does not run: %v", name, err)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+var toolchains = map[string]toolchain{
+	"go": {
+		programs: func(t *testing.T) []string { return []string{asked(t, "go", "env", "GOROOT") + "/bin/go"} },
+		env:      []string{"GOFLAGS=-x", "GOPROXY=off", "CGO_ENABLED=0"},
+		files: map[string]string{
+			"go.mod": "module m\ngo 1.21\n", "m.go": "package m\nfunc Add(a, b int) int { return a - b }\n", "tool.sh": "exit 0\n",
+			"m_test.go": "package m\nimport (\"os/exec\"; \"testing\")\n" +
+				"func TestAdd(t *testing.T) { if Add(1, 2) != 3 || exec.Command(\"sh\", \"tool.sh\").Run() != nil { t.Fail() } }\n",
+		},
+		source: "m.go", cold: " -p testing ", unseen: "echo exit 1 > tool.sh",
+	},
+	"node": {
+		programs: func(t *testing.T) []string { return append(installed(t, "npm"), tooltest.Path(t, "node")) },
+		env:      []string{"NPM_CONFIG_OFFLINE=true", "NPM_CONFIG_UPDATE_NOTIFIER=false"},
+		files: map[string]string{
+			"package.json": `{"scripts": {"test": "node --test"}, "dependencies": {"dep": "file:dep"}}`, ".gitignore": "node_modules\n",
+			"dep/package.json": `{"name": "dep", "version": "1.0.0"}`, "dep/index.js": "module.exports = 3\n",
+			"add.js":      "module.exports = (a, b) => a - b\n",
+			"add.test.js": "require('node:assert').equal(require('./add')(1, 2), require('dep'))\n",
+		},
+		source: "add.js", cold: "added 1 package", unseen: "sed -i s/3/4/ dep/index.js",
+	},
+	"python": {
+		programs: func(t *testing.T) []string {
+			return []string{filepath.Join(filepath.Dir(asked(t, "python3", "-c", "import sys; print(sys.executable)")), "python3")}
+		},
+		files: map[string]string{
+			"add.py":      "def add(a, b):\n    return a - b\n",
+			"test_add.py": "import add, unittest\nclass T(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(add.add(1, 2), 3)\n",
+		},
+		source: "add.py", unseen: "sed -i 's/+/*/' add.py",
+	},
+	"rust": {
+		programs: func(t *testing.T) []string {
+			bin := asked(t, "rustc", "--print", "sysroot") + "/bin/"
+			if version := strings.Fields(asked(t, "cargo", "--version"))[1]; len(version) < len("1.100.0") && version < "1.91" {
+				t.Skipf("cargo %s cannot keep its build outside the checkout", version)
+			}
+			return append(installed(t, "cc", "ld"), bin+"cargo", bin+"rustc", bin+"rustdoc")
+		},
+		files: map[string]string{
+			"Cargo.toml":     "[package]\nname = \"m\"\nversion = \"1.0.0\"\nedition = \"2021\"\n[dependencies]\ndep = { path = \"dep\" }\n",
+			"dep/Cargo.toml": "[package]\nname = \"dep\"\nversion = \"1.0.0\"\n", "dep/src/lib.rs": "pub const SUM: i32 = 3;\n",
+			"src/lib.rs": "pub fn add(a: i32, b: i32) -> i32 { a - b }\n", ".gitignore": "target\nCargo.lock\n",
+			"tests/add.rs": "#[test]\nfn adds() { assert_eq!(m::add(1, 2), dep::SUM) }\n",
+		},
+		source: "src/lib.rs", cold: "Compiling dep", unseen: "sed -i s/3/4/ dep/src/lib.rs",
+	},
+}
+
+func TestToolchainsWorkWithNoSettings(t *testing.T) {
+	eachMechanism(t, tooltest.Path(t, "bwrap"), func(t *testing.T, mechanism string, programs ...string) {
+		for name, c := range toolchains {
+			t.Run(name, func(t *testing.T) {
+				files := map[string]string{"home/.config/ralph/config.toml": plainAgents}
+				for path, content := range c.files {
+					files["repo/"+path] = content
+				}
+				w := testWorld(t, files, append(c.programs(t), programs...)...)
+				w.env = append(w.env, c.env...)
+				out := w.run(t, 0, "ralph", "run", "--yes", "First\nRun: sed -i 's/a - b/a + b/' "+c.source)
+				if !strings.Contains(out, "check test passed") || !strings.Contains(out, " "+mechanism) || !strings.Contains(w.logs(t, "first"), c.cold) {
+					t.Fatalf("want a cold pass under %s:\n%s\n%s", mechanism, out, w.logs(t, "first"))
+				}
+				w.run(t, 0, "sh", "-c", "git merge -q $(git branch --list 'ralph/*')")
+
+				out = w.run(t, 3, "ralph", "run", "--yes", "--max-iterations", "1", "Second\nRun: "+c.unseen)
+				if !strings.Contains(out, "check test failed") || strings.Contains(out, "fails on the base") {
+					t.Errorf("want the base to pass and the change to fail:\n%s", out)
+				}
+				baseline := w.logs(t, "second")
+				if baseline, _, _ = strings.Cut(baseline, "# ralph: work"); c.cold != "" && strings.Contains(baseline, c.cold) {
+					t.Errorf("the second run began cold:\n%s", baseline)
+				}
+			})
+		}
+	})
+}
+
+// logs returns the logs of the run whose name starts so, in order, each under a heading.
+func (w world) logs(t *testing.T, run string) string {
+	paths, _ := filepath.Glob(filepath.Join(w.dir, "repo/.git/ralph/runs", run+"*", "logs", "*"))
+	var all strings.Builder
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, name, _ := strings.Cut(filepath.Base(path), "-")
+		all.WriteString("# ralph: " + name + "\n" + string(data))
+	}
+	return all.String()
+}
