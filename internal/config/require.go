@@ -146,6 +146,9 @@ func (r Requirement) review(tier Review, g gate.Gate) error {
 	case !slices.EqualFunc(got.Command, want.Command, sameArgument):
 		return fmt.Errorf("the %s review was by another program under the name %s: %s", tier.Checklist, got.Name, text.Line(text.Command(got.Command...), 200))
 	}
+	if graph := r.settings.Graph.Command; len(graph) > 0 && !slices.EqualFunc(g.Graph, graph, sameArgument) {
+		return fmt.Errorf("the %s review did not have the base's code graph", tier.Checklist)
+	}
 	if contents, known := r.contents[tier.Checklist]; known && contents != g.Contents {
 		return fmt.Errorf("the %s review had another checklist or prompt than the base's, or than this version of ralph's", tier.Checklist)
 	}

@@ -39,6 +39,9 @@ func (m *Machine) agentCell(ws *workspace.Workspace, spec agent.Spec, role agent
 	for _, line := range m.openChecks() {
 		c.policy = admit(c.policy, line)
 	}
+	for _, g := range m.Start.Config.Reviews() {
+		c.policy = admit(c.policy, text.Command(g.Graph...))
+	}
 	// A custom program may need scratch files to review. If it edits the code, it has no verdict.
 	if role == agent.Reviewer && (len(spec.Command) == 0 || spec.ACP) {
 		c.policy.Pinned = append(c.policy.Pinned, ws.Dir)

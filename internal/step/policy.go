@@ -95,6 +95,9 @@ func (m *Machine) openChecks() []string {
 			lines = append(lines, g.Run)
 		}
 	}
+	for _, g := range m.Start.Config.Samples {
+		lines = append(lines, g.Reset, g.Run, g.Probe)
+	}
 	for _, t := range m.Start.Plan.Tasks {
 		lines = append(lines, t.Checks...)
 	}

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -87,6 +88,8 @@ func (u *usage) judgeOf(f File) judge {
 		return inlineRustChange
 	case path.Ext(name) == ".go":
 		return goInitChange
+	case slices.Contains([]*language{python, javascript, ruby}, languages[path.Ext(name)]):
+		return moduleChange
 	}
 	return nil
 }

@@ -64,11 +64,12 @@ func docTests(src string) []string {
 // goInitChange finds an init that would end a test binary before its tests.
 func goInitChange(e edit) string {
 	exiting := func(src string) (found []item) {
-		if !strings.Contains(src, "init") || !strings.Contains(src, "Exit") || len(src) > largestCode {
+		if !strings.Contains(src, "Exit") || len(src) > largestCode {
 			return nil
 		}
 		for _, it := range parse(src, golang) {
-			if strings.HasPrefix(it.head(), "func init (") && exitsWell(it.flat(false)) {
+			flat := it.flat(false)
+			if (strings.HasPrefix(flat, "func init (") || strings.HasPrefix(flat, "var _ ")) && exitsWell(flat) {
 				found = append(found, it)
 			}
 		}
@@ -78,6 +79,20 @@ func goInitChange(e edit) string {
 		return atLine(now[len(now)-1][0].line, "adds an init that can end the test run early with success")
 	}
 	return ""
+}
+
+// exitsOnLoad matches a statement at the top of a module that ends the process
+// with success, at once or whatever the tests have found.
+var exitsOnLoad = lazy(`(?m)^(?:import \w+; *)?(?:(?:[\w()'"]+\.)?_?exit!?\(0?\)|raise SystemExit(?:\(0?\))?$|` +
+	`atexit\.register\(.*_exit\b|process\.on(?:ce)?\(.exit\b.*(?:exitCode = |[eE]xit\()0)`)
+
+// moduleChange judges source that the tests may load. A new file is more likely a program.
+func moduleChange(e edit) string {
+	now := exitsOnLoad().FindAllStringIndex(e.new, -1)
+	if e.added() || len(now) == 0 || len(now) <= len(exitsOnLoad().FindAllStringIndex(e.old, -1)) {
+		return ""
+	}
+	return atLine(1+strings.Count(e.new[:now[0][0]], "\n"), "ends any test run that loads this file with success")
 }
 
 var assertion = lazy(`(?m)^[ \t]*(assert\b|console\.assert\b|expect\(|self\.assert).*`)

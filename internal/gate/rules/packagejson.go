@@ -11,6 +11,9 @@ import (
 	"github.com/ralph/ralph/internal/shell"
 )
 
+// installScripts run in the set-up, where they can replace the test runner.
+const installScripts = "preinstall install postinstall preprepare prepare postprepare"
+
 var redirected = lazy(`^(file|link|npm|portal):|^\.{0,2}/`)
 
 func (u *usage) packageParts(src string) parts {
@@ -25,7 +28,7 @@ func (u *usage) packageParts(src string) parts {
 	for name, command := range scripts {
 		if used[name] { // a check that runs a missing script fails, so adding it weakens nothing
 			p["+scripts."+name] = fmt.Sprint(command)
-		} else if used[strings.TrimPrefix(name, "pre")] || used[strings.TrimPrefix(name, "post")] || oneOf(name, "preinstall install postinstall") {
+		} else if used[strings.TrimPrefix(name, "pre")] || used[strings.TrimPrefix(name, "post")] || oneOf(name, installScripts) {
 			p["scripts."+name] = fmt.Sprint(command)
 		}
 	}
