@@ -57,8 +57,3 @@ func bubblewrapArgs(l *layout, dir string) []string {
 	args = append(args, "--symlink", "/proc/self/fd/"+strconv.Itoa(selfFD), innerStage)
 	return slices.Concat(args, seal, []string{"--chdir", dir})
 }
-
-// isScratch reports whether path becomes a private, writable folder.
-func isScratch(l *layout, path string) bool {
-	return l.Access[path] == masked && path != "/run" && path != "/var/run"
-}

@@ -370,6 +370,9 @@ func TestExplainNamesTheLineThatMends(t *testing.T) {
 			`cat $W/pool/2/file`:                      "",
 			`cat $W/pool/1/missing ~/missing; exit 1`: "",
 		}
+		if s.Mechanism == Landlock {
+			cases[`mktemp /tmp/XXXXXX`] = `writable = ["/tmp"]`
+		}
 		if s.abi >= abiSockets {
 			cases[`probe unix ~/agent.sock`] = `sockets = ["$W/home/agent.sock"]`
 			cases[`probe unix $W/stranger/x.sock`] = `sockets = ["$W/stranger/x.sock"]`

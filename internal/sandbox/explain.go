@@ -95,7 +95,8 @@ func (l *layout) explainPath(path string, refused bool, p Policy) string {
 	if !info.IsDir() {
 		dir = filepath.Dir(found)
 	}
-	if !l.tooWide(dir) {
+	// Names in /tmp are made up anew each time, so no narrower line would help.
+	if !l.tooWide(dir) || isScratch(l, dir) {
 		return configLine("writable", dir)
 	}
 	if found == dir && found != path {

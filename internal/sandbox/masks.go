@@ -13,6 +13,11 @@ import (
 // maskedFolders hold other programs' sockets and scratch files.
 var maskedFolders = []string{"/tmp", "/var/tmp", "/run", "/var/run"}
 
+// isScratch reports whether path is a temporary folder, which bubblewrap makes private and writable.
+func isScratch(l *layout, path string) bool {
+	return l.Access[path] == masked && path != "/run" && path != "/var/run"
+}
+
 // nameServices answer look-ups of hosts and users from inside maskedFolders.
 var nameServices = []string{
 	"/run/systemd/resolve", "/run/systemd/userdb", "/run/nscd", "/var/lib/sss/pipes/nss", "/var/run/mDNSResponder",

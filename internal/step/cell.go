@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ralph/ralph/internal/agent"
@@ -33,6 +34,9 @@ func (m *Machine) confined() bool { return m.Sandbox.Mechanism != sandbox.None }
 // and hooks have none, and so see no agent's key.
 func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, error) {
 	c := &cell{Workspace: ws, sandbox: m.Sandbox, env: git.WithoutRepository(m.Env)}
+	if path := proc.Getenv(c.env, "PATH"); path != "" {
+		c.env = append(c.env, "PATH="+absoluteFirst(path))
+	}
 	if !m.confined() {
 		c.env = append(c.env, "TMPDIR="+ws.Temp)
 		return c, nil
@@ -42,6 +46,15 @@ func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, err
 	var err error
 	c.env, err = sandbox.Environment(c.env, slices.Concat(own.Env, m.Start.Config.Sandbox.Env), ws.Temp, ws.Cache)
 	return c, err
+}
+
+// absoluteFirst moves a PATH's relative folders to its end. They lead into the
+// worker's files, which must not stand in for an installed program.
+func absoluteFirst(path string) string {
+	dirs := filepath.SplitList(path)
+	relative := slices.DeleteFunc(slices.Clone(dirs), filepath.IsAbs)
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) })
+	return strings.Join(append(dirs, relative...), string(filepath.ListSeparator))
 }
 
 // abs returns a path from the config as an absolute one.
