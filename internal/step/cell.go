@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,6 +29,9 @@ type cell struct {
 	env     []string
 }
 
+// slotVariable lets steps that run at once choose ports and databases of their own.
+const slotVariable = "RALPH_SLOT"
+
 func (m *Machine) confined() bool { return m.Sandbox.Mechanism != sandbox.None }
 
 // cell confines a workspace for an agent with this footprint. Checks, set-up
@@ -37,6 +41,9 @@ func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, err
 	if path := proc.Getenv(c.env, "PATH"); path != "" {
 		c.env = append(c.env, "PATH="+absoluteFirst(path))
 	}
+	if m.slot > 0 {
+		c.env = append(c.env, slotVariable+"="+strconv.Itoa(m.slot))
+	}
 	if !m.confined() {
 		c.env = append(c.env, "TMPDIR="+ws.Temp)
 		return c, nil
@@ -44,7 +51,7 @@ func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, err
 	c.policy = m.Policy(own)
 	c.policy.Writable = append(c.policy.Writable, ws.Dir, ws.Scratch, ws.Temp, ws.Cache)
 	var err error
-	c.env, err = sandbox.Environment(c.env, slices.Concat(own.Env, m.Start.Config.Sandbox.Env), ws.Temp, ws.Cache)
+	c.env, err = sandbox.Environment(c.env, slices.Concat([]string{slotVariable}, own.Env, m.Start.Config.Sandbox.Env), ws.Temp, ws.Cache)
 	return c, err
 }
 
