@@ -134,15 +134,22 @@ func FlowSpecIDs(src FlowSource) ([]string, error) {
 
 func (r *flowReader) taskFile(id, ext string) string { return filepath.Join(r.Dir, "tasks", id+ext) }
 
-// stems lists, without suffix, the names in dir that end in it.
+// stems lists, without suffix and in no order, the names in dir that end in it.
 func stems(dir, suffix string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	f, err := os.Open(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, unreadable(dir, err)
+	}
+	defer f.Close()
+	entries, err := f.Readdirnames(0)
+	if err != nil {
 		return nil, unreadable(dir, err)
 	}
 	var names []string
 	for _, e := range entries {
-		if name, ok := strings.CutSuffix(e.Name(), suffix); ok {
+		if name, ok := strings.CutSuffix(e, suffix); ok {
 			names = append(names, name)
 		}
 	}

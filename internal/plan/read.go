@@ -1,14 +1,14 @@
 package plan
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/ralph/ralph/internal/plan/outline"
 	"github.com/ralph/ralph/internal/text"
@@ -160,20 +160,33 @@ func titleOr(title, fallback string) string {
 }
 
 // readFile reads no more than a plan may hold, so a device or pipe is safe too.
+// It passes over os.File, whose six further system calls are most of the time
+// that a Flow plan's thousands of small files take.
 func readFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	for errors.Is(err, syscall.EINTR) {
+		fd, err = syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	}
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
-	defer f.Close()
-	var data bytes.Buffer
-	if info, err := f.Stat(); err == nil {
-		data.Grow(int(min(max(info.Size(), 0), maxBytes)) + bytes.MinRead)
+	defer syscall.Close(fd) //nolint:errcheck // nothing was written
+	data := make([]byte, 0, 1<<10)
+	for len(data) <= maxBytes {
+		if len(data) == cap(data) {
+			data = slices.Grow(data, min(3*len(data), maxBytes+1-len(data)))
+		}
+		switch n, err := syscall.Read(fd, data[len(data):cap(data)]); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return nil, unreadable(path, err)
+		case n == 0:
+			return data, nil
+		default:
+			data = data[:len(data)+n]
+		}
 	}
-	if _, err := data.ReadFrom(io.LimitReader(f, maxBytes+1)); err != nil {
-		return nil, unreadable(path, err)
-	}
-	return data.Bytes(), nil
+	return data, nil
 }
 
 // unreadable keeps err for errors.Is.
