@@ -102,7 +102,7 @@ func (r *Run) branchAfterMerge(ctx context.Context, old oid.Rev) (err error) {
 func (r *Run) unused(branch string) bool {
 	rev, _ := r.project.Repo.Resolve(git.BranchRef(branch))
 	other, _ := r.project.findState("", func(s *loop.State) bool {
-		return rev.Commit != "" && s.Run != r.Start.Run && s.Branch == branch
+		return s.Run != r.Start.Run && s.Branch == branch && (rev.Commit != "" || s.Stop == nil)
 	})
 	return other == nil
 }
@@ -119,11 +119,12 @@ func (r *Run) branchFits(ctx context.Context, name string) error {
 	return err
 }
 
-// freeBranch returns name, numbered if a branch or another run has it.
+// freeBranch returns name, numbered if a branch has it, or another run that
+// is under way or has landed something.
 func (r *Run) freeBranch(ctx context.Context, name string) (string, error) {
 	var taken []string
 	_, err := r.project.findState("", func(s *loop.State) bool {
-		if s.Run != r.Start.Run {
+		if s.Run != r.Start.Run && (s.Stop == nil || s.Tip != s.Base) {
 			taken = append(taken, s.Branch)
 		}
 		return false
