@@ -170,7 +170,7 @@ func readFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
-	defer syscall.Close(fd) //nolint:errcheck // nothing was written
+	defer syscall.Close(fd)
 	data := make([]byte, 0, 1<<10)
 	for len(data) <= maxBytes {
 		if len(data) == cap(data) {
