@@ -135,7 +135,7 @@ func (a *app) drive(ctx context.Context, p *runner.Project, o runner.Options, d 
 		}
 		fmt.Fprintln(people)
 	}
-	state, err := r.Drive(ctx, view)
+	state, err := a.driveNotifying(ctx, p, r, view)
 	if err != nil {
 		return err
 	}

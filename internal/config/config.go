@@ -44,6 +44,8 @@ type Config struct {
 	Limits        Limits     `json:"limits"`
 	Sandbox       Sandbox    `json:"sandbox"`
 	Prompts       prompt.Set `json:"prompts,omitzero"`
+	// Notify holds a secret, so it is not kept in the journal.
+	Notify Notify `json:"-"`
 }
 
 // Limits bound a run. Attempts and Tokens are zero where they do not apply.

@@ -72,3 +72,8 @@ func formatAt(host string) string {
 	}
 	return NotifyJSON
 }
+
+func (c *Config) resolveNotify(s Settings, f Facts) (err error) {
+	c.Notify, err = s.Notify.Resolve(f.Env)
+	return err
+}

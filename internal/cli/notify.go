@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/notify"
+	"github.com/ralph/ralph/internal/runner"
+)
+
+func (a *app) notify() *cobra.Command {
+	return &cobra.Command{
+		Use:   "notify",
+		Short: "Send a test notification",
+		Long:  "Send a test message to the webhook and the command under [notify], to see before a long run that they work.",
+		Args:  cobra.NoArgs,
+		RunE: a.inProject(func(ctx context.Context, p *runner.Project, _ []string) error {
+			settings, err := config.Load(config.Sources{Root: p.Repo.Root, Env: p.Env})
+			if err != nil {
+				return runner.Usage(err)
+			}
+			to := notify.Target{Root: p.Repo.Root, Env: p.Env}
+			if to.Notify, err = settings.Notify.Resolve(p.Env); err != nil {
+				return runner.Usage(err)
+			}
+			if err := to.Try(ctx); errors.Is(err, notify.ErrNoTarget) {
+				return runner.Usage(err)
+			} else if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(a.stdout, "A test notification was sent.")
+			return err
+		}),
+	}
+}
+
+// driveNotifying drives a run with its notifications. One that fails is only
+// mentioned, after the run.
+func (a *app) driveNotifying(ctx context.Context, p *runner.Project, r *runner.Run, view runner.View) (*loop.State, error) {
+	notifier := notify.Wrap(view, notify.Target{Notify: r.Start.Config.Notify, Root: p.Repo.Root, Env: p.Env})
+	state, err := r.Drive(ctx, notifier)
+	patience := notify.Patience
+	if ctx.Err() != nil {
+		patience = 2 * time.Second // someone is waiting for the prompt
+	}
+	if undelivered := notifier.Close(err, patience); undelivered != nil {
+		a.complain(fmt.Errorf("%w\nThe run is not affected. `ralph notify` sends a test", undelivered))
+	}
+	return state, err
+}

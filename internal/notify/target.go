@@ -1,0 +1,98 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Target is where a repository's notifications go.
+type Target struct {
+	config.Notify // resolved
+	Root          string
+	Env           []string
+}
+
+// Patience is how long one delivery may take.
+const Patience = 10 * time.Second
+
+var errSlow = errors.New("it did not finish in time")
+
+type channel func(context.Context, Message) error
+
+func (t Target) name() string { return filepath.Base(t.Root) }
+
+func (t Target) channels() []channel {
+	var channels []channel
+	add := func(name string, send channel) {
+		channels = append(channels, func(ctx context.Context, m Message) error {
+			ctx, cancel := context.WithTimeout(ctx, Patience)
+			defer cancel()
+			err := send(ctx, m)
+			if err == nil {
+				return nil
+			}
+			if ctx.Err() != nil {
+				err = errSlow
+			}
+			return fmt.Errorf("the %s under [notify] failed: %w", name, err)
+		})
+	}
+	if t.Webhook != "" {
+		add("webhook", t.post)
+	}
+	if t.Command != "" {
+		add("command", t.run)
+	}
+	return channels
+}
+
+// ErrNoTarget reports that there is nowhere to send a notification.
+var ErrNoTarget = errors.New("no notification is set up; set webhook or command under [notify], or " + config.WebhookVariable)
+
+// Try sends a test message by each channel.
+func (t Target) Try(ctx context.Context) error {
+	channels := t.channels()
+	if len(channels) == 0 {
+		return ErrNoTarget
+	}
+	m := Message{Event: "test", Title: "a test", Body: "Notifications from ralph arrive here."}.from(t.name(), "", "")
+	var problems []error
+	for _, send := range channels {
+		problems = append(problems, send(ctx, m))
+	}
+	return errors.Join(problems...)
+}
+
+// run starts the user's command. No text of the run is on its command line.
+func (t Target) run(ctx context.Context, m Message) error {
+	data, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	said := text.NewTail(4 << 10)
+	res, err := proc.Run(ctx, proc.Cmd{
+		Args: []string{"sh", "-c", t.Command}, Dir: t.Root, Stdin: bytes.NewReader(append(data, '\n')), Stderr: said,
+		Env: slices.Concat(t.Env, []string{
+			"RALPH_EVENT=" + m.Event, "RALPH_RUN=" + m.Run, "RALPH_BRANCH=" + m.Branch, "RALPH_STOP=" + string(m.Stop),
+			"RALPH_TITLE=" + m.Title, "RALPH_MESSAGE=" + m.Body,
+		}),
+	})
+	if err != nil || res.Code == 0 {
+		return err
+	}
+	secrets := text.FindSecrets(slices.Concat(t.Env, []string{config.WebhookVariable + "=" + t.Webhook}))
+	if line := text.Line(secrets.Hide(said.String()), 200); line != "" {
+		return fmt.Errorf("exit %d: %s", res.Code, line)
+	}
+	return fmt.Errorf("exit %d", res.Code)
+}
