@@ -84,14 +84,14 @@ func TestReviewByTheTrioInClaudeCode(t *testing.T) {
 }
 
 // BenchmarkEager reviews a new tree with --eager and then another without, by
-// three tiers that sleep for a hundredth of 101, 352 and 176 seconds. Each
+// three tiers that sleep for a tenth of 101, 352 and 176 seconds. Each
 // metric is the whole command's time over the sum of those sleeps. The slowest
 // tier alone is 0.56 of it.
 func BenchmarkEager(b *testing.B) {
 	var config, reviewer string
 	var sum time.Duration
 	for i, seconds := range []int{101, 352, 176} {
-		sleep := time.Duration(seconds) * time.Second / 100
+		sleep := time.Duration(seconds) * time.Second / 10
 		config += fmt.Sprintf("[[review]]\nname = \"tier%d\"\nagent = \"r\"\n", i)
 		reviewer += fmt.Sprintf("[ $RALPH_GATE = tier%d ] && sleep %.2f\n", i, sleep.Seconds())
 		sum += sleep
