@@ -229,7 +229,7 @@ func statusWord(s plan.Status) string {
 // firstLines returns the first few lines of output that are not blank.
 func firstLines(output string, n int) []string {
 	var lines []string
-	for line := range strings.Lines(output) {
+	for line := range strings.Lines(text.FromFailure(output)) {
 		if line = text.Line(line, 160); line != "" && len(lines) < n {
 			lines = append(lines, line)
 		}
