@@ -168,7 +168,8 @@ func (r *Run) holds(ctx context.Context, tips []oid.Commit, commit oid.Commit) (
 }
 
 // adoptMarks takes from the plan as the tip has it what no receipt tells: the
-// tasks that were skipped, and with --from those that are done there.
+// tasks that were skipped, those that needed no change before a rebase, and
+// with --from all that are done there.
 func (r *Run) adoptMarks() {
 	start, repo := r.Start, r.project.Repo
 	if start.Tip == start.Base && start.Request.From == "" {
@@ -179,9 +180,10 @@ func (r *Run) adoptMarks() {
 	if start.Request.From == "" {
 		before = plan.Marks(start.Plan, repo.Files(start.Base.Tree), true)
 	}
-	retried := map[string]bool{}
+	retried, unchanged := map[string]bool{}, map[string]bool{}
 	for old, id := range plan.Match(r.before.Refs(), start.Plan) {
-		retried[id] = r.before.Task(old).Status != plan.Skipped
+		t := r.before.Task(old)
+		retried[id], unchanged[id] = t.Status != plan.Skipped, t.Status == plan.Done && t.Commit == ""
 	}
 	for i, t := range start.Plan.Tasks {
 		_, finished := start.Finished[t.ID]
@@ -189,7 +191,7 @@ func (r *Run) adoptMarks() {
 		case finished, t.Status.Finished(), mark == before[t.ID]:
 		case mark == plan.Skipped && !retried[t.ID]:
 			start.Plan.Tasks[i].Status = plan.Skipped
-		case mark == plan.Done && start.Request.From != "":
+		case mark == plan.Done && (start.Request.From != "" || unchanged[t.ID]):
 			start.Finished[t.ID] = ""
 		}
 	}

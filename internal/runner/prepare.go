@@ -87,6 +87,11 @@ func (p *Project) Prepare(ctx context.Context, o Options) (*Run, error) {
 	if err := refuseNesting(p.Env); err != nil {
 		return nil, err
 	}
+	if o.DryRun {
+		if err := p.Repo.Rehearse(); err != nil {
+			return nil, err
+		}
+	}
 	if o.Request.Config != "" {
 		o.Request.Config = p.abs(o.Request.Config)
 	}
@@ -264,7 +269,9 @@ func (r *Run) configure(ctx context.Context, settings config.Settings, facts con
 	r.Preview = replay.State
 	r.Preview.Apply(time.Now(), r.Start)
 	r.Spends = r.Preview.HasWork()
-	if r.merged && !r.Spends {
+	if r.merged && r.hasOpenTasks() {
+		r.note("the work so far is in %s", r.Start.BaseBranch)
+	} else if r.merged {
 		r.note("the work is in %s already", r.Start.BaseBranch)
 	}
 	return nil

@@ -49,7 +49,7 @@ func (r *Run) survey(ctx context.Context, head oid.Rev) error {
 	if err := r.readReceipts(ctx, h); err != nil {
 		return err
 	}
-	r.merged = merged && len(pos.Finished) > 0
+	r.merged = merged && len(pos.Finished) > 0 && pos.Branch != pos.BaseBranch
 	if !merged || pos.Branch == pos.BaseBranch || !r.hasOpenTasks() {
 		return nil
 	}

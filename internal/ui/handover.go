@@ -241,6 +241,8 @@ func outcome(s *loop.State) string {
 		return "the plan did not pass its review, and no work was started"
 	case reason == loop.NotShippable:
 		return "every task has landed, and the whole does not pass the completion review"
+	case reason == loop.StoppedByUser && s.DecisionsOnly && !slices.ContainsFunc(s.Tasks, func(t *loop.Task) bool { return !t.Status.Finished() }):
+		return progress + ", and the whole is still to be judged"
 	case s.Stop.Detail == "":
 		return progress
 	case s.Plan.Lone, len(s.Tasks) == 0:
