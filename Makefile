@@ -2,13 +2,22 @@ export CGO_ENABLED := 0
 
 .PHONY: test quick lint tools
 
+# Many tests wait for a process or a clock, so more run at once than two cores
+# would get by default. The cache is off because it cannot see the binary that
+# the behaviour tests build.
+PARALLEL ?= 4
+GO_TEST := go test -count=1 -parallel $(PARALLEL)
+
+# The tests that repeat a whole run many times, or push it to its limits.
+SLOW := ^Test(Kill|DiskFills|PowerCut|Corners|Confinement|Messy|Toolchains|.*LittleMemory)
+
 # Everything: fetches the pinned tools, lints, vets, and runs every test.
 test: tools lint
-	go test -timeout 30m ./...
+	$(GO_TEST) -timeout 30m ./...
 
-# For daily work: no downloads, and no tests that need the pinned tools.
+# For daily work: no downloads, and none of the tests that are slow or need the pinned tools.
 quick:
-	go test -short ./...
+	$(GO_TEST) -short -skip '$(SLOW)' ./...
 
 lint:
 	@tools/install lint
