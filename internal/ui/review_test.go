@@ -18,6 +18,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/proof"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/text"
 )
@@ -28,6 +29,7 @@ func reviewSaying(said string) Review {
 	ghost := gate.Finding{ID: "F2", Tier: "logic", Severity: "P3", File: "ghost.go", Line: 7, NoSuchFile: true, Title: said}
 	return Review{
 		Verdict: gate.Fail, Stop: loop.Blocked, Detail: said, subject: said, remarks: []string{"Note " + said},
+		Proof: []proof.Entry{{Box: "It works", Evidence: said}},
 		Gates: []ReviewGate{
 			{Name: "test", Kind: gate.Check, Verdict: gate.Fail, Reason: said, Output: said},
 			{Name: "logic", Kind: gate.Review, Verdict: gate.Fail, Agent: said, Findings: []gate.Finding{finding}, Observations: []gate.Finding{ghost}},
@@ -57,11 +59,11 @@ func TestAgentTextStaysTextInMarkdown(t *testing.T) {
 			t.Errorf("%q changes the page's elements:\n%s", said, page)
 		}
 		line := text.Line(said, 1000)
-		if read := strings.ReplaceAll(html.UnescapeString(page), wordJoiner, ""); !strings.Contains(read, line+":3 "+line+" (logic)") {
+		if read := strings.ReplaceAll(html.UnescapeString(page), "\u2060", ""); !strings.Contains(read, line+":3 "+line+" (logic)") {
 			t.Errorf("%q does not read as it was written:\n%s", said, page)
 		}
 	}
-	if got := plain("@team, see #12"); strings.Contains(got, "@t") || strings.Contains(got, "#1") {
+	if got := findingList("Findings", []gate.Finding{{Title: "@team, see #12"}}); strings.Contains(got, "@t") || strings.Contains(got, "#1") {
 		t.Errorf("%q has a mention or a reference", got)
 	}
 }

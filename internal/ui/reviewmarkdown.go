@@ -2,11 +2,9 @@ package ui
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/ralph/ralph/internal/gate"
-	"github.com/ralph/ralph/internal/gate/proof"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -14,11 +12,11 @@ import (
 // becomes markup, a link or a mention.
 func (r Review) Markdown() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "## Review: %s\n\n", plain(r.headline()))
+	fmt.Fprintf(&b, "## Review: %s\n\n", text.MarkdownLine(r.headline()))
 	if r.subject != "" {
-		fmt.Fprintf(&b, "Of %s.\n", plain(r.subject))
+		fmt.Fprintf(&b, "Of %s.\n", text.MarkdownLine(r.subject))
 	}
-	fmt.Fprintf(&b, "Outcome: %s\n", plain(sentence(r.Detail)))
+	fmt.Fprintf(&b, "Outcome: %s\n", text.MarkdownLine(sentence(r.Detail)))
 	if len(r.Gates) > 0 {
 		fmt.Fprintf(&b, "\n%s%s|\n", tableRow(reviewColumns), strings.Repeat("|---", len(reviewColumns)))
 	}
@@ -27,7 +25,8 @@ func (r Review) Markdown() string {
 	}
 	for _, g := range r.Gates {
 		if g.unexplained() {
-			fmt.Fprintf(&b, "\n### %s did not pass\n\nReason: %s\n%s", plain(g.String()), plain(g.Reason), fenced(g.Output, ""))
+			fmt.Fprintf(&b, "\n### %s did not pass\n\nReason: %s\n%s",
+				text.MarkdownLine(g.String()), text.MarkdownLine(g.Reason), text.MarkdownBlock(g.Output, "text", ""))
 		}
 	}
 	blocking, observed := r.findings()
@@ -37,10 +36,13 @@ func (r Review) Markdown() string {
 		if i == 0 {
 			b.WriteString("\n### Worth knowing\n\n")
 		}
-		fmt.Fprintf(&b, "- %s\n", plain(remark))
+		fmt.Fprintf(&b, "- %s\n", text.MarkdownLine(remark))
 	}
-	if section := proof.Section(r.Proof); section != "" {
-		b.WriteString("\n" + section)
+	for i, e := range r.Proof {
+		if i == 0 {
+			b.WriteString("\n## Proof of Work\n\n")
+		}
+		fmt.Fprintf(&b, "- **%s**: %s\n", text.MarkdownLine(e.Box), text.MarkdownLine(e.Evidence))
 	}
 	return b.String()
 }
@@ -48,7 +50,7 @@ func (r Review) Markdown() string {
 func tableRow(cells []string) string {
 	row := "|"
 	for _, cell := range cells {
-		row += " " + plain(cell) + " |"
+		row += " " + text.MarkdownLine(cell) + " |"
 	}
 	return row + "\n"
 }
@@ -60,35 +62,8 @@ func findingList(heading string, findings []gate.Finding) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "\n### %s\n", heading)
 	for _, f := range findings {
-		fmt.Fprintf(&b, "\n- **%s** %s (%s)\n%s", plain(f.ID+" "+f.Severity), plain(place(f)+" "+f.Title), plain(marks(f)), fenced(evidence(f), "  "))
+		fmt.Fprintf(&b, "\n- **%s** %s (%s)\n%s",
+			text.MarkdownLine(f.ID+" "+f.Severity), text.MarkdownLine(place(f)+" "+f.Title), text.MarkdownLine(marks(f)), text.MarkdownBlock(evidence(f), "text", "  "))
 	}
 	return b.String()
-}
-
-var (
-	markup = regexp.MustCompile("[\\\\`*_\\[\\]<>&#|~$]")
-	// A host finds these in the rendered text, where a backslash is gone, so a
-	// word joiner goes into them: addresses, mentions and issue numbers.
-	linked    = regexp.MustCompile(`(?i)@|#\d|www\.|:/`)
-	backticks = regexp.MustCompile("`+")
-)
-
-// plain returns s as one line of Markdown that reads as s. It must not start a line.
-func plain(s string) string {
-	s = linked.ReplaceAllStringFunc(text.Line(s, 4000), func(m string) string { return m[:1] + wordJoiner + m[1:] })
-	return markup.ReplaceAllString(s, `\$0`)
-}
-
-const wordJoiner = "\u2060"
-
-// fenced returns s as a code block that nothing in s can close, or "" for no text.
-func fenced(s, indent string) string {
-	if s = strings.TrimSpace(text.Clean(s)); s == "" {
-		return ""
-	}
-	fence := "```"
-	for _, run := range backticks.FindAllString(s, -1) {
-		fence = max(fence, run+"`")
-	}
-	return "\n" + indent + strings.ReplaceAll(fence+"text\n"+s+"\n"+fence, "\n", "\n"+indent) + "\n"
 }
