@@ -83,6 +83,9 @@ func TestFlowEnv(t *testing.T) {
 
 func FuzzAssignments(f *testing.F) {
 	f.Add("A=1\nexport B=\"${A:-x}$((A+1))\" C=$(date)\nif true; then D=(a b); fi\n")
+	for _, value := range []string{"${B:=x}", "${B:?}", "$((B=1))", "$((1/0))", "$((A))", "$((2**-1))", "${!A@}", "${!A}", "${A[3]}", "${A:9:-9}", "${A@P}", "${A@A}", "${A^^}", "$@$$", "@(a|b)", "$'\\x'"} {
+		f.Add("A=A\nC=" + value)
+	}
 	f.Fuzz(func(t *testing.T, content string) {
 		a, err := parseAssignments("config.env", []byte(content), nil)
 		if err != nil {
