@@ -10,6 +10,13 @@ import (
 func TestSteering(t *testing.T) {
 	t.Parallel()
 	params := scripts("testdata/steer", binary)
+	setup := params.Setup
+	params.Setup = func(env *testscript.Env) error {
+		err := setup(env)
+		// A run that was detached would outlive a script that fails.
+		env.Defer(func() { _ = world{dir: env.WorkDir, env: env.Vars}.command("ralph", "stop", "--now").Run() })
+		return err
+	}
 	// await SCRIPT waits until a shell script succeeds. Its limit only ends a test that would hang.
 	params.Cmds["await"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(ts.Exec("sh", "-c", `for i in $(seq 1200); do sh -c "$0" >/dev/null 2>&1 && exit; sleep 0.1; done; exit 1`, args[0]))

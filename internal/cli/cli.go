@@ -133,6 +133,7 @@ func (a *app) root() *cobra.Command {
 		a.tasks(),
 		a.tell(),
 		a.verify(),
+		a.watch(),
 	)
 	return root
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ import (
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/ui"
 )
@@ -26,11 +28,16 @@ type driving struct {
 	yes, json  bool
 	watch      string
 	gooseState bool
+	detach     bool
+	// asCopy is set in the process that --detach starts.
+	asCopy *proc.Copy
+	// curtain is set when the run fills the screen.
+	curtain *curtain
 }
 
 func (d *driving) flags(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&d.yes, "yes", "y", false, "start without asking")
-	cmd.Flags().StringVar(&d.watch, "watch", "", "show the agents' tool calls; =verbose adds their text")
+	cmd.Flags().StringVar(&d.watch, "watch", "", "show the run on the whole screen, or without a terminal add the agents' tool calls; =verbose adds their text")
 	cmd.Flags().Lookup("watch").NoOptDefVal = string(ui.WatchTools)
 	jsonFlag(cmd, &d.json)
 }
@@ -61,7 +68,7 @@ func (a *app) run() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.RunE = a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
+	cmd.RunE = a.detachable(&d, a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
 		if o.Stdin = a.stdin; len(args) == 1 {
 			o.Work = &args[0]
 		}
@@ -79,7 +86,7 @@ func (a *app) run() *cobra.Command {
 			return runner.Usage(fmt.Errorf("--dirty is %q; it must be ignore or include", o.Request.Dirty))
 		}
 		return a.drive(ctx, p, o, d)
-	})
+	}))
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&o.Request.Settings.Worker, "worker", "", "the `agent` that works, as agent[:model[:effort]]")
@@ -95,6 +102,7 @@ func (a *app) run() *cobra.Command {
 	f.BoolVar(&o.DryRun, "dry-run", false, "show what would run, and stop")
 	f.StringVar(&o.Request.Config, "config", "", "the config `file`, in place of ralph.toml")
 	f.BoolVar(&d.gooseState, "goose-state", false, "mirror the run into .goose/ralph, as Goose's Ralph loop keeps it")
+	f.BoolVar(&d.detach, "detach", false, "once started, go on in the background, without the terminal")
 	d.flags(cmd)
 	return cmd
 }
@@ -103,6 +111,10 @@ func (a *app) run() *cobra.Command {
 func (a *app) drive(ctx context.Context, p *runner.Project, o runner.Options, d driving) error {
 	if !slices.Contains([]ui.Watch{"", ui.WatchTools, ui.WatchVerbose}, ui.Watch(d.watch)) {
 		return runner.Usage(fmt.Errorf("--watch is %q; write --watch or --watch=verbose", d.watch))
+	}
+	if d.asCopy == nil && a.fillsScreen(d) {
+		d.curtain = &curtain{}
+		a.stdout, a.stderr = behind{d.curtain, a.stdout}, behind{d.curtain, a.stderr}
 	}
 	people, view := a.views(d)
 	r, err := p.Prepare(ctx, o)
@@ -135,7 +147,7 @@ func (a *app) drive(ctx context.Context, p *runner.Project, o runner.Options, d 
 		}
 		fmt.Fprintln(people)
 	}
-	state, err := a.driveNotifying(ctx, p, r, view)
+	state, err := a.conduct(ctx, p, r, view, d)
 	if err != nil {
 		return err
 	}
@@ -146,8 +158,27 @@ func (a *app) drive(ctx context.Context, p *runner.Project, o runner.Options, d 
 	return nil
 }
 
+// conduct drives a run in the background, behind the screen, or in plain view.
+func (a *app) conduct(ctx context.Context, p *runner.Project, r *runner.Run, view runner.View, d driving) (*loop.State, error) {
+	defer context.AfterFunc(ctx, func() {
+		if cause, _ := errors.AsType[signalError](context.Cause(ctx)); cause.signal == syscall.SIGINT {
+			fmt.Fprintln(a.stderr, "\nSaving the work. Ctrl-C again stops at once.")
+		}
+	})()
+	switch {
+	case r.Spends && d.asCopy != nil:
+		return a.driveDetached(ctx, p, r, view, d)
+	case r.Spends && d.curtain != nil:
+		return a.driveOnScreen(ctx, p, r, view, d)
+	}
+	return a.driveNotifying(ctx, p, r, view)
+}
+
 // views returns where text for people goes, and the view of the events.
 func (a *app) views(d driving) (io.Writer, runner.View) {
+	if d.asCopy != nil || d.curtain != nil {
+		d.watch = "" // the screen shows the agents' doings
+	}
 	if d.json {
 		return a.stderr, &ui.JSON{Out: a.stdout, Plain: ui.Plain{Out: a.stderr, Watch: ui.Watch(d.watch)}}
 	}

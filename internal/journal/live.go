@@ -87,3 +87,6 @@ func (r Run) Live() Live {
 	}
 	return l
 }
+
+// DetachedLog returns the path of the file that takes a detached run's output.
+func (r Run) DetachedLog() string { return filepath.Join(r.Dir, "detached.log") }

@@ -176,6 +176,8 @@ func (s *steering) notRunning() error {
 // HowToResume says, as a clause, what starts a run again.
 func (p *Project) HowToResume(s *loop.State) string {
 	switch runs, _ := p.Runs(); {
+	case s.Review != nil && s.Review.Fix:
+		return fmt.Sprintf("`%s --fix` resumes it", s.Review.Command)
 	case s.Review != nil:
 		return fmt.Sprintf("`%s` resumes it", s.Review.Command)
 	case len(runs) > 0 && runs[0].ID == s.Run:

@@ -28,10 +28,10 @@ func Path(t testing.TB, name string) string {
 			t.Skip("bubblewrap is not installed; on Linux, install your system's bubblewrap package")
 		}
 		return system
-	case name == "sqlite3":
+	case name == "sqlite3", name == "tmux":
 		system, err := exec.LookPath(name)
 		if err != nil {
-			t.Skip("sqlite3 is not installed; install your system's sqlite3 package")
+			t.Skipf("%s is not installed; install your system's %[1]s package", name)
 		}
 		return system
 	case name == "goose" && runtime.GOOS+"/"+runtime.GOARCH != "linux/amd64":

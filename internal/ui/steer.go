@@ -1,8 +1,11 @@
 package ui
 
 import (
+	"os"
 	"slices"
+	"time"
 
+	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
 )
 
@@ -43,4 +46,30 @@ func Steered(what loop.Steering, s *loop.State) string {
 		p.commands([]command{{"ralph resume --run " + s.Run, "go on"}})
 	}
 	return p.String()
+}
+
+// Detached says how to get back to a run that goes on without this terminal.
+func Detached(run string) string {
+	var p page
+	p.say("Run %s goes on in the background, and needs no terminal.", run)
+	p.commands([]command{{"ralph watch " + run, "watch and steer it"}, {"ralph stop --run " + run, "stop it; the work is saved"}})
+	return p.String()
+}
+
+// Parting is what stays on the screen when a watcher leaves a run.
+func Parting(s *loop.State, run journal.Run, alive bool) string {
+	var p page
+	switch {
+	case s.Stop != nil:
+		return Handover(s, run.Dir)
+	case alive:
+		p.say("Run %s is still %s: %s.", s.Run, NewStatus(s, alive).State, tally(s))
+		p.commands([]command{{"ralph watch " + s.Run, "come back"}, {"ralph stop --run " + s.Run, "stop it; the work is saved"}})
+		return p.String()
+	}
+	p.say("Run %s was cut off, and nothing is lost.", s.Run)
+	if info, err := os.Stat(run.DetachedLog()); err == nil && info.ModTime().After(s.Now.Add(-time.Second)) {
+		p.say("What it printed last is in %s", run.DetachedLog())
+	}
+	return p.String() + GoOn(s)
 }
