@@ -103,3 +103,17 @@ func TestGuardAdvisesClaudeInsideTheSandbox(t *testing.T) {
 		}
 	})
 }
+
+// With ralph's sandbox off, Codex's own is on, and must leave a build somewhere to cache.
+func TestUnconfinedCodexCanWriteItsCaches(t *testing.T) {
+	files := map[string]string{"home/.config/ralph/config.toml": "[sandbox]\nmode = \"off\"\n"}
+	w := testWorld(t, files, append(installed(t, "bash"), tooltest.Path(t, "node"), tooltest.Path(t, "codex"), tooltest.Path(t, "bwrap"))...)
+	model := modeltest.Start(modeltest.Shell(`mkdir -p "$GOCACHE" && echo done > done.txt`), modeltest.Answer(`{"status": "done"}`))
+	defer model.Close()
+	env, err := model.Setup("codex", filepath.Join(w.dir, "home"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.env = append(w.env, env...)
+	w.run(t, 0, "ralph", "run", "Work", "--yes", "--worker", "codex", "--reviewer", "none", "--check", "test -f done.txt", "--max-iterations", "1")
+}

@@ -45,7 +45,7 @@ type Span struct {
 // OpenBook indexes the receipts in the refs at or below prefix.
 func OpenBook(ctx context.Context, repo *git.Repo, prefix string, signers []Signer) (*Book, error) {
 	b := &Book{repo: repo, signers: signers, files: map[oid.Tree][]file{}, pages: map[oid.Tree]*Page{}}
-	refs, err := repo.Refs(ctx, prefix)
+	refs, err := runRefs(ctx, repo, prefix)
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +56,21 @@ func OpenBook(ctx context.Context, repo *git.Repo, prefix string, signers []Sign
 			return nil, fmt.Errorf("read %s: %w", ref.Name, err)
 		}
 		for _, e := range entries {
-			if tree := treeOf(e.Path); tree != "" {
+			if tree := treeOf(e.Path); tree != "" && e.Mode != git.Gitlink {
 				b.files[tree] = append(b.files[tree], file{ref: ref.Name, path: e.Path})
 			}
 		}
 	}
 	return b, nil
+}
+
+// runRefs lists the refs at or below prefix that hold a commit, as a run's does.
+func runRefs(ctx context.Context, repo *git.Repo, prefix string) ([]git.Ref, error) {
+	refs, err := repo.Refs(ctx, prefix)
+	return slices.DeleteFunc(refs, func(ref git.Ref) bool {
+		rev, unread := repo.Resolve(string(ref.Commit))
+		return unread == nil && rev.Commit != ref.Commit
+	}), err
 }
 
 // Trees lists the trees that have receipts.

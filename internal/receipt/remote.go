@@ -21,7 +21,7 @@ func Fetch(ctx context.Context, repo *git.Repo, remote string) (runs int, err er
 		return 0, fmt.Errorf("fetch receipts from %s: %w", remote, err)
 	}
 	defer func() { err = errors.Join(err, repo.DeleteRefs(ctx, incoming)) }()
-	refs, err := repo.Refs(ctx, incoming)
+	refs, err := runRefs(ctx, repo, incoming)
 	if err != nil {
 		return 0, err
 	}
@@ -106,7 +106,7 @@ func Push(ctx context.Context, repo *git.Repo, remote string) (runs int, err err
 	if _, err := Fetch(ctx, repo, remote); err != nil {
 		return 0, err
 	}
-	refs, err := repo.Refs(ctx, Refs)
+	refs, err := runRefs(ctx, repo, Refs)
 	if err != nil || len(refs) == 0 {
 		return 0, err
 	}
