@@ -30,7 +30,7 @@ func TestHugeOutputCostsLittleMemory(t *testing.T) {
 			mustMatch(t, w.sh(t, "git log -1 --format=%s ralph/count"), `^Heard to the end$`)
 			stored, _ := filepath.Glob(filepath.Join(filepath.Dir(w.journalPath()), "*/*"))
 			for _, path := range append(stored, w.journalPath()) {
-				if info, err := os.Stat(path); err != nil || info.Size() > 4<<20 {
+				if info, err := os.Stat(path); err != nil || info.Size() > 2<<20 {
 					t.Errorf("%s is not bounded: %v, %v", path, info, err)
 				}
 			}

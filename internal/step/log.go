@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/ralph/ralph/internal/text"
@@ -16,7 +17,7 @@ import (
 
 // A log keeps the start and the end of its output.
 const (
-	logHead = 2 << 20
+	logHead = 1 << 20
 	logTail = 512 << 10
 )
 
@@ -50,6 +51,9 @@ func (j *job) logged(part string, do func(*log) error) (string, error) {
 	err = do(l)
 	if closeErr := l.close(); err == nil {
 		err = closeErr
+	}
+	if l.tail = nil; l.seen > logHead {
+		debug.FreeOSMemory() // or a flood's buffers would add to what reading its log takes
 	}
 	return l.name, err
 }
