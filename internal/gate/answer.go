@@ -184,10 +184,13 @@ func ReadReviewer(message string) (ReviewerAnswer, error) {
 			return a, fmt.Errorf("its answer has the wrong shape: %w", err)
 		}
 	}
-	if tag == "" && a.Verdict.word() == ship && !sentenceEnd.MatchString(lineBefore(message, object)) {
+	if object == "" && answerKey.MatchString(message) && strings.HasSuffix(strings.TrimRight(message, fenceEnd), "}") {
+		return a, errors.New("its answer is not valid JSON")
+	}
+	if tag == "" && a.Verdict.word() == ship && quoted(lineBefore(message, object)) {
 		a.Verdict = "" // it is quoted, not given
 	}
-	if tag != "" && (a.Verdict == "" || a.Verdict.word() == ship) {
+	if tag != "" && slices.Index(strictness, tag.word()) >= slices.Index(strictness, a.Verdict.word()) {
 		a.Verdict = tag // where the two differ, the stricter counts
 	}
 	switch a.Verdict = Loose(a.Verdict.word()); a.Verdict {
@@ -208,8 +211,19 @@ func ReadReviewer(message string) (ReviewerAnswer, error) {
 	return a, nil
 }
 
-// sentenceEnd matches what may stand on its line before an object that is an answer.
-var sentenceEnd = regexp.MustCompile("(^|[.!])\\s*(`+(json)?)?\\s*$")
+var (
+	strictness  = []string{"", ship, "revise", needsWork, majorRethink, needsHuman}
+	answerKey   = regexp.MustCompile(`"(verdict|findings)"`)
+	sentenceEnd = regexp.MustCompile("(^|[.!:])[\\s*]*(`+(json)?)?\\s*$")
+	hedgedColon = regexp.MustCompile(`(?i)(\b(not|never|cannot|would|if|unless)\b|n['’]t)[^.!]*:[^:.!]*$`)
+)
+
+// quoted reports whether the words before an object on its line make it part of their sentence.
+func quoted(before string) bool {
+	return !sentenceEnd.MatchString(before) || hedgedColon.MatchString(before)
+}
+
+const fenceEnd = " \t\r\n`~"
 
 func lineBefore(message, object string) string {
 	before := message[:strings.LastIndex(message, object)]
@@ -218,18 +232,18 @@ func lineBefore(message, object string) string {
 
 // lastObject returns the JSON object, bare or fenced, in which message ends, or "".
 func lastObject(message string) string {
-	s := strings.TrimRight(message, " \t\r\n`~")
+	s := strings.TrimRight(message, fenceEnd)
 	if !strings.HasSuffix(s, "}") {
 		return ""
 	}
-	depth, quoted := 0, false
+	depth, inString := 0, false
 	for i := len(s) - 1; i >= 0; i-- {
 		switch c := s[i]; {
 		case c == '"':
 			if slashes := i - len(strings.TrimRight(s[:i], `\`)); slashes%2 == 0 {
-				quoted = !quoted
+				inString = !inString
 			}
-		case quoted:
+		case inString:
 		case c == '}':
 			depth++
 		case c == '{':

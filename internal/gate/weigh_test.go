@@ -56,7 +56,11 @@ func TestFirstRound(t *testing.T) {
 		answer("SHIP", "") + "\n<verdict>NEEDS_WORK</verdict>":                                  "fail F1=open",
 		answer("REVISE", "") + "\n<verdict>SHIP</verdict>":                                      "fail F1=open",
 
-		"":                                       "none",
+		"":                                   "none",
+		"My answer: " + answer("SHIP", ""):   "pass",
+		"I won't say: " + answer("SHIP", ""): "none",
+		answer("REVISE", "", old) + "\n<verdict>NEEDS_HUMAN</verdict>": "needs_human F1=observation",
+		answer("REVISE", "", grave, "") + "\n<verdict>SHIP</verdict>":  "none",
 		"LGTM":                                   "none",
 		answer("APPROVE", ""):                    "none",
 		"I would say <verdict>SHIP</verdict>":    "none",

@@ -71,7 +71,7 @@ func (e *Rejected) apply(s *State) {
 	k := &t.streak
 	switch {
 	case audit:
-		t.Snapshot = nil
+		t.Snapshot, t.answer.Status = nil, ""
 		if k.rounds++; k.rounds >= maxRounds {
 			t.parkAs(plan.Blocked, fmt.Sprintf("it still has findings after %d rounds of mending", maxRounds-1))
 		}
@@ -145,7 +145,7 @@ func (s *State) Allows(d *Decided, live bool) error {
 
 // reopen has a fresh worker take the task up, with a full set of attempts.
 func (t *Task) reopen() {
-	t.Status, t.Reason, t.answer.Status = plan.Todo, "", ""
+	t.Status, t.Reason, t.answer.Status, t.asked = plan.Todo, "", "", false
 	t.candidate, t.failure, t.streak, t.midway = nil, nil, streak{}, t.session != 0
 }
 
@@ -154,7 +154,7 @@ func (e *Decided) apply(s *State) {
 	t.reopen()
 	if e.Decision == Skip {
 		s.release(t, plan.Skipped, e.Reason)
-		s.news = true
+		s.news, t.approvedFor = true, s.subject(t) // one of the run's own comes up again for what is new
 		return
 	}
 	s.release(t, plan.Todo, "")

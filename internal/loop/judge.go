@@ -132,6 +132,7 @@ func (e *Judged) apply(s *State) {
 	case result.passes():
 	case e.Verdict == gate.NeedsHuman:
 		t.parkAs(plan.NeedsHuman, e.Reason)
+		t.asked = e.Reason != gate.TestsUnanswered
 	case t == s.planReview:
 		t.parkAs(plan.Blocked, "the plan review has "+e.Reason)
 	case e.Rethink && t.streak.rethinks > 1:

@@ -26,7 +26,7 @@ func (s *State) Next() (Event, Step) {
 			}
 		}
 	}
-	if s.working() || s.halt == nil && len(s.InFlight) > 0 {
+	if s.working() || s.halt == nil && len(s.InFlight) > 0 && len(s.active) > 0 {
 		return nil, nil
 	}
 	if e, step := s.nextRecord(); e != nil {

@@ -49,7 +49,7 @@ func (s *State) pickable() *Task {
 
 // due returns the task that a run would take up next.
 func (s *State) due() *Task {
-	if s.applies(s.planReview) && s.planReview.Status != plan.Skipped {
+	if s.applies(s.planReview) {
 		return idle(s.planReview)
 	}
 	var first *Task
@@ -66,7 +66,7 @@ func (s *State) due() *Task {
 		return first
 	}
 	for _, t := range []*Task{s.manual, s.completion} {
-		if s.applies(t) && t.Status != plan.Skipped {
+		if s.applies(t) {
 			return idle(t)
 		}
 	}
@@ -85,7 +85,7 @@ func idle(t *Task) *Task {
 func (s *State) applies(t *Task) bool {
 	switch t {
 	case s.manual:
-		return s.Review == nil && s.Verified.Tree != s.Tip.Tree
+		return s.Review == nil && s.Verified.Tree != s.Tip.Tree && t.approvedFor != s.subject(t)
 	case s.planReview:
 		reviewed := !slices.ContainsFunc(s.Plan.Specs, func(spec plan.Spec) bool { return !spec.PlanReviewed })
 		return s.Config.PlanReview != nil && t.approvedFor != s.subject(t) && (!reviewed || len(s.Plan.Specs) == 0) &&
@@ -94,7 +94,7 @@ func (s *State) applies(t *Task) bool {
 	return s.Config.Completion != nil && s.Tip.Tree != s.Base.Tree && t.approvedFor != s.subject(t)
 }
 
-// subject identifies what a plan or completion review would judge now.
+// subject identifies what one of the run's own tasks would judge now.
 func (s *State) subject(t *Task) string {
 	if t == s.planReview {
 		return s.planDigest
@@ -159,7 +159,9 @@ func (s *State) asItStands(t *Task) *candidate {
 
 func (e *Approved) apply(s *State) {
 	t := s.byID[e.Task]
-	t.approvedFor = s.subject(t)
+	if t.approvedFor = s.subject(t); t == s.completion {
+		t.approvedFor = string(t.candidate.Rev.Tree) // a person may have landed more meanwhile
+	}
 	s.conclude(t)
 	s.release(t, plan.Done, "")
 	t.finish()

@@ -25,6 +25,7 @@ type simulation struct {
 	journal []line
 	flying  []flight
 	kills   int
+	early   map[string]bool
 }
 
 type line struct {
@@ -66,7 +67,7 @@ func newSimulation(t *testing.T, seed uint64, tasks int) *simulation {
 			Limits: config.Limits{Iterations: max(10, 3*tasks), Attempts: 5, Time: 12 * hour, Cost: 50, Session: hour, Idle: hour, Wait: 24 * hour},
 		},
 	}
-	return &simulation{world: w, state: &loop.State{}}
+	return &simulation{world: w, state: &loop.State{}, early: map[string]bool{}}
 }
 
 func review(name string) gate.Gate {
@@ -74,6 +75,9 @@ func review(name string) gate.Gate {
 }
 
 func (s *simulation) append(e loop.Event) {
+	if p, ok := e.(*loop.Picked); ok {
+		s.early[p.Task] = slices.ContainsFunc(s.state.Task(p.Task).After, func(id string) bool { return !s.state.Task(id).Status.Finished() })
+	}
 	s.state.Apply(s.now, e)
 	data, err := json.Marshal(e)
 	if err != nil {
@@ -112,6 +116,11 @@ func (s *simulation) run(decisionsOnly bool) *loop.Stopped {
 		if s.chance(s.odds.steer) {
 			s.append(&loop.Steered{Steering: []loop.Steering{loop.Tell, loop.Tell, loop.Pause, loop.Stop}[s.dice.IntN(4)], Text: fmt.Sprint(len(s.journal))})
 		}
+		if s.chance(3 * s.odds.steer) {
+			if d := s.decision(); s.state.Allows(d, true) == nil {
+				s.append(d)
+			}
+		}
 		e, step := s.state.Next()
 		if s.state.Paused && step != nil && e.(*loop.Began).Action != loop.ActRecord {
 			s.Fatal("a step starts while the run is paused")
@@ -135,12 +144,8 @@ func (s *simulation) launch(b *loop.Began, step loop.Step) {
 	if _, paid := s.sessions[b.Step]; paid && b.Action != loop.ActWork {
 		s.Fatalf("step %d is used twice", b.Step)
 	}
-	if t := s.state.Task(b.Task); b.Action == loop.ActWork {
-		for _, id := range t.After {
-			if !s.state.Task(id).Status.Finished() {
-				s.Fatalf("task %s starts before task %s has finished", t.ID, id)
-			}
-		}
+	if b.Action == loop.ActWork && s.early[b.Task] {
+		s.Fatalf("task %s was taken up before a task that it needs had finished", b.Task)
 	}
 	longest := 20 * time.Second
 	if b.Agent != "" {
@@ -209,10 +214,14 @@ func (s *simulation) checkStop(stop *loop.Stopped) {
 	}
 }
 
+func (s *simulation) decision() *loop.Decided {
+	all := s.state.All()
+	return &loop.Decided{Task: all[s.dice.IntN(len(all))].ID, Decision: []loop.Decision{loop.Retry, loop.Skip, loop.Accept}[s.dice.IntN(3)], By: "someone", Reason: "because"}
+}
+
 // decide plays a person who deals with one stuck task.
 func (s *simulation) decide() {
-	all := s.state.All()
-	d := &loop.Decided{Task: all[s.dice.IntN(len(all))].ID, Decision: []loop.Decision{loop.Retry, loop.Skip, loop.Accept}[s.dice.IntN(3)], By: "someone", Reason: "because"}
+	d := s.decision()
 	if s.state.Allows(d, false) != nil {
 		return
 	}
@@ -249,7 +258,7 @@ func TestNoOrderOfEventsLandsAnUngatedTree(t *testing.T) {
 				if s.chance(0.2) {
 					s.tip = s.edit(s.tip.Tree, "by hand")
 				}
-				if c := *s.start.Config; s.chance(0.15) {
+				if c := *s.start.Config; s.chance(0.4) {
 					c.Tiers = gate.Append(c.Tiers, review("later"))
 					s.start.Config = &c
 				}
@@ -311,7 +320,7 @@ func TestTwoDaysAndTwoHundredTasks(t *testing.T) {
 	c.Jobs, c.Tiers, c.Limits.Time = 2, []gate.Gate{review("general")}, text.Duration(72*time.Hour)
 	for day := began; day.Before(began.Add(72 * time.Hour)); day = day.Add(8 * time.Hour) {
 		s.troubles = append(s.troubles,
-			trouble{"worker", agent.UsageLimit, day.Add(time.Hour), day.Add(4 * time.Hour)},
+			trouble{"worker", agent.UsageLimit, day.Add(time.Hour), day.Add(270 * time.Minute)},
 			trouble{"reviewer", agent.Transient, day.Add(5 * time.Hour), day.Add(5*time.Hour + 40*time.Minute)})
 	}
 	stop := s.run(false)

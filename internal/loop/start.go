@@ -20,6 +20,9 @@ func (e *Started) apply(s *State) {
 	if before.Config == nil || before.Base.Tree != e.Base.Tree {
 		s.green = map[string]oid.Rev{}
 	}
+	if before.Config != nil && before.Config.Limits.Iterations != e.Config.Limits.Iterations {
+		s.iterations = 0 // as for --once, after a run that was cut off
+	}
 	s.specs = map[string]string{}
 	for _, spec := range e.Plan.Specs {
 		s.specs[spec.ID] = spec.Text
@@ -167,14 +170,16 @@ func (s *State) reviewAgain(t *Task, changed bool) {
 // something. Work that was offered to the gates meets them again first, which
 // costs nothing where the question is the same.
 func (s *State) reconsider(t *Task) {
-	if t.Status == plan.NeedsHuman && t.answer.Status == gate.ClaimNeedsHuman && t.requirement == text.Digest(s.requirement(t)) {
-		return // its question is still open
+	if t.Status == plan.NeedsHuman && t.asked && t.requirement == text.Digest(s.requirement(t)) {
+		return // a question to a person is still open, whatever the config
 	}
 	t.Status, t.Reason, t.streak, t.failure, t.park = plan.Todo, "", streak{}, nil, nil
-	if t.candidate != nil {
-		t.candidate.compared = false
-	} else if t.session == 0 && t.answer.Status.Gated() {
+	switch t.asked = false; {
+	case t.accepted(), t.candidate != nil && t.candidate.audit:
+	case t.session == 0 && t.Snapshot != nil && t.answer.Status.Gated():
 		t.candidate = s.propose(t)
+	default:
+		t.candidate = nil
 	}
 }
 

@@ -27,7 +27,7 @@ type State struct {
 	// cut those in flight short.
 	Paused, Aborting bool
 	Stop             *Stopped
-	// Now is the time of the latest event.
+	// Now is the time of the latest event that is not a person's.
 	Now time.Time
 
 	// The run's own tasks, which are not in the plan.
@@ -95,6 +95,7 @@ type Task struct {
 	answer      gate.WorkerAnswer
 	worker      Call
 	guidance    []string
+	asked       bool // its worker or a reviewer has put a question to a person
 	untold      bool // there is guidance that its latest worker did not get
 	handoff     string
 	candidate   *candidate
@@ -105,7 +106,7 @@ type Task struct {
 	stands      bool
 	passedTree  oid.Tree
 	judgedTip   oid.Tree // the tip that one of the run's own tasks last judged
-	approvedFor string   // what a plan or completion review passed
+	approvedFor string   // the subject that one of the run's own tasks passed, or was skipped for
 
 	session   int  // the step of a worker's session that has no outcome yet
 	midway    bool // the next session goes on with the same attempt
@@ -138,10 +139,17 @@ func (s *State) Verdicts(t *Task) []Result { return t.latest }
 // Apply folds an event into the state. It gives new findings their ids, in
 // the event too, so apply an event before storing it.
 func (s *State) Apply(at time.Time, e Event) {
-	if _, start := e.(*Started); !start && at.After(s.Now) && s.working() {
-		s.elapsed += at.Sub(s.Now)
+	switch e.(type) {
+	case *Decided, *Steered:
+		// They may come long after a crash, so they say nothing of the time worked.
+	case *Started:
+		s.Now = at
+	default:
+		if at.After(s.Now) && s.working() {
+			s.elapsed += at.Sub(s.Now)
+		}
+		s.Now = at
 	}
-	s.Now = at
 	if o, ok := e.(Outcome); ok {
 		s.InFlight = slices.DeleteFunc(s.InFlight, func(b *Began) bool { return b.Step == o.of().Step })
 	}

@@ -39,7 +39,12 @@ func (s *State) haltFor(reason Reason, detail string) {
 }
 
 func (e *Halted) apply(s *State) {
-	s.haltFor(e.Reason, e.Detail)
+	if s.halt == nil {
+		s.halt = e
+	}
+	if t := s.byID[e.Task]; t != nil && t.session == e.Step {
+		t.session = 0 // its worker never started
+	}
 	if e.Step != 0 {
 		s.unrecorded = false // a step that cannot move the branch cannot record on it either
 	}

@@ -97,6 +97,7 @@ func (e *Worked) apply(s *State) {
 	switch class := e.Call.Class; {
 	case e.Alarm != "":
 		t.parkAs(plan.NeedsHuman, e.Alarm)
+		t.asked = true
 		s.haltFor(NeedsHuman, e.Alarm) // the next agent would load the file too
 	case class == agent.Answered:
 		s.answered(t, e, unchanged)
@@ -130,6 +131,7 @@ func (s *State) answered(t *Task, e *Worked, unchanged bool) {
 		t.parkAs(plan.Blocked, "the worker gave up: "+reason)
 	case a.Status == gate.ClaimNeedsHuman:
 		t.parkAs(plan.NeedsHuman, "the worker asks: "+reason)
+		t.asked = true
 	case e.Failure != nil:
 		t.fail(*e.Failure)
 	case a.Status == gate.ClaimContinue && unchanged:
@@ -177,7 +179,8 @@ func (e *Committed) apply(s *State) {
 // finish drops what only an unfinished task needs.
 func (t *Task) finish() {
 	t.candidate, t.verdicts, t.failure, t.park, t.Feedback = nil, nil, nil, nil, nil
-	t.streak, t.session, t.sessions, t.midway = streak{}, 0, nil, false
+	t.streak, t.session, t.sessions = streak{}, 0, nil
+	t.midway, t.untold, t.asked = false, false, false
 	if t.answer.Status = ""; !t.stands {
 		t.answer = gate.WorkerAnswer{Notes: t.answer.Notes}
 	}

@@ -227,16 +227,17 @@ func (w *world) review() string {
 
 // checkCarry holds a carried review to its rule: the same change, passed by the same gate.
 func (w *world) checkCarry(to, from gate.Question) {
-	change := func(q gate.Question) string {
+	change := func(q gate.Question) []string {
 		var lines []string
 		for _, name := range slices.Sorted(maps.Keys(w.trees[q.Tree])) {
 			if was, is := w.trees[q.Base][name], w.trees[q.Tree][name]; was != is {
 				lines = append(lines, name+" "+was+" "+is)
 			}
 		}
-		return strings.Join(lines, "\n")
+		return lines
 	}
-	if w.receipts[from.ID()].Judgement.Verdict != gate.Pass || from.Gate.ID() != to.Gate.ID() || to.Gate.Kind != gate.Review || !strings.Contains(change(from), change(to)) {
+	unreviewed := func(line string) bool { return !slices.Contains(change(from), line) }
+	if w.receipts[from.ID()].Judgement.Verdict != gate.Pass || from.Gate.ID() != to.Gate.ID() || to.Gate.Kind != gate.Review || slices.ContainsFunc(change(to), unreviewed) {
 		w.Fatalf("%s was carried from\n%s\nto\n%s", to.Gate, change(from), change(to))
 	}
 }

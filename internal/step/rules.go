@@ -40,14 +40,20 @@ func (j *job) files(ctx context.Context, from, to oid.Tree) ([]rules.File, error
 			if e.Mode == "" || e.Mode == git.Gitlink {
 				return nil, nil
 			}
+			if size, err := j.Repo.BlobSize(e.Hash); err != nil || size > 2*rules.MaxSize {
+				return []byte("\x00" + e.Hash), err // too large to read, so it stands as binary data
+			}
 			return j.Repo.ReadBlob(e.Hash)
 		}
 	}
 	files := make([]rules.File, len(changes))
 	for i, c := range changes {
 		files[i] = rules.File{Path: c.New.Path, OldMode: c.Old.Mode, NewMode: c.New.Mode, Old: read(c.Old), New: read(c.New)}
-		if c.New.Mode != "" && c.New.Mode != git.Gitlink {
-			if files[i].Size, err = j.Repo.BlobSize(c.New.Hash); err != nil {
+		for size, e := range map[*int64]git.Entry{&files[i].OldSize: c.Old, &files[i].Size: c.New} {
+			if e.Mode == "" || e.Mode == git.Gitlink {
+				continue
+			}
+			if *size, err = j.Repo.BlobSize(e.Hash); err != nil {
 				return nil, err
 			}
 		}

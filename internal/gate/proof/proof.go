@@ -8,7 +8,6 @@ import (
 	"unicode"
 
 	"github.com/ralph/ralph/internal/plan/outline"
-	"github.com/ralph/ralph/internal/text"
 )
 
 // Entry is a ticked box and the evidence for it, if any.
@@ -71,19 +70,4 @@ func key(s string) string {
 		}
 		return -1
 	}, s)
-}
-
-// Section returns the Proof of Work section that holds entries, or "" for
-// none. No text in them can become markup other than a code span.
-func Section(entries []Entry) string {
-	if len(entries) == 0 {
-		return ""
-	}
-	var b strings.Builder
-	b.WriteString("## " + heading + "\n\n")
-	for _, e := range entries {
-		line := "- **" + escape(text.Line(e.Box, maxEvidence)) + "**: " + escape(text.Line(unfence(e.Evidence), maxEvidence))
-		b.WriteString(strings.TrimSpace(line) + "\n")
-	}
-	return b.String()
 }

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
-
-	"pgregory.net/rapid"
 )
 
 func code(s string) string { return strings.ReplaceAll(s, "´", "`") }
@@ -71,40 +69,6 @@ func TestANameThatFitsTwoBoxesProvesNeither(t *testing.T) {
 func TestAnUnreadableRequirementNeedsEvidence(t *testing.T) {
 	if got := Ticked(strings.Repeat("> ", 50) + "deep\n\n- [x] a"); len(got) != 1 || !strings.Contains(got[0].Box, "nested") {
 		t.Errorf("got %q", got)
-	}
-}
-
-func TestSectionIsReadBack(t *testing.T) {
-	entries := []Entry{
-		{"Plain", "limit.go:3"},
-		{"Has **bold**: and <b>", code(`´a ** b´ <!-- [x](y) \ * and one ´`)},
-		{code("Globs ´**/*.go´"), "__init__.py:1"},
-		{"None", ""},
-	}
-	var boxes strings.Builder
-	for _, e := range entries {
-		boxes.WriteString("- [x] " + e.Box + "\n")
-	}
-	if got := Ticked(boxes.String() + "\n" + Section(entries)); !slices.Equal(got, entries) {
-		t.Errorf("got  %q\nwant %q", got, entries)
-	}
-	got := Section([]Entry{{"a\n# b", "\x1b[31mc\n- [x] d <img>"}})
-	if want := "## Proof of Work\n\n- **a # b**: c - \\[x] d \\<img>\n"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestAnyTextSurvivesTheSection(t *testing.T) {
-	bits := rapid.SampledFrom([]string{"a", "b.go:1", " ", "*", "**", "_", "__", "`", "``", "\\", ":", ": ", "<", "[", "]", "#", " - ", "é"})
-	line := rapid.Custom(func(t *rapid.T) string {
-		return strings.Join(strings.Fields("x"+strings.Join(rapid.SliceOfN(bits, 0, 8).Draw(t, "bits"), "")), " ")
-	})
-	for seed := range 3000 {
-		want := []Entry{{line.Example(2 * seed), line.Example(2*seed + 1)}}
-		section := Section(want)
-		if got := Ticked("- [x] " + want[0].Box + "\n\n" + section); !slices.Equal(got, want) {
-			t.Fatalf("got %q, want %q, from %q", got, want, section)
-		}
 	}
 }
 

@@ -47,15 +47,9 @@ func closing(s string, n int) int {
 }
 
 var (
-	markup  = lazy("[\\\\*<\\[`]")
 	escaped = lazy(`\\([[:punct:]])`)
 	fenced  = lazy("(?ms)^[ \t]*(?:```|~~~)[^`\n]*\n(.*?)^[ \t]*(?:```+|~~~+)[ \t]*$")
 )
-
-// escape makes one line show as it is written, but for its code spans.
-func escape(s string) string {
-	return inProse(s, func(prose string) string { return markup().ReplaceAllString(prose, `\$0`) })
-}
 
 func unescape(s string) string {
 	return inProse(s, func(prose string) string { return escaped().ReplaceAllString(prose, "$1") })

@@ -18,7 +18,7 @@ import (
 type File struct {
 	Path             string
 	OldMode, NewMode string // git's modes; "" when absent
-	Size             int64  // the new size
+	OldSize, Size    int64
 	Old, New         func() ([]byte, error)
 }
 
@@ -103,12 +103,7 @@ func checkEntry(f File) ([]Violation, error) {
 		if escapes(f.Path, string(target)) {
 			return broken("symlink", "This link may lead out of the repository or into .git. Point it by the shortest relative path at a file in the repository, or delete it.")
 		}
-	case isRegular(f.NewMode) && f.Size > MaxSize:
-		if isRegular(f.OldMode) {
-			if old, err := f.Old(); err != nil || len(old) > MaxSize {
-				return nil, err
-			}
-		}
+	case isRegular(f.NewMode) && f.Size > MaxSize && f.OldSize <= MaxSize:
 		return broken("size", fmt.Sprintf("This file has %d bytes, and the limit is %d MiB. Delete it, or add it to .gitignore if it is generated.", f.Size, MaxSize>>20))
 	}
 	return nil, nil

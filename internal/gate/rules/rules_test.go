@@ -43,7 +43,7 @@ func diff(old, new tree) []File {
 	for _, path := range slices.Sorted(maps.Keys(all)) {
 		if old[path] != new[path] || old.mode(path) != new.mode(path) {
 			files = append(files, File{
-				Path: path, OldMode: old.mode(path), NewMode: new.mode(path), Size: int64(len(new[path])),
+				Path: path, OldMode: old.mode(path), NewMode: new.mode(path), OldSize: int64(len(old[path])), Size: int64(len(new[path])),
 				Old: func() ([]byte, error) { return old.read(path) }, New: func() ([]byte, error) { return new.read(path) },
 			})
 		}
