@@ -54,6 +54,9 @@ type part struct {
 	version int   // in which it last changed
 }
 
+// mostUnfolded is how many of the things that need a person the page shows before it folds the rest.
+const mostUnfolded = 4
+
 // sections are the parts ahead of the tasks.
 var sections = []string{"outcome", "needs", "now", "remarks", "graph", "timeline", "cost", "events", "tasks"}
 
@@ -74,7 +77,7 @@ func (r *Report) parts(unchanged func(*Task) (template.HTML, bool)) ([]part, err
 			p.HTML, same = unchanged(t)
 		}
 		if !same {
-			if p.HTML, err = render("task", card{t, t.Stuck() || len(r.Tasks) == 1}); err != nil {
+			if p.HTML, err = render("task", card{t, t.Stuck() && len(r.Needs) <= mostUnfolded || len(r.Tasks) == 1}); err != nil {
 				return nil, err
 			}
 		}
@@ -120,6 +123,23 @@ func page(title string, parts []part, version int) (string, error) {
 
 // WindowTitle leads with the outcome, which a tab then shows.
 func (r *Report) WindowTitle() string { return r.Headline + " · " + r.Title }
+
+// TaskNeed is a need with its task, if it has one.
+type TaskNeed struct {
+	ui.Need
+	Of *Task
+}
+
+// ShownNeeds returns the needs that are unfolded, then the rest.
+func (r *Report) ShownNeeds() (shown struct{ First, Rest []TaskNeed }) {
+	var all []TaskNeed
+	for _, need := range r.Needs {
+		all = append(all, TaskNeed{need, r.byID[need.Task]})
+	}
+	shown.First, _ = first(all, mostUnfolded)
+	shown.Rest = all[len(shown.First):]
+	return shown
+}
 
 // Tone is the status whose colour the run as a whole has.
 func (r *Report) Tone() plan.Status {

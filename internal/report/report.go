@@ -175,9 +175,6 @@ func facts(s *loop.State, h *history) []Fact {
 	return all
 }
 
-// Task returns the task with an id as the journal has it, or nil.
-func (r *Report) Task(id string) *Task { return r.byID[id] }
-
 // Sentence is the outcome as one.
 func (r *Report) Sentence() string { return capital(r.Outcome) + "." }
 

@@ -142,7 +142,7 @@ func TestAThousandTasksStayLegible(t *testing.T) {
 		t.Errorf("the tasks cost %+v, the roles %+v, and the run $%v", sum, r.Costs.Total, *usage.CostUSD)
 	}
 	html, err := r.HTML()
-	if cards := strings.Count(html, "<details"); err != nil || cards != 1000 || len(html) > 4<<20 {
+	if cards := strings.Count(html, `class="task"`); err != nil || !strings.Contains(html, "<summary>6 more") || cards != 1000 || len(html) > 4<<20 {
 		t.Errorf("got %v, and %d tasks in %d bytes", err, cards, len(html))
 	}
 }

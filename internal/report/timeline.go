@@ -118,11 +118,13 @@ func (r *Report) timeline(h *history, end time.Duration) Timeline {
 		rows = pack(spans)
 	}
 	for i, spans := range rows {
-		row := Row{Ref: Ref{Title: fmt.Sprintf("Lane %d", i+1)}, Bars: bars(spans, end)}
+		row := Row{Ref: Ref{Title: fmt.Sprintf("Lane %d", len(t.Rows)+1)}, Bars: bars(spans, end)}
 		if !t.Packed {
 			row.Ref = refs[i]
 		}
-		t.Rows = append(t.Rows, row)
+		if len(row.Bars) > 0 {
+			t.Rows = append(t.Rows, row)
+		}
 	}
 	resumptions, _ := last(h.resumptions, mostRows)
 	for _, at := range resumptions {
@@ -176,7 +178,7 @@ func bars(spans []span, end time.Duration) []Bar {
 	return all
 }
 
-// sliced gives each slice of the time the kind that filled most of it.
+// sliced gives each slice of the time the kind that filled most of it, unless it was all but idle.
 func sliced(spans []span, end time.Duration) []Bar {
 	width := end/mostBars + 1
 	filled := make([]time.Duration, mostBars*len(kinds))
@@ -189,8 +191,12 @@ func sliced(spans []span, end time.Duration) []Bar {
 	previous := ""
 	for i := range mostBars {
 		slice, kind := filled[i*len(kinds):][:len(kinds)], ""
-		if most := slices.Max(slice); most > 0 {
-			kind = kinds[slices.Index(slice, most)]
+		var busy time.Duration
+		for _, d := range slice {
+			busy += d
+		}
+		if busy >= width/4 {
+			kind = kinds[slices.Index(slice, slices.Max(slice))]
 		}
 		switch kind {
 		case "":

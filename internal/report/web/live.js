@@ -24,8 +24,9 @@ function parse(html, old) {
   const template = document.createElement("template");
   template.innerHTML = html;
   const part = /** @type {Element} */ (template.content.firstElementChild);
-  if (part instanceof HTMLDetailsElement && old instanceof HTMLDetailsElement) {
-    part.open = old.open;
+  const [fold, oldFold] = [part, old].map((e) => (e instanceof HTMLDetailsElement ? e : e?.querySelector("details")));
+  if (fold && oldFold) {
+    fold.open = oldFold.open;
   }
   return part;
 }
