@@ -188,3 +188,33 @@ func TestWatchARealAgent(t *testing.T) {
 	term.sees(`^STOPPED`, `^exit 0`)
 	lines.sees(`^STOPPED`, `^exit 0`)
 }
+
+func TestClosingTheTerminalSavesTheRunThatIsInIt(t *testing.T) {
+	t.Parallel()
+	w := heldWorld(t)
+	term, watcher := w.terminal(t, 80, 24), w.terminal(t, 80, 24)
+	term.run("ralph run PLAN.md --watch --yes")
+	term.sees(`^ +2 +work · w`)
+	watcher.run("ralph watch")
+	watcher.sees(`^ +2 +work · w`)
+	watcher.close()
+	mustMatch(t, w.run(t, 0, "ralph", "status"), `^State +running`)
+	term.close()
+	w.wantNoProcess(t)
+	mustMatch(t, w.run(t, 0, "ralph", "status"), `^State +interrupted`)
+}
+
+// ralph stands still in its output here, so the first signal alone cannot end it.
+func TestTheSecondInterruptStopsAtOnce(t *testing.T) {
+	t.Parallel()
+	w := testWorld(t, nil)
+	l := w.lockstep(t, "Count")
+	l.next()
+	waitUntil(t, "ralph to end", func() bool { return l.Process.Signal(os.Interrupt) != nil })
+	if <-l.ended; l.ProcessState.ExitCode() != 130 || len(w.journal()) != 1 {
+		t.Errorf("got %v after %d events, want exit 130 after the start", l.ProcessState, len(w.journal()))
+	}
+	mustMatch(t, w.run(t, 0, "ralph", "watch"), `^Run count-\w+ was cut off, and nothing is lost`, `^  ralph run `)
+	mustMatch(t, w.run(t, 2, "ralph", "pause"), `is not running: it was cut off, and nothing is lost; .ralph run. resumes it`)
+	mustMatch(t, w.run(t, 0, "ralph", "run", "--yes"), `^DONE`)
+}

@@ -203,6 +203,8 @@ func (m *model) keys(width int) string {
 		keys = []string{"↑↓ scroll", "g start", "G end", "q back"}
 	case m.over():
 		keys = keys[2:]
+	case m.interrupts > 0:
+		keys = []string{"Ctrl-C stop at once"}
 	case m.stopping:
 		keys = append([]string{"S stop now"}, keys[2:]...)
 	case m.state.Paused:
