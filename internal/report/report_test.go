@@ -15,6 +15,7 @@ import (
 
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/rules"
+	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
 )
 
@@ -96,6 +97,38 @@ func TestTimeBetweenStartsIsLeftOut(t *testing.T) {
 	if got := r.Facts[2].Value; !regexp.MustCompile(`^\d+m\d+s, over 2 starts$`).MatchString(got) {
 		t.Errorf("got that it ran for %s, want minutes", got)
 	}
+}
+
+func TestARunThatHasNotStopped(t *testing.T) {
+	n := newNight(t, 2, "")
+	n.record(n.start)
+	n.record(&loop.Picked{Task: "1"})
+	working := &loop.Began{Of: loop.Of{Step: 1, Task: "1"}, Action: loop.ActWork, Attempt: 1, Agent: "w"}
+	n.record(working)
+	n.save()
+	var live journal.Live
+	live.Add(journal.Activity{Of: working.Of, Tool: "Bash", Text: "make test"})
+	n.check(n.run.Publish(&live, n.state.InFlight))
+	n.now = n.now.Add(90 * time.Second)
+	says := func(patterns ...string) {
+		t.Helper()
+		got := n.report().Text()
+		for _, pattern := range patterns {
+			if !regexp.MustCompile(pattern).MatchString(got) {
+				t.Errorf("no match for %q in:\n%s", pattern, got)
+			}
+		}
+	}
+	says(`^INTERRUPTED: `, `The run was cut off`, `ralph run +# go on`, `Part 1\n-+\n  Status: todo`)
+
+	unlock, err := n.run.Lock(t.Context())
+	n.check(err)
+	defer unlock()
+	says(`^RUNNING: `, `Task 1: Part 1, at attempt 1, with w \(1m30s\): Bash make test`, `Status: working`)
+
+	n.record(&loop.Steered{Steering: loop.Pause, By: "Test"})
+	n.save()
+	says(`^PAUSED: `, `ralph resume --run night`, `paused by Test`)
 }
 
 func TestLongDiffIsCutAndCounted(t *testing.T) {

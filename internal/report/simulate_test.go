@@ -134,9 +134,13 @@ func (n *night) play() *night {
 			slices.SortStableFunc(flying, func(a, b due) int { return a.at.Compare(b.at) })
 		}
 	}
+	n.save()
+	return n
+}
+
+func (n *night) save() {
 	n.check(os.MkdirAll(n.run.Dir, 0o700))
 	n.check(os.WriteFile(filepath.Join(n.run.Dir, "journal.jsonl"), n.lines.Bytes(), 0o600))
-	return n
 }
 
 func (n *night) outcome(b *loop.Began, step loop.Step) (loop.Outcome, time.Duration) {

@@ -54,6 +54,8 @@ func Brief(s *loop.State, dir string, alive bool) Briefing {
 		}
 	case !alive:
 		b.Outcome, commands = "the run was cut off, and nothing is lost. So far "+b.Outcome, []command{{again(s), "go on"}}
+	case s.Paused:
+		commands = []command{{text.Command("ralph", "resume", "--run", s.Run), "go on"}}
 	}
 	for _, t := range s.All() {
 		if need, ok := NeedOf(s, t, dir); ok && (!b.Live || len(need.Commands) > 0) {
