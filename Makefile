@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: test quick lint tools
+.PHONY: test quick lint tools bench
 
 # Many tests wait for a process or a clock, so more run at once than two cores
 # would get by default. The cache is off because it cannot see the binary that
@@ -18,6 +18,10 @@ test: tools lint
 # For daily work: no downloads, and none of the tests that are slow or need the pinned tools.
 quick:
 	$(GO_TEST) -short -skip '$(SLOW)' ./...
+
+# ralph's own time and memory, with scripted agents. It wants an idle machine.
+bench: tools
+	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./...
 
 lint:
 	@tools/install lint

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/rules"
@@ -16,7 +17,11 @@ import (
 // maxJobs is far above what one machine or one account can serve.
 const maxJobs = 64
 
-var gateName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.: -]{0,39}$`)
+func validName(name string) bool {
+	other := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }
+	odd := func(r rune) bool { return other(r) && !strings.ContainsRune("_.: -", r) }
+	return utf8.RuneCountInString(name) <= 40 && strings.IndexFunc(name, other) != 0 && !strings.ContainsFunc(name, odd)
+}
 
 // Validate checks the values that one layer sets.
 func (s Settings) Validate() error {
@@ -67,7 +72,7 @@ func validNames(table string, names []string) error {
 	for i, name := range names {
 		switch {
 		case name == "":
-		case !gateName.MatchString(name):
+		case !validName(name):
 			return fmt.Errorf("%q cannot name a %s; use at most 40 letters, digits and dashes", name, table)
 		case slices.Contains(names[:i], name):
 			return fmt.Errorf("two [[%s]] tables are named %q; rename one", table, name)

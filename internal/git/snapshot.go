@@ -116,3 +116,12 @@ func (f *Folder) storable(p string) bool {
 	}
 	return info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0
 }
+
+// Touched reports whether a tracked file, or the index of the folder's own
+// .git, may have changed since Clone.
+func (f *Folder) Touched(ctx context.Context) (bool, error) {
+	changed, err := f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+	ours, oursErr := os.Stat(filepath.Join(f.gitDir, "index"))
+	theirs, theirsErr := os.Lstat(filepath.Join(f.dir, ".git", "index"))
+	return len(changed) > 0 || oursErr != nil || theirsErr != nil || !ours.ModTime().Equal(theirs.ModTime()) || ours.Size() != theirs.Size(), err
+}

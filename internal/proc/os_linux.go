@@ -18,7 +18,26 @@ func ownSession(onParentDeath syscall.Signal) *syscall.SysProcAttr {
 
 func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
+// children asks the kernel for this process's. A kernel that keeps no such
+// list has to be searched.
 func children() []int {
+	threads, _ := os.ReadDir("/proc/self/task")
+	var pids []int
+	for _, thread := range threads {
+		list, _ := os.ReadFile("/proc/self/task/" + thread.Name() + "/children")
+		for field := range bytes.FieldsSeq(list) {
+			if pid, err := strconv.Atoi(string(field)); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	if len(pids) == 0 {
+		return searchChildren()
+	}
+	return pids
+}
+
+func searchChildren() []int {
 	self := []byte(strconv.Itoa(os.Getpid()))
 	entries, _ := os.ReadDir("/proc")
 	var pids []int

@@ -102,7 +102,7 @@ func startSupervisor(c Cmd, path string, out *outputs) (*supervised, error) {
 	defer theirs.Close()
 
 	cmd := &exec.Cmd{
-		Path: self, Args: []string{supervisorName}, Env: []string{},
+		Path: self, Args: []string{supervisorName}, Env: []string{"GOMAXPROCS=1"}, // it starts faster so
 		Stdout: out.to(c.Stdout), ExtraFiles: []*os.File{theirs, c.Hold, c.Extra},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   grace, // for a pipe held by a process that escaped, as one can on macOS

@@ -97,11 +97,11 @@ func (r *reviewing) ask(ctx context.Context, data prompt.Reviewer, part string, 
 	if got.Alarm != "" {
 		return nil, use, halt(loop.NeedsHuman, nil, "%s", got.Alarm)
 	}
-	left, err := r.cell.SnapshotTracked(context.WithoutCancel(ctx))
+	intact, err := r.cell.Holds(context.WithoutCancel(ctx), r.tree)
 	if err != nil {
 		return nil, use, err
 	}
-	if left != r.tree {
+	if !intact {
 		e.Reason = "it changed the code, so what it judged is not the change"
 		return nil, use, nil
 	}

@@ -184,6 +184,19 @@ func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 	})
 }
 
+// Holds reports whether the tracked files are still the tree that was checked out.
+func (w *Workspace) Holds(ctx context.Context, tree oid.Tree) (bool, error) {
+	folder, err := w.pool.Repo.Folder(w.Dir, w.gitDir(""))
+	if err != nil {
+		return false, err
+	}
+	if touched, err := folder.Touched(ctx); err != nil || !touched {
+		return !touched, err
+	}
+	left, err := w.SnapshotTracked(ctx)
+	return left == tree, err
+}
+
 // SnapshotTracked stores the files that the workspace's own git tracks, as they are now.
 func (w *Workspace) SnapshotTracked(ctx context.Context) (oid.Tree, error) {
 	folder, err := w.pool.Repo.Folder(w.Dir, w.gitDir(""))
