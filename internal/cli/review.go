@@ -156,7 +156,7 @@ func (a *app) driveReview(ctx context.Context, p *runner.Project, o reviewing) e
 		}
 		fmt.Fprintln(people)
 	}
-	state, err := r.Drive(ctx, &ui.Plain{Out: people, Watch: ui.Watch(o.watch)})
+	state, err := a.driveNotifying(ctx, p, r.Run, &ui.Plain{Out: people, Watch: ui.Watch(o.watch)})
 	if err != nil {
 		return err
 	}

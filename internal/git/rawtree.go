@@ -33,9 +33,10 @@ func (r *Repo) level(tree string) (map[string]Entry, error) {
 		}
 		mode, name, _ := strings.Cut(string(head), " ")
 		e := Entry{Path: name, Mode: strings.TrimPrefix(mode, "0"), Hash: hex.EncodeToString(rest[:size])}
-		if e.Mode == folderMode {
+		switch e.Mode {
+		case folderMode:
 			name += "/"
-		} else if e.Mode == "100664" { // as very old versions of git wrote it
+		case "100664": // as very old versions of git wrote it
 			e.Mode = "100644"
 		}
 		entries[name] = e
