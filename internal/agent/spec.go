@@ -25,8 +25,8 @@ func (s Spec) String() string {
 
 // Custom is an [agent.NAME] table: any program, or one that speaks ACP.
 type Custom struct {
-	Command []string `toml:"command" json:"command"`
-	ACP     bool     `toml:"acp" json:"acp,omitempty"`
+	Command []string `toml:"command" json:"command" doc:"The program and its arguments. It gets the prompt on stdin, and its stdout is its final message."`
+	ACP     bool     `toml:"acp" json:"acp,omitempty" doc:"Whether it speaks the Agent Client Protocol instead."`
 }
 
 // efforts are the words that count as an effort at the end of a spec.

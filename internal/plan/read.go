@@ -43,7 +43,7 @@ func loneTitle(task string) string {
 }
 
 // Read reads a plan file or a .flow folder. A file with no tasks is one task.
-// Unlike Parse it looks around the file: for Task Master's current tag, and for
+// It also looks around the file: for Task Master's current tag, and for
 // the documents that go with a spec-kit or Kiro plan.
 func Read(path string) (*Plan, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -58,16 +58,6 @@ func Read(path string) (*Plan, error) {
 		return nil, err
 	}
 	doc.Specs[0].Text = joinText(doc.Specs[0].Text, companions(path, doc.Format))
-	return doc.Plan, nil
-}
-
-// Parse reads a plan from a file's content, and touches no file. The name
-// becomes the plan's Path, and its Title when it has none.
-func Parse(name string, data []byte) (*Plan, error) {
-	doc, err := parse(name, data, "")
-	if err != nil {
-		return nil, err
-	}
 	return doc.Plan, nil
 }
 

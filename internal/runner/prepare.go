@@ -84,16 +84,8 @@ const detached = "HEAD"
 
 // Prepare does all that comes before the user's yes, and spends nothing.
 func (p *Project) Prepare(ctx context.Context, o Options) (*Run, error) {
-	if err := refuseNesting(p.Env); err != nil {
+	if err := p.begin(&o.Request, o.DryRun); err != nil {
 		return nil, err
-	}
-	if o.DryRun {
-		if err := p.Repo.Rehearse(); err != nil {
-			return nil, err
-		}
-	}
-	if o.Request.Config != "" {
-		o.Request.Config = p.abs(o.Request.Config)
 	}
 	request, err := p.request(ctx, o)
 	if err != nil {
@@ -105,6 +97,17 @@ func (p *Project) Prepare(ctx context.Context, o Options) (*Run, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// begin is the start of a run and of a review alike.
+func (p *Project) begin(r *loop.Request, dryRun bool) error {
+	if r.Config != "" {
+		r.Config = p.abs(r.Config)
+	}
+	if err := refuseNesting(p.Env); err != nil || !dryRun {
+		return err
+	}
+	return p.Repo.Rehearse()
 }
 
 func refuseNesting(env []string) error {

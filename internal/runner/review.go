@@ -48,16 +48,8 @@ const reviewPrefix = "review-"
 
 // PrepareReview does all that comes before the user's yes, and spends nothing.
 func (p *Project) PrepareReview(ctx context.Context, o ReviewOptions) (*Review, error) {
-	if err := refuseNesting(p.Env); err != nil {
+	if err := p.begin(&o.Request, o.DryRun); err != nil {
 		return nil, err
-	}
-	if o.DryRun {
-		if err := p.Repo.Rehearse(); err != nil {
-			return nil, err
-		}
-	}
-	if o.Request.Config != "" {
-		o.Request.Config = p.abs(o.Request.Config)
 	}
 	start := &loop.Started{Request: o.Request, Review: &loop.Reviewing{Fix: o.Fix, Eager: o.Eager, Command: o.Command}}
 	r := &Review{Run: &Run{project: p, Start: start}, options: o}

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/ralph/ralph/internal/proc"
 	"golang.org/x/mod/module"
 )
 
@@ -66,11 +67,18 @@ func (c caches) osDir(variable, inHome, onMac string) string {
 
 // goSettings returns a look-up of the user's Go settings.
 func (c caches) goSettings() func(name string) string {
-	saved := map[string]string{} // by "go env -w"
-	file, _ := os.ReadFile(cmp.Or(c.user["GOENV"], filepath.Join(c.osDir("XDG_CONFIG_HOME", ".config", "Library/Application Support"), "go/env")))
-	for line := range strings.Lines(string(file)) {
-		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		saved[name] = value
+	program, _ := proc.LookPath("go", []string{"PATH=" + c.user["PATH"]})
+	program, _ = filepath.EvalSymlinks(program)
+	saved := map[string]string{}
+	for _, path := range []string{
+		filepath.Join(cmp.Or(c.user["GOROOT"], filepath.Join("/", program, "../..")), "go.env"),                                // the toolchain's defaults
+		cmp.Or(c.user["GOENV"], filepath.Join(c.osDir("XDG_CONFIG_HOME", ".config", "Library/Application Support"), "go/env")), // by "go env -w"
+	} {
+		file, _ := os.ReadFile(path)
+		for line := range strings.Lines(string(file)) {
+			name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+			saved[name] = value
+		}
 	}
 	return func(name string) string { return cmp.Or(c.user[name], saved[name]) }
 }
@@ -85,7 +93,9 @@ func (c caches) golang() error {
 		return nil
 	}
 	local := strings.ReplaceAll((&url.URL{Scheme: "file", Path: downloads}).String(), ",", "%2C")
-	c.set["GOPROXY"] = local + "," + cmp.Or(setting("GOPROXY"), "https://proxy.golang.org,direct")
+	if proxy := setting("GOPROXY"); proxy != "" { // behind a version manager's shim the default is not known
+		c.set["GOPROXY"] = local + "," + proxy
+	}
 
 	// Private modules bypass every proxy, and their logins stay outside.
 	private := cmp.Or(setting("GONOPROXY"), setting("GOPRIVATE"))
