@@ -221,10 +221,16 @@ func ReservedID(id string) bool {
 	return slices.Contains([]string{gate.PlanReview, gate.CompletionReview, ManualTask}, id)
 }
 
+// Requirement returns what a plan's task asks for, given its spec's text.
+// Receipts name it by its digest.
+func Requirement(t plan.Task, spec string) gate.Requirement {
+	return gate.Requirement{Spec: spec, Title: t.Title, Text: t.Text, Criteria: t.Criteria}
+}
+
 // requirement returns what the gates hold a task's change to.
 func (s *State) requirement(t *Task) gate.Requirement {
 	if !s.Own(t) {
-		return gate.Requirement{Spec: s.specs[t.Spec], Title: t.Title, Text: t.Text, Criteria: t.Criteria}
+		return Requirement(t.Task, s.specs[t.Spec])
 	}
 	r := gate.Requirement{Spec: s.allSpecs(), Title: t.Title}
 	switch {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/receipt"
@@ -110,11 +111,11 @@ func (r *Run) findFinished(ctx context.Context, signers []receipt.Signer, base [
 
 // requirement returns the digest by which receipts name what a task asks for.
 func (r *Run) requirement(t plan.Task) string {
-	asked := gate.Requirement{Title: t.Title, Text: t.Text, Criteria: t.Criteria}
+	var spec string
 	if at := slices.IndexFunc(r.Start.Plan.Specs, func(s plan.Spec) bool { return s.ID == t.Spec }); at >= 0 {
-		asked.Spec = r.Start.Plan.Specs[at].Text
+		spec = r.Start.Plan.Specs[at].Text
 	}
-	return text.Digest(asked)
+	return text.Digest(loop.Requirement(t, spec))
 }
 
 // matchLandings returns the landings by the ids that their tasks have in p.

@@ -82,8 +82,13 @@ type ending struct {
 
 // run runs a command in the workspace, with both of its streams going to out.
 func (c *cell) run(ctx context.Context, args []string, limit text.Duration, out io.Writer, env ...string) (ending, error) {
+	return c.runApart(ctx, args, limit, out, out, env...)
+}
+
+// runApart is run with a writer for each stream.
+func (c *cell) runApart(ctx context.Context, args []string, limit text.Duration, stdout, stderr io.Writer, env ...string) (ending, error) {
 	res, err := c.exec(ctx, proc.Cmd{
-		Args: args, Dir: c.Dir, Env: slices.Concat(c.env, env), Stdout: out, Stderr: out, Timeout: time.Duration(limit),
+		Args: args, Dir: c.Dir, Env: slices.Concat(c.env, env), Stdout: stdout, Stderr: stderr, Timeout: time.Duration(limit),
 	})
 	switch {
 	case err != nil:

@@ -35,30 +35,32 @@ func (j *job) files(ctx context.Context, from, to oid.Tree) ([]rules.File, error
 	if err != nil {
 		return nil, err
 	}
-	read := func(e git.Entry) func() ([]byte, error) {
-		return func() ([]byte, error) {
-			if e.Mode == "" || e.Mode == git.Gitlink {
-				return nil, nil
-			}
-			if size, err := j.Repo.BlobSize(e.Hash); err != nil || size > 2*rules.MaxSize {
-				return []byte("\x00" + e.Hash), err // too large to read, so it stands as binary data
-			}
-			return j.Repo.ReadBlob(e.Hash)
-		}
-	}
 	files := make([]rules.File, len(changes))
 	for i, c := range changes {
-		files[i] = rules.File{Path: c.New.Path, OldMode: c.Old.Mode, NewMode: c.New.Mode, Old: read(c.Old), New: read(c.New)}
-		for size, e := range map[*int64]git.Entry{&files[i].OldSize: c.Old, &files[i].Size: c.New} {
-			if e.Mode == "" || e.Mode == git.Gitlink {
-				continue
-			}
-			if *size, err = j.Repo.BlobSize(e.Hash); err != nil {
-				return nil, err
-			}
+		f := rules.File{Path: c.New.Path, OldMode: c.Old.Mode, NewMode: c.New.Mode}
+		if f.OldSize, f.Old, err = j.blob(c.Old); err != nil {
+			return nil, err
 		}
+		if f.Size, f.New, err = j.blob(c.New); err != nil {
+			return nil, err
+		}
+		files[i] = f
 	}
 	return files, nil
+}
+
+// blob returns the size of one side of a change, and the way to read it.
+func (j *job) blob(e git.Entry) (size int64, read func() ([]byte, error), err error) {
+	if e.Mode == "" || e.Mode == git.Gitlink {
+		return 0, func() ([]byte, error) { return nil, nil }, nil
+	}
+	size, err = j.Repo.BlobSize(e.Hash)
+	return size, func() ([]byte, error) {
+		if size > 2*rules.MaxSize {
+			return []byte("\x00" + e.Hash), nil // too large to read, so it stands as binary data
+		}
+		return j.Repo.ReadBlob(e.Hash)
+	}, err
 }
 
 // rules judges the worker's own part of a change: what a person committed on

@@ -7,13 +7,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
-	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/workspace"
 )
@@ -111,15 +109,9 @@ func (in *invocation) command(ctx context.Context, part, line string, out io.Wri
 		return "", ending{}, err
 	}
 	stdout := text.NewTail(1 << 20)
-	res, err := in.exec(ctx, proc.Cmd{
-		Args: []string{"/bin/sh", "-c", line}, Dir: in.Dir, Env: append(slices.Clip(in.env), "CI=true"),
-		Stdout: io.MultiWriter(out, stdout), Stderr: out, Timeout: time.Duration(in.gate.Timeout),
-	})
-	var end ending
-	if res.TimedOut {
-		end = ending{exit: -1, reason: fmt.Sprintf("%s did not end within %s", part, in.gate.Timeout)}
-	} else if res.Code != 0 {
-		end = ending{exit: res.Code, reason: fmt.Sprintf("%s exited with %d", part, res.Code)}
+	end, err := in.runApart(ctx, []string{"/bin/sh", "-c", line}, in.gate.Timeout, io.MultiWriter(out, stdout), out, "CI=true")
+	if end.reason != "" {
+		end.reason = part + " " + end.reason
 	}
 	return strings.TrimSpace(text.Clean(stdout.String())), end, err
 }
