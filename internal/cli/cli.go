@@ -19,6 +19,7 @@ import (
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/version"
 )
 
 // app is the process as a command sees it.
@@ -103,9 +104,12 @@ func (a *app) root() *cobra.Command {
 		Long: "ralph runs coding agents in a loop, unattended, until a task or a plan is done.\n" +
 			"It runs the tests and the reviewers itself, and signs a receipt for the exact tree that passed.",
 		Example:       "  ralph demo\n  ralph run \"Make the parser accept trailing commas\"\n  ralph run docs/plans/rate-limiting.md",
+		Version:       version.String(),
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
 	}
+	root.Flags().Bool("version", false, "print ralph's version")
+	root.SetVersionTemplate("ralph {{.Version}}\n")
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.AddCommand(
