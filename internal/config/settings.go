@@ -37,6 +37,7 @@ type Settings struct {
 	Limits     LimitsTable     `toml:"limits" json:"limits,omitzero"`
 	Sandbox    Sandbox         `toml:"sandbox" json:"-"`
 	Notify     Notify          `toml:"notify" json:"-"`
+	Land       LandTable       `toml:"land" json:"-"`
 
 	Agent map[string]agent.Custom `toml:"agent" json:"-" doc:"Any program as an agent."`
 }

@@ -105,21 +105,11 @@ func (r *Repo) Merge(ctx context.Context, base oid.Rev, work, onto oid.Tree) (me
 		return work, nil, nil
 	}
 	// Before git 2.40 the only way to name the merge base is to be its child.
-	args := []string{"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"}
-	for _, tree := range []oid.Tree{onto, work} {
-		side, err := r.Commit(ctx, tree, base.Commit, "side of a merge")
-		if err != nil {
+	var sides [2]oid.Rev
+	for i, tree := range []oid.Tree{onto, work} {
+		if sides[i], err = r.Commit(ctx, tree, base.Commit, "side of a merge"); err != nil {
 			return "", nil, err
 		}
-		args = append(args, string(side.Commit))
 	}
-	out, err := r.run(ctx, args...)
-	found := records(out)
-	if len(found) == 0 || err != nil && !saidNo(err) {
-		return "", nil, err
-	}
-	if conflicts = found[1:]; err != nil && len(conflicts) == 0 {
-		conflicts = []string{"a renamed folder"}
-	}
-	return oid.Tree(found[0]), conflicts, nil
+	return r.MergeCommits(ctx, sides[0].Commit, sides[1].Commit)
 }

@@ -64,6 +64,8 @@ type Started struct {
 	Position
 	// Review, if set, says that the branch's own change is what is judged.
 	Review *Reviewing `json:"review,omitempty"`
+	// Pull, if set, is the number of the pull request that `ralph land` mends by this run.
+	Pull int `json:"pull,omitempty"`
 	// Record says that progress is written back into the plan.
 	Record bool `json:"record,omitempty"`
 	// DecisionsOnly says that only accepted tasks land, and no agent starts.

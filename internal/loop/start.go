@@ -196,6 +196,9 @@ func (s *State) adoptOwnTasks(regate bool) {
 	}
 	s.planReview = own(s.planReview, gate.PlanReview, "Plan review")
 	s.manual = own(s.manual, ManualTask, "Commits made by hand")
+	if s.Pull != 0 {
+		s.manual.Title = s.Plan.Title
+	}
 	s.completion = own(s.completion, gate.CompletionReview, "Completion review")
 	if s.Approved {
 		s.completion.Status, s.completion.Reason, s.completion.approvedFor = plan.Done, "", string(s.Tip.Tree)
@@ -234,6 +237,9 @@ func (s *State) requirement(t *Task) gate.Requirement {
 	}
 	r := gate.Requirement{Spec: s.allSpecs(), Title: t.Title}
 	switch {
+	case t == s.manual && s.Pull != 0:
+		r.Text = "No gate has judged the pull request as it is now, since a person pushed to it or its base was merged into it. " +
+			"The change must be correct and break nothing. It need not implement all of the spec."
 	case t == s.manual:
 		r.Text = "A person made these commits on the branch by hand. They must be correct and break nothing. " +
 			"They need not implement any part of the spec."

@@ -180,6 +180,8 @@ func (p *Project) HowToResume(s *loop.State) string {
 		return fmt.Sprintf("`%s --fix` resumes it", s.Review.Command)
 	case s.Review != nil:
 		return fmt.Sprintf("`%s` resumes it", s.Review.Command)
+	case s.Pull != 0:
+		return "`ralph land` resumes it"
 	case len(runs) > 0 && runs[0].ID == s.Run:
 		return "`ralph run` resumes it"
 	}

@@ -65,7 +65,7 @@ func (p *Project) defaultRequest(ctx context.Context, flags loop.Request) (loop.
 	resume := func(match func(*loop.State) bool) (loop.Request, bool) {
 		s, _ := p.findState("", func(s *loop.State) bool { // runs that cannot be listed fail later, by name
 			here := s.Request.From != "" || s.BaseBranch == cmp.Or(branch, detached) || s.Branch == branch
-			return here && s.Review == nil && (s.Request.File == "" || p.exists(p.inRepo(s.Request.File))) && match(s)
+			return here && s.Review == nil && s.Pull == 0 && (s.Request.File == "" || p.exists(p.inRepo(s.Request.File))) && match(s)
 		})
 		if s == nil {
 			return flags, false

@@ -291,6 +291,9 @@ func next(s *loop.State) []command {
 	if at := slices.IndexFunc(s.All(), stuck); at >= 0 {
 		commands = decisions(s, s.All()[at])
 	}
+	if s.Pull != 0 {
+		return append(commands, command{again(s), "go on with the pull request"})
+	}
 	switch s.Stop.Reason {
 	case loop.Done, loop.NoWork:
 	case loop.NeedsTasks:

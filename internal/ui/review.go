@@ -205,6 +205,8 @@ func (r *Review) commands(s *loop.State) []command {
 // again returns the command that goes on with a run or a review.
 func again(s *loop.State) string {
 	switch {
+	case s.Pull != 0:
+		return "ralph land"
 	case s.Review == nil:
 		return "ralph run"
 	case s.Review.Fix:

@@ -79,7 +79,7 @@ func work(s *loop.State) string {
 	if s.Review != nil {
 		return s.Review.Source
 	}
-	if s.Plan.Lone {
+	if s.Plan.Lone || s.Pull != 0 {
 		return s.Plan.Title
 	}
 	finished := 0
