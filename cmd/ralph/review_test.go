@@ -3,54 +3,31 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/ralph/ralph/internal/githubtest"
 	"github.com/ralph/ralph/internal/modeltest"
 	"github.com/ralph/ralph/internal/tooltest"
 )
 
 const featureBranch = "git switch -qc feature && echo 42 > answer.txt && git add -A && git commit -qm 'Give the answer'"
 
-// fakeGitHub answers gh's query for issue 7 of acme/app, and knows no other.
-func fakeGitHub(w http.ResponseWriter, r *http.Request) {
-	var query struct {
-		Variables struct {
-			Owner, Repo string
-			Number      int
-		}
-	}
-	_ = json.NewDecoder(r.Body).Decode(&query) // any other request finds no issue
-	w.Header().Set("Content-Type", "application/json")
-	if v := query.Variables; v.Owner != "acme" || v.Repo != "app" || v.Number != 7 {
-		_, _ = io.WriteString(w, `{"errors": [{"type": "NOT_FOUND", "message": "Could not resolve to an issue"}]}`)
-		return
-	}
-	_, _ = io.WriteString(w, `{"data": {"repository": {"hasIssuesEnabled": true,
-		"issue": {"__typename": "Issue", "number": 7, "title": "Answer the question", "body": "It must be\r\nforty-two."}}}}`)
-}
-
 func TestReviewReadsAnIssueThroughGH(t *testing.T) {
 	t.Parallel()
-	w := testWorld(t, nil, tooltest.Path(t, "gh"))
-	github := httptest.NewServer(http.HandlerFunc(fakeGitHub))
-	defer github.Close()
-	// gh speaks plain HTTP to this one host name, and the fake is its proxy for everything.
-	w.env = append(w.env, "GH_HOST=github.localhost", "GH_TOKEN=dummy", "HTTP_PROXY="+github.URL, "HTTPS_PROXY="+github.URL,
-		"DO_NOT_TRACK=1", "GH_FORCE_TTY=1", "CLICOLOR_FORCE=1")
-	w.sh(t, featureBranch+" && git branch -m fix/issue-7-answer && git remote add origin http://github.localhost/acme/app.git")
+	w, hub := githubWorld(t, nil)
+	hub.AddIssue(githubtest.Maintainer, "Answer the question", "It must be\r\nforty-two.")
+	w.env = append(w.env, "GH_FORCE_TTY=1", "CLICOLOR_FORCE=1", "GH_DEBUG=api")
+	w.sh(t, featureBranch+" && git branch -m fix/issue-1-answer")
 
 	out := w.run(t, 0, "ralph", "review", "--yes")
 	prompt := w.read("out/reviewer.1")
-	if !strings.Contains(out, "against issue #7") || !strings.Contains(prompt, "# Answer the question\n\nIt must be\nforty-two.") {
+	if !strings.Contains(out, "against issue #1") || !strings.Contains(prompt, "# Answer the question\n\nIt must be\nforty-two.") {
 		t.Errorf("the issue is not the requirement:\n%s\n%s", out, prompt)
 	}
-	w.run(t, 0, "ralph", "review", "--issue", "7") // the same question, so it does not ask
-	if out := w.run(t, 2, "ralph", "review", "--issue", "8"); !strings.Contains(out, "read issue #8: gh says: GraphQL: Could not resolve to an issue") {
+	w.run(t, 0, "ralph", "review", "--issue", "1") // the same question, so it does not ask
+	if out := w.run(t, 2, "ralph", "review", "--issue", "8"); !strings.Contains(out, "read issue #8: acme/app has no issue #8") {
 		t.Errorf("got %s", out)
 	}
 }

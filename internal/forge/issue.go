@@ -1,64 +1,103 @@
-// Package forge owns what ralph asks of GitHub. It goes through the user's own
-// gh, so it has their login and their choice of host, and holds no token itself.
 package forge
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
-
-	"github.com/ralph/ralph/internal/proc"
-	"github.com/ralph/ralph/internal/text"
 )
 
-// timeout bounds one call of gh, which would wait for ever on a silent network.
-const timeout = time.Minute
+// MaxBody is the most characters that GitHub takes in a body or a comment.
+const MaxBody = 65536
 
 // Issue is a GitHub issue, without its comments.
 type Issue struct {
-	Title string `json:"title"`
-	Body  string `json:"body"`
+	Number int    `json:"number"`
+	URL    string `json:"html_url"`
+	Title  string `json:"title"`
+	Body   string `json:"body"`
+	State  string `json:"state"` // open or closed
+	User   User   `json:"user"`
+	Labels Labels `json:"labels"`
+	// PullRequest is set when the number is a pull request's, which GitHub counts as an issue.
+	PullRequest *struct{} `json:"pull_request"`
 }
 
-// ReadIssue returns an issue of the repository that is checked out in dir.
-func ReadIssue(ctx context.Context, dir string, env []string, number int) (Issue, error) {
-	var issue Issue
-	out, err := gh(ctx, dir, env, "issue", "view", strconv.Itoa(number), "--json", "title,body")
-	if err == nil {
-		err = json.Unmarshal(out, &issue)
-	}
-	if err != nil {
-		return issue, fmt.Errorf("read issue #%d: %w", number, err)
-	}
-	return issue, nil
+// Labels are those of an issue or a pull request.
+type Labels []Label
+
+// Label is a label.
+type Label struct {
+	Name string `json:"name"`
 }
 
-func gh(ctx context.Context, dir string, env []string, args ...string) ([]byte, error) {
-	var out bytes.Buffer
-	complaint := text.NewTail(2000)
-	res, err := proc.Run(ctx, proc.Cmd{
-		Args: append([]string{"gh"}, args...), Dir: dir, Stdout: &out, Stderr: complaint, Timeout: timeout,
-		// The first two would colour the JSON even in a pipe.
-		Env: append(slices.Clip(env), "GH_FORCE_TTY=", "CLICOLOR_FORCE=", "GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1"),
-	})
-	_, missing := errors.AsType[*proc.NotFoundError](err)
-	switch {
-	case missing:
-		return nil, errors.New("gh is not on PATH (https://cli.github.com has it)")
-	case err != nil:
-		return nil, err
-	case res.TimedOut:
-		return nil, fmt.Errorf("gh gave no answer in %s", text.Duration(timeout))
-	case res.Code != 0:
-		return nil, fmt.Errorf("gh says: %s", text.Line(complaint.String(), 400))
+// Has reports whether a label is among them. As on GitHub, case does not matter.
+func (ls Labels) Has(name string) bool {
+	return slices.ContainsFunc(ls, func(l Label) bool { return strings.EqualFold(l.Name, name) })
+}
+
+// Issue returns one issue.
+func (c *Client) Issue(ctx context.Context, number int) (Issue, error) {
+	issue, err := Get[Issue](ctx, c, c.Path("issues/%d", number))
+	if Is(err, NotFound) {
+		err = errorf(NotFound, "%s has no issue #%d", c.FullName(), number)
 	}
-	return out.Bytes(), nil
+	return issue, err
+}
+
+// Issues returns the open issues that have a label, oldest first, and no pull request.
+func (c *Client) Issues(ctx context.Context, label string) ([]Issue, error) {
+	issues, err := List[Issue](ctx, c, c.Path("issues?state=open&sort=created&direction=asc&labels=%s", label), "")
+	return slices.DeleteFunc(issues, func(i Issue) bool { return i.PullRequest != nil || !i.Labels.Has(label) }), err
+}
+
+// AddLabel puts a label on an issue or a pull request.
+func (c *Client) AddLabel(ctx context.Context, number int, label string) error {
+	_, err := Send[Labels](ctx, c, http.MethodPost, c.Path("issues/%d/labels", number), map[string]any{"labels": []string{label}})
+	return err
+}
+
+// RemoveLabel takes a label off an issue or a pull request, if it is on.
+func (c *Client) RemoveLabel(ctx context.Context, number int, label string) error {
+	_, err := Send[Labels](ctx, c, http.MethodDelete, c.Path("issues/%d/labels/%s", number, label), nil)
+	if Is(err, NotFound) {
+		return nil
+	}
+	return err
+}
+
+// CreateIssue opens an issue. The body is Markdown, and is sent as it is.
+func (c *Client) CreateIssue(ctx context.Context, title, body string) (Issue, error) {
+	return Send[Issue](ctx, c, http.MethodPost, c.Path("issues"), map[string]any{"title": title, "body": body})
+}
+
+// CloseIssue closes an issue as completed.
+func (c *Client) CloseIssue(ctx context.Context, number int) error {
+	_, err := Send[Issue](ctx, c, http.MethodPatch, c.Path("issues/%d", number), map[string]any{"state": "closed", "state_reason": "completed"})
+	return err
+}
+
+// Comment is a comment on an issue, or in a pull request's conversation.
+type Comment struct {
+	ID      int64     `json:"id"`
+	URL     string    `json:"html_url"`
+	Body    string    `json:"body"`
+	User    User      `json:"user"`
+	Created time.Time `json:"created_at"`
+	Updated time.Time `json:"updated_at"`
+}
+
+// Comments returns the comments on an issue or a pull request, oldest first.
+func (c *Client) Comments(ctx context.Context, number int) ([]Comment, error) {
+	return List[Comment](ctx, c, c.Path("issues/%d/comments", number), "")
+}
+
+// AddComment comments on an issue or a pull request. The body is Markdown, and is sent as it is.
+func (c *Client) AddComment(ctx context.Context, number int, body string) (Comment, error) {
+	return Send[Comment](ctx, c, http.MethodPost, c.Path("issues/%d/comments", number), map[string]any{"body": body})
 }
 
 var issueInBranch = regexp.MustCompile(`(?i)(?:^|[/_-])issues?[/_-]?#?(\d{1,9})(?:$|[/_-])`)

@@ -1,9 +1,6 @@
 package forge
 
-import (
-	"strings"
-	"testing"
-)
+import "testing"
 
 func TestIssueOf(t *testing.T) {
 	for branch, want := range map[string]int{
@@ -13,12 +10,5 @@ func TestIssueOf(t *testing.T) {
 		if got := IssueOf(branch); got != want {
 			t.Errorf("IssueOf(%q) = %d, want %d", branch, got, want)
 		}
-	}
-}
-
-func TestWithoutGH(t *testing.T) {
-	_, err := ReadIssue(t.Context(), t.TempDir(), []string{"PATH=" + t.TempDir()}, 7)
-	if err == nil || !strings.Contains(err.Error(), "read issue #7: gh is not on PATH") {
-		t.Errorf("got %v", err)
 	}
 }

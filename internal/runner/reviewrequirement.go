@@ -57,7 +57,7 @@ func (r *Review) givenRequirement(ctx context.Context) (string, error) {
 	if number == 0 {
 		return "", nil
 	}
-	issue, err := forge.ReadIssue(ctx, p.Repo.Root, p.Env, number)
+	issue, err := p.readIssue(ctx, number)
 	switch {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
@@ -70,6 +70,17 @@ func (r *Review) givenRequirement(ctx context.Context) (string, error) {
 	}
 	review.Source = fmt.Sprintf("issue #%d", number)
 	return "# " + text.Line(issue.Title, 1000) + "\n\n" + issue.Body, nil
+}
+
+func (p *Project) readIssue(ctx context.Context, number int) (issue forge.Issue, err error) {
+	hub, err := forge.Open(ctx, p.Repo, p.Env, p.Repo.IssueRemote())
+	if err == nil {
+		issue, err = hub.Issue(ctx, number)
+	}
+	if err != nil {
+		err = fmt.Errorf("read issue #%d: %w", number, err)
+	}
+	return issue, err
 }
 
 func (p *Project) requirementFile(path string) (string, error) {
