@@ -40,6 +40,8 @@ func scripts(dir string, programs ...string) testscript.Params {
 			// commit makes the current folder a repository, and commits all that is in it.
 			"commit": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Check(ts.Exec("sh", "-c", commitAll)) },
 			"exits":  exits,
+			"freeze": func(ts *testscript.TestScript, _ bool, _ []string) { freeze(ts, dir) },
+			"thaw":   thaw,
 		},
 	}
 }

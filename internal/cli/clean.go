@@ -40,6 +40,9 @@ func (a *app) clean() *cobra.Command {
 			if len(c.Unfinished) > 0 {
 				report += fmt.Sprintf("Kept, as unfinished: %s. `ralph clean --all` removes those too.\n", text.List(c.Unfinished, 10))
 			}
+			if len(c.Newer) > 0 {
+				report += fmt.Sprintf("Kept, as written by a later version: %s. To remove those too, upgrade ralph.\n", text.List(c.Newer, 10))
+			}
 			return a.show(asJSON, c, report)
 		}),
 	}

@@ -89,6 +89,7 @@ func (a *app) run() *cobra.Command {
 	}))
 	f := cmd.Flags()
 	f.SortFlags = false
+	f.StringVar(&o.Resume, "run", "", "go on with the run that has this `id`, in place of WORK")
 	f.StringVar(&o.Request.Settings.Worker, "worker", "", "the `agent` that works, as agent[:model[:effort]]")
 	f.StringVar(&o.Request.Settings.Reviewer, "reviewer", "", "the `agent` that reviews, or none")
 	f.StringArrayVar(&checks, "check", nil, "a `command` that must pass, in place of those configured or detected (repeatable)")

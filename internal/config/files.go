@@ -47,11 +47,13 @@ func (c *Config) readPrompts(_ Settings, f Facts) error {
 		if g == nil {
 			continue
 		}
-		checklist, err := c.readChecklist(f, g.Checklist)
+		builtIn, own, err := c.readChecklist(f, g.Checklist)
 		if err != nil {
 			return err
 		}
-		c.Prompts.Checklists[g.Checklist], g.Contents = checklist, text.Digest(checklist, c.Prompts.Templates[prompt.ReviewerTemplate])
+		c.Prompts.Checklists[g.Checklist] = strings.TrimSpace(builtIn + "\n" + own)
+		// ralph's own words count by their name, so that receipts outlive an upgrade.
+		g.Contents = text.Digest(builtIn != "", strings.TrimSpace(own), c.Prompts.Templates[prompt.ReviewerTemplate])
 	}
 	return nil
 }
@@ -60,10 +62,11 @@ func globLiteral(path string) string {
 	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)
 }
 
-// readChecklist returns a checklist by its name or path. In the repository's
-// folder of checklists, NAME.md replaces one and NAME.extra.md extends it.
-func (c *Config) readChecklist(f Facts, name string) (string, error) {
-	checklist, builtIn := prompt.Checklist(name)
+// readChecklist returns ralph's part and the user's of a checklist, by its name
+// or path. In the repository's folder of checklists, NAME.md replaces one and
+// NAME.extra.md extends it.
+func (c *Config) readChecklist(f Facts, name string) (ralphs, users string, err error) {
+	ralphs, builtIn := prompt.Checklist(name)
 	own := filepath.Join(f.Root, ChecklistsDir, name)
 	replacement, err := readText(own + ".md")
 	if errors.Is(err, fs.ErrNotExist) && !builtIn {
@@ -72,17 +75,17 @@ func (c *Config) readChecklist(f Facts, name string) (string, error) {
 	}
 	switch {
 	case err == nil:
-		checklist = replacement
+		ralphs, users = "", replacement+"\n"
 	case !errors.Is(err, fs.ErrNotExist):
-		return "", err
+		return "", "", err
 	case !builtIn:
-		return "", fmt.Errorf("there is no checklist %q; name a file, or one of %s", name, strings.Join(prompt.TierChecklists(), ", "))
+		return "", "", fmt.Errorf("there is no checklist %q; name a file, or one of %s", name, strings.Join(prompt.TierChecklists(), ", "))
 	}
 	extra, err := readText(own + ".extra.md")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
+		return "", "", err
 	}
-	return strings.TrimSpace(checklist + "\n" + extra), nil
+	return ralphs, users + extra, nil
 }
 
 // readOverlays binds each held-out check to the files that it has now.

@@ -10,11 +10,12 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/version"
 )
 
 const (
-	// version is the newest format of ralph.toml that this program reads.
-	version = 1
+	// newestFormat is the latest version of ralph.toml that this program reads.
+	newestFormat = 1
 	// maxFile bounds a config file, a prompt and a checklist.
 	maxFile = 1 << 20
 )
@@ -26,10 +27,13 @@ func Parse(name string, data []byte) (Settings, error) {
 	if err != nil {
 		return s, fmt.Errorf("%s: %w", name, err)
 	}
-	err = toml.NewDecoder(strings.NewReader(doc)).DisallowUnknownFields().Decode(&s)
-	if s.Version > version {
-		return s, fmt.Errorf("%s has version %d, and this ralph reads version %d; upgrade ralph", name, s.Version, version)
+	// The version comes first, since another format may give the other keys other types.
+	var untyped map[string]any
+	_ = toml.Unmarshal([]byte(doc), &untyped) // any error comes again below
+	if v, _ := untyped["version"].(int64); v > newestFormat {
+		return s, fmt.Errorf("%s has version %d, and this ralph reads version %d; %w", name, v, newestFormat, version.ErrNewer)
 	}
+	err = toml.NewDecoder(strings.NewReader(doc)).DisallowUnknownFields().Decode(&s)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		first := &unknown.Errors[0]
 		line, _ := first.Position()
@@ -45,8 +49,6 @@ func Parse(name string, data []byte) (Settings, error) {
 		}
 		return s, fmt.Errorf("%s:%d: %s\n  %s", name, line, explain(bad, lines), text.Line(source, 120))
 	}
-	var untyped any
-	_ = toml.Unmarshal([]byte(doc), &untyped) // any error is in err too
 	if key := bareTime(untyped); key != "" {
 		err = fmt.Errorf("%s has no unit; it must be %s", key, timeShape)
 	}

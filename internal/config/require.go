@@ -150,7 +150,7 @@ func (r Requirement) review(tier Review, g gate.Gate) error {
 		return fmt.Errorf("the %s review did not have the base's code graph", tier.Checklist)
 	}
 	if contents, known := r.contents[tier.Checklist]; known && contents != g.Contents {
-		return fmt.Errorf("the %s review had another checklist or prompt than the base's, or than this version of ralph's", tier.Checklist)
+		return fmt.Errorf("the %s review had another checklist or prompt than the base's", tier.Checklist)
 	}
 	return nil
 }

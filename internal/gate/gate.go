@@ -73,7 +73,7 @@ type Gate struct {
 	// Graph is the command of the MCP server that a tier must use as its code graph.
 	Graph []string `json:"graph,omitempty"`
 
-	// Contents is the digest of the overlay's files or of the checklist's text.
+	// Contents is the digest of the overlay's files, or of the user's own checklist and prompt.
 	Contents string `json:"contents,omitempty"`
 }
 

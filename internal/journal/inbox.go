@@ -10,6 +10,7 @@ import (
 
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/version"
 )
 
 // The inbox is how another process gets an event to a live run's writer.
@@ -26,7 +27,7 @@ func (r Run) Send(at time.Time, e loop.Event) error {
 }
 
 // Receive hands over the events in the inbox, oldest first, and removes each
-// that take has dealt with.
+// that take has dealt with. One from a later ralph is left for such a one.
 func (r Run) Receive(take func(loop.Event) error) error {
 	entries, err := os.ReadDir(r.inbox())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -41,13 +42,30 @@ func (r Run) Receive(take func(loop.Event) error) error {
 		if err != nil {
 			return err
 		}
-		if record, unreadable := parse(line); unreadable == nil {
+		record, unreadable := parse(line)
+		if errors.Is(unreadable, version.ErrNewer) {
+			continue
+		}
+		if unreadable == nil {
 			if err := take(record.Event); err != nil {
 				return err
 			}
 		}
 		if err := os.Remove(path); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// CheckInbox refuses an inbox that holds an event from a later ralph.
+func (r Run) CheckInbox() error {
+	entries, _ := os.ReadDir(r.inbox()) // Receive reports an inbox that cannot be read
+	for _, entry := range entries {
+		path := filepath.Join(r.inbox(), entry.Name())
+		line, _ := os.ReadFile(path)
+		if _, err := parse(line); errors.Is(err, version.ErrNewer) && filepath.Ext(path) == ".json" {
+			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	return nil

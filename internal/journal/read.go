@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/version"
 )
 
 // Replay is a journal folded into its state.
@@ -46,7 +47,7 @@ func (r Run) Read(visit func(Record, *loop.State)) (*Replay, error) {
 			return nil, err
 		}
 		record, err := replay.fold(line)
-		if _, newer := errors.AsType[*NewerError](err); newer {
+		if errors.Is(err, version.ErrNewer) {
 			return nil, fmt.Errorf("%s: %w", r.journalPath(), err)
 		}
 		if _, notJSON := errors.AsType[*json.SyntaxError](err); notJSON {

@@ -11,10 +11,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/version"
 )
 
-// version is the journal's format.
-const version = 1
+// format is the version of the journal, and of all else in a run's folder.
+const format = 1
 
 // Record is an event as the journal holds it.
 type Record struct {
@@ -32,7 +33,7 @@ type envelope struct {
 
 // Line returns the record as one line: the envelope's fields, then the event's.
 func (r Record) Line() ([]byte, error) {
-	head, err := json.Marshal(envelope{Type: r.Event.Type(), Version: version, Seq: r.Seq, Time: r.Time.UTC()})
+	head, err := json.Marshal(envelope{Type: r.Event.Type(), Version: format, Seq: r.Seq, Time: r.Time.UTC()})
 	if err != nil {
 		return nil, err
 	}
@@ -46,23 +47,18 @@ func (r Record) Line() ([]byte, error) {
 	return append(head, body.Bytes()[1:]...), nil
 }
 
-// NewerError reports a journal that a later version of ralph wrote.
-type NewerError struct{ sign string }
-
-func (e *NewerError) Error() string { return e.sign + "; upgrade ralph" }
-
 func parse(line []byte) (Record, error) {
 	var head envelope
 	// The version comes first, since another format may give the other fields other types.
-	if v := gjson.GetBytes(line, "v").Int(); v > version && json.Valid(line) {
-		return Record{}, &NewerError{fmt.Sprintf("it has format %d, and this ralph reads format %d", v, version)}
+	if err := version.Check(int(gjson.GetBytes(line, "v").Int()), format); err != nil && json.Valid(line) {
+		return Record{}, err
 	}
 	if err := json.Unmarshal(line, &head); err != nil {
 		return Record{}, err
 	}
 	r := Record{Seq: head.Seq, Time: head.Time, Event: loop.NewEvent(head.Type)}
 	if r.Event == nil {
-		return r, &NewerError{fmt.Sprintf("%.40q is not an event that this ralph knows", head.Type)}
+		return r, fmt.Errorf("%.40q is not an event that this ralph knows; %w", head.Type, version.ErrNewer)
 	}
 	return r, json.Unmarshal(line, r.Event)
 }

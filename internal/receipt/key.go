@@ -37,7 +37,7 @@ func ReadKey(dir string) (*Key, error) {
 	}
 	signer, err := ssh.ParsePrivateKey(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not an OpenSSH key without a passphrase (%w); restore it, or move it away to have a new one made", keyPath(dir), err)
+		return nil, fmt.Errorf("%s is not an OpenSSH key without a passphrase (%w); if a later ralph made it, upgrade ralph; else restore it, or move it away to have a new one made", keyPath(dir), err)
 	}
 	return &Key{signer: signer}, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/version"
 )
 
 // Kind is how a receipt came about.
@@ -99,7 +100,7 @@ func decode(data []byte) (Receipt, error) {
 	err := json.Unmarshal(data, &s)
 	switch {
 	case s.PredicateType != predicateType && s.PredicateType != "":
-		err = fmt.Errorf("is of the type %s, which this ralph does not know; upgrade ralph", text.Line(s.PredicateType, 100))
+		err = fmt.Errorf("is of the type %s, which this ralph does not know; %w", text.Line(s.PredicateType, 100), version.ErrNewer)
 	case err != nil || s.Type != statementType || len(s.Subject) != 1 || s.Subject[0].Digest.GitTree != s.Predicate.Tree,
 		s.PredicateType == "", s.Predicate.Tree == "", s.Predicate.Kind == Accepted && s.Predicate.Acceptance == nil:
 		err = errors.New("is not a receipt")

@@ -11,6 +11,7 @@ import (
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/version"
 )
 
 // Refs is the prefix of the refs that hold receipts, one for each run.
@@ -53,10 +54,11 @@ func (s *Store) Put(ctx context.Context, r Receipt) (string, error) {
 }
 
 // Find returns the receipt that answers a question, if this key signed one.
+// One from a later ralph is an error, so that no new answer takes its place.
 func (s *Store) Find(q gate.Question) (*Receipt, error) {
 	path := Path(q)
 	r, err := load(s.Repo, Ref(s.Run), path, []Signer{s.Key.Signer("")})
-	if _, invalid := errors.AsType[*InvalidError](err); invalid || errors.Is(err, fs.ErrNotExist) {
+	if _, invalid := errors.AsType[*InvalidError](err); invalid && !errors.Is(err, version.ErrNewer) || errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err != nil || r.ID() != q.ID() {

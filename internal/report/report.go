@@ -109,8 +109,13 @@ func (src *Source) Report(ctx context.Context, now time.Time) (*Report, error) {
 	return r, nil
 }
 
-// nameRun keeps the decisions from going to another run, which may be the latest when they are typed.
+// nameRun keeps the commands from going to another run, which may be the latest when they are typed.
 func (r *Report) nameRun(run string) {
+	for i, c := range r.Next {
+		if c.Line == "ralph run" {
+			r.Next[i].Line = text.Command("ralph", "run", "--run", run)
+		}
+	}
 	for _, need := range r.Needs {
 		for i, c := range need.Commands {
 			if words := strings.SplitN(c.Line, " ", 3); len(words) == 3 && slices.Contains(decisions, loop.Decision(words[1])) && !strings.HasPrefix(words[2], "--run ") {

@@ -17,13 +17,15 @@ type Cleaned struct {
 	Runs       []string `json:"runs"`
 	Unfinished []string `json:"kept_unfinished"`
 	Running    []string `json:"kept_running"`
+	// Newer holds the runs and the workspaces that a later ralph wrote.
+	Newer []string `json:"kept_newer"`
 }
 
 // Clean removes the workspaces, and the journals, logs and attempts of those
 // of the runs that have finished or, with unfinished set, are not running.
-// Branches and receipts stay.
+// Branches and receipts stay, and so does all that a later ralph wrote.
 func (p *Project) Clean(ctx context.Context, runs []journal.Run, unfinished bool) (Cleaned, error) {
-	c := Cleaned{Runs: []string{}, Unfinished: []string{}, Running: []string{}}
+	c := Cleaned{Runs: []string{}, Unfinished: []string{}, Running: []string{}, Newer: []string{}}
 	for _, run := range runs {
 		if err := p.cleanRun(ctx, run, unfinished, &c); err != nil {
 			return c, err
@@ -33,7 +35,9 @@ func (p *Project) Clean(ctx context.Context, runs []journal.Run, unfinished bool
 	if err != nil {
 		return c, err
 	}
-	c.Workspaces, err = workspace.Clean(workspace.PoolDir(p.cacheDir, p.Repo), func(id string) bool {
+	pool := workspace.PoolDir(p.cacheDir, p.Repo)
+	c.Newer = append(c.Newer, workspace.Newer(pool)...)
+	c.Workspaces, err = workspace.Clean(pool, func(id string) bool {
 		return slices.ContainsFunc(left, func(r journal.Run) bool { return r.ID == id })
 	})
 	return c, err
@@ -49,11 +53,14 @@ func (p *Project) cleanRun(ctx context.Context, run journal.Run, unfinished bool
 		return err
 	}
 	defer unlock()
-	if !unfinished {
-		if replay, err := run.Read(nil); err != nil || replay.State.Stop == nil || !replay.State.Stop.Reason.Success() {
-			c.Unfinished = append(c.Unfinished, run.ID)
-			return nil
-		}
+	switch replay, err := readWhole(run); {
+	case isNewer(err):
+		c.Newer = append(c.Newer, run.ID)
+		return nil
+	case unfinished:
+	case err != nil || replay.State.Stop == nil || !replay.State.Stop.Reason.Success():
+		c.Unfinished = append(c.Unfinished, run.ID)
+		return nil
 	}
 	if err := p.Repo.DeleteRefs(ctx, step.WorkRefs(run.ID)); err != nil {
 		return err

@@ -133,10 +133,14 @@ func (d *driver) startSteps(ctx context.Context) error {
 		if e == nil {
 			break
 		}
+		began, isStep := e.(*loop.Began)
+		if isStep && d.machine.Answered(next) {
+			began.Agent = ""
+		}
 		if err := d.record(e); err != nil {
 			return err
 		}
-		if began, ok := e.(*loop.Began); ok {
+		if isStep {
 			d.running++
 			go func() {
 				outcome, err := d.do(ctx, began, next)

@@ -94,6 +94,10 @@ func (r *Run) spans(ctx context.Context, signers []receipt.Signer) ([]receipt.Sp
 			if err != nil {
 				return nil, err
 			}
+			// To pass over it would be to do finished work again.
+			if at := slices.IndexFunc(page.Problems, isNewer); at >= 0 {
+				return nil, Usage(page.Problems[at])
+			}
 			spans = append(spans, page.Spans...)
 		}
 	}

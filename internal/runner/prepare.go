@@ -26,6 +26,8 @@ type Options struct {
 	// Work is task text, a file, "-" or a spec id. It is nil when left out.
 	Work  *string
 	Stdin io.Reader
+	// Resume names an earlier run, whose work takes the place of Work.
+	Resume string
 	// Request holds the flags.
 	Request loop.Request
 	Once    bool
@@ -197,7 +199,7 @@ func (r *Run) open(ctx context.Context, dryRun bool) (err error) {
 			return err
 		}
 	}
-	replay, err := r.Journal.Read(nil)
+	replay, err := readWhole(r.Journal)
 	if err != nil {
 		return Usage(err)
 	}

@@ -22,7 +22,7 @@ func (p *Project) Signer(ctx context.Context) (receipt.Signer, error) {
 	}
 	key, err := receipt.EnsureKey(p.userDir)
 	if err != nil {
-		return receipt.Signer{}, err
+		return receipt.Signer{}, Usage(err)
 	}
 	return key.Signer(user.Email), nil
 }

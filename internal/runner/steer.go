@@ -185,7 +185,7 @@ func (p *Project) HowToResume(s *loop.State) string {
 	case len(runs) > 0 && runs[0].ID == s.Run:
 		return "`ralph run` resumes it"
 	}
-	return "the `ralph run` command that started it resumes it"
+	return fmt.Sprintf("`ralph run --run %s` resumes it", s.Run)
 }
 
 // born is when this process started. No steering from before was meant for it.

@@ -93,6 +93,9 @@ func (p *Project) verifyRange(ctx context.Context, arg string) (base, tip string
 	if err != nil {
 		return "", "", err
 	}
+	if err := p.refuseNewerLatest(); err != nil && arg == "" {
+		return "", "", err
+	}
 	// A run's branch is verified from its own base.
 	for _, branch := range []string{cmp.Or(arg, current), ""} {
 		s, err := p.findState("", func(s *loop.State) bool {

@@ -15,7 +15,6 @@ import (
 	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/plan"
-	"github.com/ralph/ralph/internal/step"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -26,6 +25,8 @@ const maxStdin = 16 << 20
 func (p *Project) request(ctx context.Context, o Options) (loop.Request, error) {
 	r := o.Request
 	switch work := o.Work; {
+	case o.Resume != "":
+		return p.namedRequest(ctx, o)
 	case work == nil:
 		return p.defaultRequest(ctx, r)
 	case *work == "-":
@@ -58,23 +59,18 @@ func (p *Project) request(ctx context.Context, o Options) (loop.Request, error) 
 // defaultRequest is that of the unfinished run, else the one plan with work left.
 func (p *Project) defaultRequest(ctx context.Context, flags loop.Request) (loop.Request, error) {
 	branch, err := p.Repo.CurrentBranch(ctx)
-	if err != nil {
+	if err = cmp.Or(err, p.refuseNewerLatest()); err != nil {
 		return flags, err
 	}
 	// resume returns the request of the latest run that belongs here and matches.
 	resume := func(match func(*loop.State) bool) (loop.Request, bool) {
 		s, _ := p.findState("", func(s *loop.State) bool { // runs that cannot be listed fail later, by name
-			here := s.Request.From != "" || s.BaseBranch == cmp.Or(branch, detached) || s.Branch == branch
-			return here && s.Review == nil && s.Pull == 0 && (s.Request.File == "" || p.exists(p.inRepo(s.Request.File))) && match(s)
+			return belongsOn(s, branch) && s.Review == nil && s.Pull == 0 && (s.Request.File == "" || p.exists(p.inRepo(s.Request.File))) && match(s)
 		})
 		if s == nil {
 			return flags, false
 		}
-		earlier := s.Request
-		if earlier.Branch == step.CurrentBranch && s.Branch != branch {
-			earlier.Branch = "" // that was the run's own branch, and the user has left it
-		}
-		return over(flags, earlier), true
+		return over(flags, requestOn(s, branch)), true
 	}
 	if r, ok := resume(unfinished); ok {
 		return r, nil

@@ -62,6 +62,16 @@ func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
 	return e, nil
 }
 
+// Answered reports whether a step is a review that has its receipt, and so starts no agent.
+func (m *Machine) Answered(s loop.Step) bool {
+	judge, ok := s.(loop.Judge)
+	if !ok || judge.Question.Gate.Kind != gate.Review {
+		return false
+	}
+	known, _ := m.Receipts.Find(judge.Question) // the step reports an error
+	return known != nil
+}
+
 // receipt begins a receipt with what this machine can vouch for.
 func (j *job) receipt(kind receipt.Kind, q gate.Question, change loop.Change) receipt.Receipt {
 	r := receipt.Receipt{

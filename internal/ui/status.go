@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/version"
 )
 
 // Status is a run at a glance, and the JSON of `ralph status`.
@@ -145,6 +147,9 @@ type RunStatus struct {
 func NewRunStatus(run journal.Run) RunStatus {
 	alive := run.Alive()
 	replay, err := run.Read(nil)
+	if errors.Is(err, version.ErrNewer) {
+		return RunStatus{Run: run.ID, State: interrupted, progress: "a later version wrote it; upgrade ralph"}
+	}
 	if err != nil || replay.State.Plan == nil {
 		return RunStatus{Run: run.ID, State: interrupted, progress: "its journal cannot be read"}
 	}

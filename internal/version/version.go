@@ -1,4 +1,4 @@
-// Package version says which build of ralph this is.
+// Package version says which build of ralph this is, and refuses what a later one has stored.
 package version
 
 import "runtime/debug"

@@ -9,12 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/version"
 )
 
 // Kind is what a workspace is for. Kinds share neither folders nor caches, so
@@ -58,12 +60,25 @@ type Claim struct {
 
 // memory is what a workspace keeps between uses, out of its occupant's reach.
 type memory struct {
-	Claim *Claim `json:"claim,omitempty"`
+	Format int    `json:"v"`
+	Claim  *Claim `json:"claim,omitempty"`
 	// SetupFor identifies the command and the lock files of the last set-up.
 	SetupFor string `json:"setup_for,omitempty"`
 	// Kept lists what the set-up left, and Made those of them that are not empty folders.
 	Kept []string `json:"kept,omitempty"`
 	Made []string `json:"made,omitempty"`
+}
+
+// memoryFormat is the version of a workspace's folder. One with a later
+// version may hold unsaved work, so it is neither used nor removed.
+const memoryFormat = 1
+
+func (m memory) newer() bool { return m.Format > memoryFormat }
+
+// Newer lists the workspaces in dir that a later ralph wrote.
+func Newer(dir string) []string {
+	slots, _ := slotsIn(dir) // Clean reports a folder that cannot be read
+	return slices.DeleteFunc(slots, func(slot string) bool { return !recall(slot).newer() })
 }
 
 func recall(slot string) (m memory) {
@@ -73,6 +88,7 @@ func recall(slot string) (m memory) {
 }
 
 func (w *Workspace) remember() error {
+	w.memory.Format = memoryFormat
 	data, err := json.Marshal(w.memory)
 	if err != nil {
 		return err
@@ -94,7 +110,7 @@ func (p *Pool) Acquire(kind Kind) (*Workspace, error) {
 		if err != nil {
 			return nil, err
 		}
-		if recall(slot).Claim == nil {
+		if m := recall(slot); m.Claim == nil && !m.newer() {
 			return p.open(kind, slot, lock)
 		}
 		_ = lock.Close()
@@ -106,9 +122,12 @@ func (p *Pool) Acquire(kind Kind) (*Workspace, error) {
 func (p *Pool) Reclaim(run string, step int) (*Workspace, error) {
 	slots, err := slotsIn(p.Dir)
 	for _, slot := range slots {
-		c := recall(slot).Claim
-		if c == nil || c.Run != run || c.Step != step {
+		m := recall(slot)
+		if c := m.Claim; c == nil || c.Run != run || c.Step != step {
 			continue
+		}
+		if err := version.Check(m.Format, memoryFormat); err != nil {
+			return nil, fmt.Errorf("the workspace %s has this run's unsaved work: %w", slot, err)
 		}
 		lock, err := disk.Lock(slot+".lock", true)
 		if err != nil {
@@ -157,7 +176,7 @@ func Clean(dir string, keep func(run string) bool) (removed int, err error) {
 			return removed, err
 		}
 		if _, missing := os.Stat(slot); missing == nil {
-			if c := recall(slot).Claim; c == nil || !keep(c.Run) {
+			if m := recall(slot); !m.newer() && (m.Claim == nil || !keep(m.Claim.Run)) {
 				err = disk.RemoveAll(slot)
 				removed++
 			}
