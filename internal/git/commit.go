@@ -18,19 +18,19 @@ func (r *Repo) Commit(ctx context.Context, tree oid.Tree, parent oid.Commit, mes
 	if err != nil {
 		return oid.Rev{}, err
 	}
-	return r.commitAs(author, committer, tree, parent, message)
+	hash, err := r.write("commit", rawCommit(author, committer, tree, parent, message))
+	return oid.Rev{Commit: oid.Commit(hash), Tree: tree}, err
 }
 
-func (r *Repo) commitAs(author, committer Identity, tree oid.Tree, parent oid.Commit, message string) (oid.Rev, error) {
+func rawCommit(author, committer Identity, tree oid.Tree, parent oid.Commit, message string) []byte {
 	raw := fmt.Appendf(nil, "tree %s\n", tree)
 	if parent != "" {
 		raw = fmt.Appendf(raw, "parent %s\n", parent)
 	}
 	now := time.Now()
 	date := fmt.Sprint(now.Unix(), now.Format(" -0700"))
-	raw = fmt.Appendf(raw, "author %s %s\ncommitter %s %[2]s\n\n%[4]s\n", author, date, committer, strings.TrimSpace(message))
-	hash, err := r.write(&r.helpers.commits, "commit", raw)
-	return oid.Rev{Commit: oid.Commit(hash), Tree: tree}, err
+	message = strings.TrimSpace(strings.ReplaceAll(message, "\x00", "")) // servers refuse a commit that has one
+	return fmt.Appendf(raw, "author %s %s\ncommitter %s %[2]s\n\n%[4]s\n", author, date, committer, message)
 }
 
 // Subjects returns those of tip and of its first parents, at most n, oldest first.
@@ -92,16 +92,17 @@ func (r *Repo) AddFiles(ctx context.Context, ref, message string, files map[stri
 	if err != nil {
 		return err
 	}
-	tree, err := r.withFiles(string(parent.Tree), files)
+	objects := r.newBatch()
+	tree, err := objects.withFiles(string(parent.Tree), files)
 	if err != nil {
 		return err
 	}
 	ralph := Identity{Name: "ralph"}
-	rev, err := r.commitAs(ralph, ralph, oid.Tree(tree), parent.Commit, message)
-	if err != nil {
+	commit := objects.add("commit", rawCommit(ralph, ralph, oid.Tree(tree), parent.Commit, message))
+	if err := objects.store(); err != nil {
 		return err
 	}
-	return r.MoveRef(ctx, ref, rev.Commit, parent.Commit)
+	return r.MoveRef(ctx, ref, oid.Commit(commit), parent.Commit)
 }
 
 // The trailers by which a commit names its run and its task.

@@ -2,14 +2,11 @@ package git
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/ralph/ralph/internal/oid"
@@ -54,25 +51,6 @@ func (r *Repo) object(verb, name string) (object, error) {
 		return obj, missing
 	}
 	return obj, nil
-}
-
-// write stores an object of a kind, through the helper for that kind.
-func (r *Repo) write(h *helper, kind string, data []byte) (hash string, err error) {
-	// The file is where no confined process can change it before git has read it.
-	f, err := os.CreateTemp(cmp.Or(r.rehearsal, filepath.Join(r.CommonDir, "objects")), "tmp_obj_ralph")
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Close()); err != nil {
-		return "", err
-	}
-	err = r.request(h, []string{"hash-object", "-w", "-t", kind, "--no-filters", "--stdin-paths"}, f.Name()+"\n", func(answers *bufio.Reader) error {
-		hash, err = answers.ReadString('\n')
-		return err
-	})
-	return strings.TrimSpace(hash), err
 }
 
 // Resolve returns the commit that name stands for, or a zero Rev if there is none.
@@ -124,5 +102,5 @@ func (r *Repo) WriteBlob(ctx context.Context, data []byte) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	return r.write(&r.helpers.blobs, "blob", data)
+	return r.write("blob", data)
 }

@@ -86,8 +86,8 @@ func (r *Repo) changes(ctx context.Context, found []Change, dir, from, to string
 }
 
 // withFiles returns tree, which may be "", with files added or replaced.
-func (r *Repo) withFiles(tree string, files map[string][]byte) (string, error) {
-	entries, err := r.level(tree)
+func (b batch) withFiles(tree string, files map[string][]byte) (string, error) {
+	entries, err := b.repo.level(tree)
 	if err != nil {
 		return "", err
 	}
@@ -100,14 +100,10 @@ func (r *Repo) withFiles(tree string, files map[string][]byte) (string, error) {
 			folders[dir][rest] = data
 			continue
 		}
-		hash, err := r.write(&r.helpers.blobs, "blob", data)
-		if err != nil {
-			return "", err
-		}
-		entries[path] = Entry{Path: path, Mode: "100644", Hash: hash}
+		entries[path] = Entry{Path: path, Mode: "100644", Hash: b.add("blob", data)}
 	}
 	for dir, below := range folders {
-		hash, err := r.withFiles(entries[dir+"/"].Hash, below)
+		hash, err := b.withFiles(entries[dir+"/"].Hash, below)
 		if err != nil {
 			return "", err
 		}
@@ -120,5 +116,5 @@ func (r *Repo) withFiles(tree string, files map[string][]byte) (string, error) {
 			return "", err
 		}
 	}
-	return r.write(&r.helpers.trees, "tree", raw)
+	return b.add("tree", raw), nil
 }
