@@ -33,8 +33,11 @@ type Cmd struct {
 
 	// Self starts this very program again, with Args[0] as its name.
 	Self bool
-	// Extra becomes descriptor 3 of a process started by Run.
-	Extra *os.File
+	// Extra becomes the descriptors from 3 on of a process started by Run.
+	Extra []*os.File
+	// Deaf has Run start the process with SIGTERM ignored. It is for a wrapper,
+	// which must outlast the request to end that goes to the program inside it.
+	Deaf bool
 }
 
 // Result is how a process ended.

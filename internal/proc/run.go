@@ -103,7 +103,7 @@ func startSupervisor(c Cmd, path string, out *outputs) (*supervised, error) {
 
 	cmd := &exec.Cmd{
 		Path: self, Args: []string{supervisorName}, Env: []string{"GOMAXPROCS=1"}, // it starts faster so
-		Stdout: out.to(c.Stdout), ExtraFiles: []*os.File{theirs, c.Hold, c.Extra},
+		Stdout: out.to(c.Stdout), ExtraFiles: append([]*os.File{theirs, c.Hold}, c.Extra...),
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   grace, // for a pipe held by a process that escaped, as one can on macOS
 	}
@@ -135,7 +135,7 @@ func startSupervisor(c Cmd, path string, out *outputs) (*supervised, error) {
 	}()
 	_ = theirs.Close() // so that the write below fails if the supervisor is gone
 	env := (&exec.Cmd{Env: append([]string{}, c.Env...), Dir: c.Dir}).Environ()
-	_ = gob.NewEncoder(link).Encode(order{Path: path, Args: c.Args, Dir: c.Dir, Env: env, Extra: c.Extra != nil})
+	_ = gob.NewEncoder(link).Encode(order{Path: path, Args: c.Args, Dir: c.Dir, Env: env, Extra: len(c.Extra), Deaf: c.Deaf})
 	return tree, nil
 }
 

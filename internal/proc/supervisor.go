@@ -29,7 +29,8 @@ const (
 type order struct {
 	Path, Dir string
 	Args, Env []string
-	Extra     bool
+	Extra     int
+	Deaf      bool
 }
 
 type ending struct {
@@ -67,9 +68,12 @@ func supervise(link *bufio.Reader) (int, error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	files := []uintptr{0, 1, 2}
-	if o.Extra {
-		syscall.CloseOnExec(extraFD)
-		files = append(files, extraFD)
+	for fd := extraFD; fd < extraFD+o.Extra; fd++ {
+		syscall.CloseOnExec(fd)
+		files = append(files, uintptr(fd))
+	}
+	if o.Deaf {
+		signal.Ignore(syscall.SIGTERM) // which the command inherits
 	}
 	pid, err := syscall.ForkExec(o.Path, o.Args, &syscall.ProcAttr{
 		Dir: o.Dir, Env: o.Env, Files: files, Sys: ownSession(syscall.SIGKILL),
@@ -77,6 +81,7 @@ func supervise(link *bufio.Reader) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	signal.Notify(signals, syscall.SIGTERM)
 	kill := func() { _ = syscall.Kill(-pid, syscall.SIGKILL) }
 	go func() {
 		<-signals

@@ -6,11 +6,11 @@ import (
 	"strconv"
 )
 
-// The stage inside bubblewrap is a link to a descriptor, which is high enough
-// to be none that the Go runtime has opened.
+// The stage inside bubblewrap is a link to the descriptor after statusFD, so
+// that bwrap can start this program even if its file is hidden or has been replaced.
 const (
 	innerStage = "/dev/" + stageName
-	selfFD     = 63
+	selfFD     = statusFD + 1
 )
 
 func bubblewrapGaps(abi int) []string {

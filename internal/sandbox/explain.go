@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ralph/ralph/internal/proc"
 )
@@ -31,7 +32,7 @@ var (
 // hides or keeps read-only by name.
 func Explain(output string, p Policy, env []string) string {
 	const mostLines, longestLine = 200, 2000
-	l := newLayout(p, env)
+	l := sync.OnceValue(func() *layout { return newLayout(p, env) })
 	looked := 0
 	for line := range strings.Lines(output) {
 		line = line[:min(len(line), longestLine)]
@@ -41,7 +42,7 @@ func Explain(output string, p Policy, env []string) string {
 				break
 			}
 			for _, path := range pathsIn(line) {
-				if setting := l.explainPath(path, refused, p); setting != "" {
+				if setting := l().explainPath(path, refused, p); setting != "" {
 					return setting
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 	"syscall"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -54,14 +55,13 @@ const (
 	enterLandlock step = iota
 	enterNamespace
 	insideNamespace
-	enterBubblewrap
 	insideBubblewrap
 )
 
 func (s Sandbox) wrap(l *layout, program string, c proc.Cmd) (proc.Cmd, error) {
 	var err error
-	c.Self = true
 	if s.Mechanism == Landlock {
+		c.Self = true
 		o := order{Step: enterLandlock, Program: program, Layout: l, ABI: s.abi}
 		if s.fences && len(l.mixed()) > 0 {
 			o.Step = enterNamespace
@@ -73,10 +73,16 @@ func (s Sandbox) wrap(l *layout, program string, c proc.Cmd) (proc.Cmd, error) {
 	if err != nil {
 		return c, err
 	}
-	bwrap := slices.Concat([]string{"bwrap"}, bubblewrapArgs(l, c.Dir), []string{"--"}, inner)
-	c.Args, err = order{Step: enterBubblewrap, Program: s.program}.args(stageName, bwrap)
-	return c, err
+	self, err := openSelf()
+	if err != nil {
+		return c, fmt.Errorf("open ralph's own program: %w", err)
+	}
+	// If bwrap obeyed a request to end, the command would be killed before it could clean up.
+	c.Args, c.Extra, c.Deaf = slices.Concat([]string{s.program}, bubblewrapArgs(l, c.Dir), []string{"--"}, inner), []*os.File{self}, true
+	return c, nil
 }
+
+var openSelf = sync.OnceValues(func() (*os.File, error) { return os.OpenFile("/proc/self/exe", unix.O_PATH, 0) })
 
 func (o order) args(stage string, next []string) ([]string, error) {
 	text, err := json.Marshal(o)
@@ -111,11 +117,6 @@ func runStage(text string, args []string) error {
 		if err = raiseFences(o.Layout); err == nil {
 			err = restrictFiles(o.Layout, o.ABI)
 		}
-	case enterBubblewrap:
-		// A request to end goes to the whole process group. If bwrap obeyed it,
-		// the command would be killed before it could clean up.
-		signal.Ignore(syscall.SIGTERM)
-		err = shareSelf()
 	case insideBubblewrap:
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM) // exec resets a handled signal, not an ignored one
 		syscall.CloseOnExec(selfFD)
@@ -124,24 +125,9 @@ func runStage(text string, args []string) error {
 	if err != nil {
 		return err
 	}
-	if o.Step != enterBubblewrap {
-		syscall.CloseOnExec(statusFD)
-		_, _ = syscall.Write(statusFD, []byte(started))
-	}
+	syscall.CloseOnExec(statusFD)
+	_, _ = syscall.Write(statusFD, []byte(started))
 	return syscall.Exec(o.Program, args, os.Environ())
-}
-
-// shareSelf leaves this program open as selfFD, so that bwrap can start it
-// even if its file is hidden or has been replaced.
-func shareSelf() error {
-	fd, err := unix.Open("/proc/self/exe", unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err == nil {
-		err = unix.Dup3(fd, selfFD, 0)
-	}
-	if err != nil {
-		return fmt.Errorf("open ralph's own program: %w", err)
-	}
-	return nil
 }
 
 func changeStamp(info os.FileInfo) string {

@@ -124,7 +124,7 @@ func (s Sandbox) Run(ctx context.Context, p Policy, c proc.Cmd) (proc.Result, er
 		return proc.Result{}, fmt.Errorf("start %s: %w", s, err)
 	}
 	defer status.Close()
-	c.Extra = extra
+	c.Extra = append([]*os.File{extra}, c.Extra...)
 	complaint := overhear(&c)
 	res, err := proc.Run(ctx, c)
 	if err := errors.Join(err, extra.Close()); err != nil {
