@@ -88,15 +88,27 @@ func (f *Folder) list(ctx context.Context, args ...string) ([]string, error) {
 	return records(out), err
 }
 
-// Reset makes the folder hold tree. Other files go, except those at or below
-// keep and, if keepIgnored is set, those that git ignores.
-func (f *Folder) Reset(ctx context.Context, tree oid.Tree, keep []string, keepIgnored bool) error {
+// Reset makes the folder's tracked files those of tree.
+func (f *Folder) Reset(ctx context.Context, tree oid.Tree) error {
+	// To look takes a quarter of the time, and one tree goes through several gates.
+	if f.indexHolds(tree) {
+		if changed, err := f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=dirty"); err == nil && len(changed) == 0 {
+			return nil
+		}
+	}
 	if err := f.repo.fetchMissing(ctx, tree); err != nil {
 		return err
 	}
 	if _, err := f.do(ctx, call{args: []string{"read-tree", "-u", "--reset", string(tree)}}); err != nil {
 		return err
 	}
+	f.noteIndex(tree)
+	return nil
+}
+
+// Clean removes the files that are not tracked, except those at or below keep
+// and, if keepIgnored is set, those that git ignores.
+func (f *Folder) Clean(ctx context.Context, keep []string, keepIgnored bool) error {
 	args := []string{"clean", "-ffdq"}
 	if !keepIgnored {
 		args = append(args, "-x")

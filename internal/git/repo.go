@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/text"
@@ -28,7 +29,8 @@ type Repo struct {
 	config       map[string]string
 	helpers      helpers
 	identities   identities
-	rehearsal    string // the folder of new objects, if that is not the repository's
+	indexes      sync.Map // a Folder's git dir → staged
+	rehearsal    string   // the folder of new objects, if that is not the repository's
 }
 
 // Open finds the repository that holds dir. Close it after use.

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ralph/ralph/internal/oid"
 )
 
@@ -17,36 +20,58 @@ import (
 // one that git does not ignore and that wanted accepts. A repository made
 // inside the folder is stored as ordinary files, and named in nested.
 func (f *Folder) Snapshot(ctx context.Context, wanted func(path string) bool) (tree oid.Tree, nested []string, err error) {
-	changed, err := f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
-	if err == nil && slices.Contains(changed, ".gitmodules") {
+	var changed, added []string
+	others := func() (err error) {
+		added, err = f.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+		return err
+	}
+	var scans errgroup.Group
+	scans.Go(others)
+	changed, err = f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+	if err = cmp.Or(err, scans.Wait()); err == nil && slices.Contains(changed, ".gitmodules") {
 		var removed []string
 		removed, err = f.removedSubmodules(ctx)
 		changed = append(changed, removed...)
 	}
-	if err == nil {
-		err = f.stage(ctx, changed)
+	gone := slices.DeleteFunc(slices.Clone(changed), f.storable)
+	// What has left the index may have hidden new files.
+	if err == nil && len(gone) > 0 {
+		err = cmp.Or(f.stage(ctx, "--force-remove", gone), others())
 	}
-	for again := true; again && err == nil; {
-		var added []string
-		added, err = f.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
-		again = false
-		added = slices.DeleteFunc(added, func(p string) bool {
-			dir, isRepo := strings.CutSuffix(p, "/")
-			if isRepo && wanted(dir) {
-				again, nested = true, append(nested, dir)
-				err = errors.Join(err, os.RemoveAll(filepath.Join(f.dir, dir, ".git")))
+	for err == nil {
+		before := len(nested)
+		for _, p := range added {
+			if dir, isRepo := strings.CutSuffix(p, "/"); isRepo && wanted(dir) {
+				nested, err = append(nested, dir), errors.Join(err, os.RemoveAll(filepath.Join(f.dir, dir, ".git")))
 			}
-			return isRepo || !wanted(p)
-		})
-		if err == nil {
-			err = f.stage(ctx, added)
 		}
+		if err != nil || len(nested) == before {
+			break
+		}
+		err = others()
 	}
 	if err != nil {
 		return "", nil, err
 	}
-	out, err := f.do(ctx, call{args: []string{"write-tree"}})
+	added = slices.DeleteFunc(added, func(p string) bool { return strings.HasSuffix(p, "/") || !wanted(p) })
+	present := slices.DeleteFunc(append(changed, added...), func(p string) bool { return !f.storable(p) })
+	if err := f.stage(ctx, "--add", present); err != nil {
+		return "", nil, err
+	}
+	out, err := f.do(ctx, call{args: append(syncing(present), "write-tree")})
+	if err == nil {
+		f.noteIndex(oid.Tree(out))
+	}
 	return oid.Tree(out), nested, err
+}
+
+// syncing returns how git is to put the objects for paths on the disk. To do
+// it for all at once takes a folder of its own, which a few do not repay.
+func syncing(paths []string) []string {
+	if len(paths) < 8 {
+		return []string{"-c", "core.fsyncMethod=fsync"}
+	}
+	return nil
 }
 
 // Salvage readies for another Snapshot a folder of which one has failed. It
@@ -75,27 +100,14 @@ func (f *Folder) removedSubmodules(ctx context.Context) (paths []string, err err
 	return paths, err
 }
 
-// stage brings the index up to date for paths. It avoids `git add`, which
-// would run the filters of a nested repository.
-func (f *Folder) stage(ctx context.Context, paths []string) error {
-	var present, gone []string
-	for _, p := range paths {
-		if f.storable(p) {
-			present = append(present, p)
-		} else {
-			gone = append(gone, p)
-		}
+// stage adds paths to the index or removes them, as how says. It avoids `git
+// add`, which would run the filters of a nested repository.
+func (f *Folder) stage(ctx context.Context, how string, paths []string) error {
+	if len(paths) == 0 {
+		return nil
 	}
-	for i, paths := range [][]string{gone, present} {
-		if len(paths) == 0 {
-			continue
-		}
-		args := []string{"update-index", "-z", "--replace", []string{"--force-remove", "--add"}[i], "--stdin"}
-		if _, err := f.do(ctx, call{args: args, stdin: joinRecords(paths)}); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := f.do(ctx, call{args: append(syncing(paths), "update-index", "-z", "--replace", how, "--stdin"), stdin: joinRecords(paths)})
+	return err
 }
 
 // storable reports whether p is a file or link that is not reached through a

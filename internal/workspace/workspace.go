@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/git"
@@ -105,17 +108,11 @@ func (w *Workspace) checkout(ctx context.Context, head oid.Commit, tree oid.Tree
 	if err != nil {
 		return err
 	}
-	if err := folder.Reset(ctx, tree, w.memory.Kept, w.kind == Work); err != nil {
-		return err
-	}
-	if err := folder.Clone(p.Branch, head, p.Refs, p.User); err != nil {
+	if err := w.renew(ctx, folder, tree, w.memory.Kept, func() error { return folder.Clone(p.Branch, head, p.Refs, p.User) }); err != nil {
 		return err
 	}
 	err = w.submodules(ctx, p.Repo, tree, "", func(_ string, sub *git.Folder, at oid.Rev) error {
-		if err := sub.Reset(ctx, at.Tree, nil, w.kind == Work); err != nil {
-			return err
-		}
-		return sub.Clone("", at.Commit, nil, p.User)
+		return w.renew(ctx, sub, at.Tree, nil, func() error { return sub.Clone("", at.Commit, nil, p.User) })
 	})
 	if err != nil || w.kind == Review {
 		return err
@@ -126,6 +123,16 @@ func (w *Workspace) checkout(ctx context.Context, head oid.Commit, tree oid.Tree
 		}
 	}
 	return nil
+}
+
+// renew makes a folder hold tree and what it is to keep, and has clone give it a new .git meanwhile.
+func (w *Workspace) renew(ctx context.Context, folder *git.Folder, tree oid.Tree, keep []string, clone func() error) error {
+	if err := folder.Reset(ctx, tree); err != nil {
+		return err
+	}
+	var cloning errgroup.Group
+	cloning.Go(clone)
+	return cmp.Or(folder.Clean(ctx, keep, w.kind == Work), cloning.Wait())
 }
 
 // submodules visits each submodule of tree that the user has initialised, at any depth.

@@ -1,0 +1,40 @@
+package git
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestResetToTheSameTreeUndoesWhatCameBetween(t *testing.T) {
+	r, dir, gitDir := scratchRepo(t), t.TempDir(), t.TempDir()
+	head, _ := r.Resolve("HEAD")
+	file := filepath.Join(dir, "first")
+	folder, err := r.Folder(dir, gitDir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, between := range map[string]func() error{
+		"nothing":   func() error { return nil },
+		"an edit":   func() error { return os.WriteFile(file, []byte("edited"), 0o600) },
+		"a removal": func() error { return os.Remove(file) },
+		"a mode":    func() error { return os.Chmod(file, 0o700) },
+		"another process's snapshot": func() error {
+			other := &Folder{repo: &Repo{Root: r.Root, CommonDir: r.CommonDir, env: r.env}, dir: dir, gitDir: gitDir}
+			if err := os.WriteFile(file, []byte("edited"), 0o600); err != nil {
+				return err
+			}
+			_, _, err := other.Snapshot(t.Context(), func(string) bool { return true })
+			return err
+		},
+	} {
+		for _, err := range []error{folder.Reset(t.Context(), head.Tree), between(), folder.Reset(t.Context(), head.Tree)} {
+			if err != nil {
+				t.Fatalf("%s: %v", name, err)
+			}
+		}
+		if info, err := os.Stat(file); err != nil || info.Size() != 0 || info.Mode()&0o100 != 0 {
+			t.Errorf("after %s the file is %v, %v", name, info, err)
+		}
+	}
+}
