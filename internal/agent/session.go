@@ -57,7 +57,7 @@ func newSession(p profile, spec Spec, call Call, stop func()) *session {
 	return &session{Call: call, spec: spec, profile: p, stop: stop, tools: map[string]int{}, stderr: text.NewTail(maxStderr)}
 }
 
-func (s *session) works() bool { return s.Role == Worker }
+func (s *session) works() bool { return s.Role == Worker || s.Drives }
 
 func (s *session) scratch(name string) string { return filepath.Join(s.Scratch, name) }
 

@@ -143,7 +143,7 @@ func (c *Config) resolveReviews(s Settings, f Facts) error {
 			spec = defaultReviewer(c.Worker, f.Available)
 		}
 		name := cmp.Or(r.Name, text.Slug(strings.TrimSuffix(filepath.Base(r.Checklist), filepath.Ext(r.Checklist)), 24), "review")
-		if name == gate.PlanReview || name == gate.CompletionReview {
+		if gate.ReservedName(name) {
 			name += "-tier"
 		}
 		if spec.Name != "" {

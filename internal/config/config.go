@@ -36,6 +36,7 @@ type Config struct {
 	Tiers      []gate.Gate `json:"tiers,omitempty"`
 	PlanReview *gate.Gate  `json:"plan_review,omitempty"`
 	Completion *gate.Gate  `json:"completion,omitempty"`
+	QA         *gate.Gate  `json:"qa,omitempty"`
 	// Reserved lists the paths of the config and the plan, which no worker may change.
 	Reserved []string `json:"reserved,omitempty"`
 
@@ -101,10 +102,10 @@ func (c *Config) Agents() []Use {
 	return uses
 }
 
-// Reviews lists the tiers, then the plan and completion reviews.
+// Reviews lists the tiers, then the plan and completion reviews and QA.
 func (c *Config) Reviews() []gate.Gate {
 	reviews := slices.Clone(c.Tiers)
-	for _, g := range []*gate.Gate{c.PlanReview, c.Completion} {
+	for _, g := range []*gate.Gate{c.PlanReview, c.Completion, c.QA} {
 		if g != nil {
 			reviews = append(reviews, *g)
 		}

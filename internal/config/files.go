@@ -39,7 +39,7 @@ func (c *Config) readPrompts(_ Settings, f Facts) error {
 	if err := c.Prompts.Validate(); err != nil {
 		return fmt.Errorf("%s: %w", PromptsDir, err)
 	}
-	reviews := []*gate.Gate{c.PlanReview, c.Completion}
+	reviews := []*gate.Gate{c.PlanReview, c.Completion, c.QA}
 	for i := range c.Tiers {
 		reviews = append(reviews, &c.Tiers[i])
 	}
@@ -52,8 +52,12 @@ func (c *Config) readPrompts(_ Settings, f Facts) error {
 			return err
 		}
 		c.Prompts.Checklists[g.Checklist] = strings.TrimSpace(builtIn + "\n" + own)
+		template := prompt.ReviewerTemplate
+		if g == c.QA {
+			template = prompt.QATemplate
+		}
 		// ralph's own words count by their name, so that receipts outlive an upgrade.
-		g.Contents = text.Digest(builtIn != "", strings.TrimSpace(own), c.Prompts.Templates[prompt.ReviewerTemplate])
+		g.Contents = text.Digest(builtIn != "", strings.TrimSpace(own), c.Prompts.Templates[template])
 	}
 	return nil
 }

@@ -52,6 +52,9 @@ func (s Settings) Require(root string) Requirement {
 			req.contents[r.Checklist] = c.Tiers[0].Contents
 		}
 	}
+	if c := (Config{QA: s.QA.gate()}); c.QA != nil && c.readPrompts(s, Facts{Sources: Sources{Root: root}}) == nil {
+		req.contents[c.QA.Checklist] = c.QA.Contents
+	}
 	return req
 }
 
@@ -71,7 +74,8 @@ func (r Requirement) Sandbox(confined bool) error {
 // StandIn says whether an agent may have reviewed in place of another.
 func (r Requirement) StandIn(fallback, named string) error {
 	spec, _ := agent.ParseSpec(r.settings.Fallback, r.settings.Agent)
-	if fallback == r.settings.Fallback || fallback == spec.String() || !slices.ContainsFunc(r.settings.requiredTiers(), func(t Review) bool { return t.Agent != "" }) {
+	names := r.settings.QA.Agent != "" || slices.ContainsFunc(r.settings.requiredTiers(), func(t Review) bool { return t.Agent != "" })
+	if fallback == r.settings.Fallback || fallback == spec.String() || !names {
 		return nil
 	}
 	return fmt.Errorf("%s reviewed in place of %s, and the base does not name it as the fallback", fallback, named)
@@ -146,7 +150,7 @@ func (r Requirement) review(tier Review, g gate.Gate) error {
 	case !slices.EqualFunc(got.Command, want.Command, sameArgument):
 		return fmt.Errorf("the %s review was by another program under the name %s: %s", tier.Checklist, got.Name, text.Line(text.Command(got.Command...), 200))
 	}
-	if graph := r.settings.Graph.Command; len(graph) > 0 && !slices.EqualFunc(g.Graph, graph, sameArgument) {
+	if graph := r.settings.Graph.Command; len(graph) > 0 && g.Kind == gate.Review && !slices.EqualFunc(g.Graph, graph, sameArgument) {
 		return fmt.Errorf("the %s review did not have the base's code graph", tier.Checklist)
 	}
 	if contents, known := r.contents[tier.Checklist]; known && contents != g.Contents {

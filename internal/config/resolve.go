@@ -52,7 +52,7 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 		s.Check = f.Detected.Checks
 	}
 	c.Checks = checkGates(s.Check, c.Setup)
-	for _, resolve := range []func(Settings, Facts) error{c.resolveWorkers, c.resolveReviews, c.resolveSamples, c.readOverlays, c.readPrompts, c.resolveNotify} {
+	for _, resolve := range []func(Settings, Facts) error{c.resolveWorkers, c.resolveReviews, c.resolveSamples, c.resolveQA, c.readOverlays, c.readPrompts, c.resolveNotify} {
 		if err := resolve(s, f); err != nil {
 			return nil, err
 		}

@@ -33,6 +33,7 @@ type Settings struct {
 	Graph      GraphTable      `toml:"graph" json:"-"`
 	Plan       PlanTable       `toml:"plan" json:"-"`
 	Completion CompletionTable `toml:"completion" json:"-"`
+	QA         QATable         `toml:"qa" json:"-"`
 	Escalate   Escalate        `toml:"escalate" json:"-"`
 	Limits     LimitsTable     `toml:"limits" json:"limits,omitzero"`
 	Sandbox    Sandbox         `toml:"sandbox" json:"-"`

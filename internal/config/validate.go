@@ -61,7 +61,7 @@ func (s Settings) Validate() error {
 		checks = append(checks, c.Name)
 	}
 	for _, r := range s.Review {
-		if r.Name == gate.PlanReview || r.Name == gate.CompletionReview {
+		if gate.ReservedName(r.Name) {
 			problem("a review tier cannot be named %q; that review is set under [%[1]s]", r.Name)
 		}
 		tiers = append(tiers, r.Name)

@@ -24,6 +24,7 @@ const (
 	Sample Kind = "sample"
 	Proof  Kind = "proof"
 	Review Kind = "review"
+	QA     Kind = "qa"
 )
 
 // The names of the two reviews that judge a whole plan and not one task.
@@ -31,6 +32,11 @@ const (
 	PlanReview       = "plan"
 	CompletionReview = "completion"
 )
+
+// ReservedName reports whether a name is that of a gate which is no tier.
+func ReservedName(name string) bool {
+	return name == PlanReview || name == CompletionReview || name == string(QA)
+}
 
 // LogicChecklist marks the tiers that decide whether a change needs a sample.
 const LogicChecklist = "logic"
@@ -68,6 +74,10 @@ type Gate struct {
 	Probe  string   `json:"probe,omitempty"`
 	Expect string   `json:"expect,omitempty"`
 
+	// Start runs the QA gate's app, and Ready says within Timeout that it is up.
+	Start string `json:"start,omitempty"`
+	Ready string `json:"ready,omitempty"`
+
 	Agent     agent.Spec `json:"agent,omitzero"`
 	Checklist string     `json:"checklist,omitempty"`
 	// Graph is the command of the MCP server that a tier must use as its code graph.
@@ -82,7 +92,7 @@ func (g Gate) ID() string { return text.Digest(g) }
 
 // String is how people see the gate: "check test".
 func (g Gate) String() string {
-	if g.Kind == Rules || g.Kind == Proof {
+	if g.Kind == Rules || g.Kind == Proof || g.Kind == QA {
 		return string(g.Kind)
 	}
 	return string(g.Kind) + " " + g.Name
@@ -166,6 +176,12 @@ type Judgement struct {
 	// GraphAvailable and Graph, a line for people, are set for a tier with a code graph.
 	GraphAvailable *bool  `json:"mcp_graph_available,omitempty"`
 	Graph          string `json:"mcp_graph,omitempty"`
+
+	// NotStarted says that QA's app did not get ready, so no agent was asked.
+	NotStarted bool `json:"not_started,omitempty"`
+	// Evidence lists the app's log and then the files of the agent that drove it.
+	Evidence        []EvidenceFile `json:"evidence,omitempty"`
+	EvidenceLeftOut int            `json:"evidence_left_out,omitempty"`
 }
 
 // Acceptance is a person's overruling of the gates.

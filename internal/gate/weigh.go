@@ -36,6 +36,8 @@ type Round struct {
 	ApprovesTests bool
 	// AsksForSamples says that this tier decides whether the change needs a sample.
 	AsksForSamples bool
+	// Crash is how QA's app ended by itself during the session, if it did.
+	Crash string
 }
 
 // Weigh turns a reviewer's answer into a judgement. The findings decide, and
@@ -54,6 +56,9 @@ func (r Round) Weigh(a ReviewerAnswer) Judgement {
 	}
 	if r.AsksForSamples && a.SampleNeeded.stated() {
 		raised = append(raised, r.blocker(SampleTitle, string(a.SampleNeeded)))
+	}
+	if r.Crash != "" {
+		raised = append(raised, r.blocker(crashTitle, r.Crash))
 	}
 	j.Findings = r.withPrior(a, j.Criteria, raised)
 

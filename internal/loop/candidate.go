@@ -67,10 +67,12 @@ func (s *State) gates(t *Task, c *candidate) []gate.Gate {
 	switch {
 	case c.audit && t == s.planReview:
 		return []gate.Gate{*s.Config.PlanReview}
+	case c.audit && s.Config.Completion == nil:
+		return s.withQA(nil, c)
 	case c.audit:
-		return []gate.Gate{*s.Config.Completion}
+		return s.withQA([]gate.Gate{*s.Config.Completion}, c)
 	case c.accept != nil:
-		return []gate.Gate{rules}
+		return s.ownQA([]gate.Gate{rules}, c)
 	}
 	gates := slices.Concat([]gate.Gate{rules}, s.checkGates(t, c), s.Config.Samples)
 	if p := t.answer.Sample; p != nil {
@@ -80,7 +82,7 @@ func (s *State) gates(t *Task, c *candidate) []gate.Gate {
 	if len(c.evidence) > 0 {
 		gates = append(gates, gate.Gate{Kind: gate.Proof, Name: string(gate.Proof)})
 	}
-	return append(gates, s.Config.Tiers...)
+	return s.ownQA(append(gates, s.Config.Tiers...), c)
 }
 
 // evidence returns the boxes that need it, each with the worker's or else the
@@ -132,6 +134,8 @@ func (s *State) questions(t *Task, c *candidate) []gate.Question {
 			q.Required, q.AlreadyDone = gates[1:], c.alreadyDone
 		case g.Kind == gate.Proof:
 			q.Evidence = c.evidence
+		case g.Kind == gate.QA:
+			q.Disputes, q.Guidance = t.Ledger.Disputes(g.Name), s.guidanceFor(t)
 		case g.Kind == gate.Review:
 			q.Samples = slices.DeleteFunc(slices.Clone(gates), func(g gate.Gate) bool { return g.Kind != gate.Sample })
 			q.AlreadyDone, q.Disputes, q.Guidance = c.alreadyDone, t.Ledger.Disputes(g.Name), s.guidanceFor(t)

@@ -32,10 +32,13 @@ func (s *State) nextGate(t *Task) (e Event, step Step, passed bool) {
 func (s *State) ask(t *Task, questions []gate.Question, i int) (Event, Step) {
 	c, q := t.candidate, questions[i]
 	judge := Judge{Question: q, Change: c.Change, Title: t.Title, Worker: t.worker, Accept: c.accept, Gates: s.gates(t, c), Sessions: slices.Clone(t.sessions)}
+	if q.Gate.Kind == gate.QA && c.accept == nil {
+		return s.nextQA(t, judge)
+	}
 	if q.Gate.Kind == gate.Review && c.accept == nil {
 		if judge.Carry = s.carried(t, q); judge.Carry == nil {
 			judge.First = i > 0 && questions[i-1].Gate.Kind != gate.Review
-			return s.nextReview(t, judge, i == len(questions)-1)
+			return s.nextReview(t, judge, i == len(questions)-1 || questions[i+1].Gate.Kind != gate.Review)
 		}
 	}
 	return s.begin(t, judge, Began{Gate: q.Gate.String()})
@@ -114,12 +117,15 @@ func (e *Judged) apply(s *State) {
 	for _, call := range e.Calls {
 		s.noteCall(call)
 	}
-	if e.Verdict != "" && e.Kind == gate.Review && e.How != Carried && e.How != Accepted {
+	if e.Verdict != "" && e.Stands(e.Kind) && e.How != Carried && e.How != Accepted {
 		t.Ledger.Record(e.Gate, e.Findings)
 	}
 	name := gate.Gate{Kind: e.Kind, Name: e.Gate}.String()
 	result := Result{Gate: name, Name: e.Gate, Kind: e.Kind, How: e.How, Judgement: e.Judgement, Calls: e.Calls, Output: e.Output, Log: e.Log}
 	s.keep(t, e.Question, result)
+	if t.QA = nil; len(e.Evidence) > 0 {
+		t.QA = &e.Judgement
+	}
 	if e.Verdict == "" {
 		s.noVerdict(t, e)
 		return
@@ -173,7 +179,11 @@ func (s *State) noVerdict(t *Task, e *Judged) {
 	t.streak.silent = append(t.streak.silent, e.Gate)
 	if others := slices.DeleteFunc(slices.Clone(t.streak.silent), func(tier string) bool { return tier == e.Gate }); len(t.streak.silent)-len(others) >= maxSilent {
 		t.streak.silent = others
-		s.haltFor(NoEvidence, fmt.Sprintf("review %s gave no verdict in %d tries; the last time, %s. The work is kept: mend the reviewer, or choose another with --reviewer",
-			e.Gate, maxSilent, e.Reason))
+		choice := "with --reviewer"
+		if e.Kind == gate.QA {
+			choice = "under [qa] in ralph.toml"
+		}
+		s.haltFor(NoEvidence, fmt.Sprintf("%s gave no verdict in %d tries; the last time, %s. The work is kept: mend the reviewer, or choose another %s",
+			gate.Gate{Kind: e.Kind, Name: e.Gate}, maxSilent, e.Reason, choice))
 	}
 }

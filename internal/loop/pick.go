@@ -91,7 +91,7 @@ func (s *State) applies(t *Task) bool {
 		return s.Config.PlanReview != nil && t.approvedFor != s.subject(t) && (!reviewed || len(s.Plan.Specs) == 0) &&
 			slices.ContainsFunc(s.Tasks, func(t *Task) bool { return t.Status.Open() })
 	}
-	return s.Config.Completion != nil && s.Tip.Tree != s.Base.Tree && t.approvedFor != s.subject(t)
+	return s.Review == nil && len(s.Config.Final()) > 0 && s.Tip.Tree != s.Base.Tree && t.approvedFor != s.subject(t)
 }
 
 // subject identifies what one of the run's own tasks would judge now.
@@ -166,7 +166,7 @@ func (e *Approved) apply(s *State) {
 	s.release(t, plan.Done, "")
 	t.finish()
 	t.Ledger.Reviewed = nil // a later review is of new work
-	s.news = s.news || !s.Own(t) || t == s.completion && t.Results[0].How != Reused
+	s.news = s.news || !s.Own(t) || t == s.completion && slices.ContainsFunc(t.Results, func(r Result) bool { return r.How != Reused })
 }
 
 // inPlace reports whether a candidate's pass leaves the branch as it is.
@@ -206,8 +206,8 @@ func (s *State) MostSessions() (workers, reviewers int) {
 	if s.applies(s.planReview) {
 		reviewers++
 	}
-	if c.Completion != nil {
-		reviewers += maxRounds
+	if s.Review != nil {
+		return workers, reviewers + changes*len(c.Final())
 	}
-	return workers, reviewers
+	return workers, reviewers + maxRounds*len(c.Final())
 }

@@ -38,6 +38,9 @@ func (e *Started) apply(s *State) {
 	}
 	s.adoptTasks(&before, regate)
 	s.planDigest = text.Digest(e.Config.PlanReview, s.allSpecs(), s.outline(true))
+	if s.newQA(before.Config) {
+		s.completion.approvedFor = ""
+	}
 	s.adoptOwnTasks(regate)
 	s.order = s.pickingOrder()
 }
@@ -246,6 +249,10 @@ func (s *State) requirement(t *Task) gate.Requirement {
 	case t == s.completion && (t.candidate == nil || !t.candidate.audit):
 		r.Title = "Mend what the completion review found"
 		r.Text = "Every task of the plan has landed, and a review of the whole change has findings. Mend those, and do nothing else."
+		if s.Config.QA != nil {
+			r.Text = "These tasks have landed, and the whole change did not pass its review or a test of the running app. " +
+				"Mend what was found, and do nothing else.\n\n" + s.outline(false)
+		}
 	default:
 		r.Text = s.outline(t == s.planReview)
 	}

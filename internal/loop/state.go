@@ -88,6 +88,8 @@ type Task struct {
 	Accepted *gate.Acceptance
 	// Proof is the evidence for each box that passed the proof gate.
 	Proof []proof.Entry
+	// QA is the task's latest judgement, if that is of an agent that drove the app.
+	QA *gate.Judgement
 
 	planned     plan.Task   // as the plan has it
 	recorded    plan.Status // what ralph itself has marked it as, where that holds it back

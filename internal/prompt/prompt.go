@@ -42,7 +42,7 @@ func TierChecklists() []string {
 	entries, _ := fs.ReadDir(builtIn, "checklists") // it is embedded
 	var names []string
 	for _, entry := range entries {
-		if name := strings.TrimSuffix(entry.Name(), ".md"); name != gate.PlanReview && name != gate.CompletionReview {
+		if name := strings.TrimSuffix(entry.Name(), ".md"); !gate.ReservedName(name) {
 			names = append(names, name)
 		}
 	}
@@ -58,8 +58,10 @@ func (s Set) Validate() error {
 			_, err = s.Worker(Worker{})
 		case ReviewerTemplate:
 			_, err = s.Reviewer(Reviewer{})
+		case QATemplate:
+			_, err = s.QA(QA{})
 		default:
-			err = fmt.Errorf("%s.md replaces no prompt; the prompts are %s.md and %s.md", name, WorkerTemplate, ReviewerTemplate)
+			err = fmt.Errorf("%s.md replaces no prompt; the prompts are %s.md, %s.md and %s.md", name, WorkerTemplate, ReviewerTemplate, QATemplate)
 		}
 		if err != nil {
 			return err

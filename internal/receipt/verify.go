@@ -14,6 +14,8 @@ type Verdict struct {
 	// Span is the change that ends in this commit's tree. A commit that passes
 	// without one was judged as part of a later commit's change.
 	Span *Span
+	// QA is, for a range's last commit, the receipt of the QA gate if that passed it.
+	QA *Stored
 	// Problem is why the commit does not pass.
 	Problem error
 }

@@ -40,6 +40,8 @@ type Task struct {
 	Proof        []proof.Entry
 
 	Flaky, ChangedTests, Overrides []string
+	// Evidence describes the files that were kept of the latest QA session.
+	Evidence []string
 
 	// Diff is nil where there is no change, or git no longer has it.
 	Diff         *Diff
@@ -109,7 +111,7 @@ func newTask(s *loop.State, t *loop.Task, p *past, dir string) *Task {
 		results = verdicts
 	}
 	for _, r := range results {
-		task.Gates = append(task.Gates, newGate(r, dir))
+		task.Gates, task.Evidence = append(task.Gates, newGate(r, dir)), append(task.Evidence, ui.EvidenceFiles(r.Judgement, dir)...)
 		for _, changed := range r.ChangedTests {
 			task.ChangedTests = append(task.ChangedTests, text.Line(changed.Path+": "+changed.Reason, longText))
 		}
@@ -153,7 +155,7 @@ func newGate(r loop.Result, dir string) Gate {
 		g.Verdict = "not reached"
 	case r.Flaky:
 		notes = append(notes, "flaky")
-	case g.Mark == Failed && r.Kind != gate.Review:
+	case g.Mark == Failed && !r.Stands(r.Kind):
 		if g.Output = block(r.Output); r.Log != "" {
 			g.Log = text.Line(filepath.Join(dir, r.Log), longText)
 		}
@@ -246,7 +248,7 @@ type List struct {
 
 // Lists returns those of the task's plain lists that are not empty.
 func (t *Task) Lists() []List {
-	lists := []List{{"Flaky checks", t.Flaky}, {"Changed tests", t.ChangedTests}, {"Overrides", t.Overrides}}
+	lists := []List{{"QA's evidence", t.Evidence}, {"Flaky checks", t.Flaky}, {"Changed tests", t.ChangedTests}, {"Overrides", t.Overrides}}
 	return slices.DeleteFunc(lists, func(l List) bool { return len(l.Lines) == 0 })
 }
 

@@ -29,7 +29,7 @@ func (r *Run) readReceipts(ctx context.Context, base []oid.Commit) error {
 		return err
 	}
 	r.adoptMarks()
-	pos.Approved = false
+	r.passed = nil
 	if pos.Verified = pos.Tip; pos.Branch == pos.BaseBranch || pos.Tip == pos.Base {
 		return nil
 	}
@@ -54,27 +54,28 @@ func (r *Run) readReceipts(ctx context.Context, base []oid.Commit) error {
 		pos.Verified = v.Rev
 	}
 	if err == nil && r.before.Plan == nil && pos.Verified == pos.Tip {
-		pos.Approved, err = r.passedCompletion(book, verdicts)
+		r.passed, err = r.passedFinal(book, verdicts)
 	}
 	return err
 }
 
-// passedCompletion reports whether the completion review passed the branch as
-// it is, but for progress that was recorded since.
-func (r *Run) passedCompletion(book *receipt.Book, verdicts []receipt.Verdict) (bool, error) {
-	for _, v := range slices.Backward(verdicts) {
-		page, err := book.Page(v.Tree)
-		if err != nil {
-			return false, err
-		}
-		passed := slices.ContainsFunc(page.Receipts, func(s receipt.Stored) bool {
-			return s.Run == r.Start.Run && s.Gate.Kind == gate.Review && s.Gate.Name == gate.CompletionReview && s.Judgement.Verdict == gate.Pass
-		})
-		if passed || v.Span == nil || v.Span.Kind != receipt.Progress {
-			return passed, nil
+// passedFinal lists the gates that passed the branch as it is in this run,
+// but for progress that was recorded since.
+func (r *Run) passedFinal(book *receipt.Book, verdicts []receipt.Verdict) ([]string, error) {
+	receipts, err := finalReceipts(book, verdicts)
+	var gates []string
+	for _, s := range receipts {
+		if s.Run == r.Start.Run {
+			gates = append(gates, s.Gate.String())
 		}
 	}
-	return false, nil
+	return gates, err
+}
+
+// approved reports whether the receipts have the branch as passed by all of the final gates.
+func (r *Run) approved() bool {
+	final := r.Start.Config.Final()
+	return len(final) > 0 && !slices.ContainsFunc(final, func(g gate.Gate) bool { return !slices.Contains(r.passed, g.String()) })
 }
 
 // findFinished finds the plan's tasks among those that have landed.

@@ -52,6 +52,7 @@ type Run struct {
 	before  *loop.State // as the journal had it
 	current string      // the user's branch
 	merged  bool        // its work is in the base
+	passed  []string    // the gates that the receipts have passing its tip, where there is no journal
 	// keep holds the refs that the survey wants set.
 	keep    map[string]oid.Commit
 	status  git.Status
@@ -261,7 +262,7 @@ func (r *Run) configure(ctx context.Context, settings config.Settings, facts con
 	} else if err != nil {
 		return Usage(err)
 	}
-	if r.Start.Flow.Dir != "" {
+	if r.Start.Approved = r.approved(); r.Start.Flow.Dir != "" {
 		r.Start.Config.Reserved = append(r.Start.Config.Reserved, config.FlowEnvFile)
 	}
 	if err := r.buildMachine(ctx); err != nil {

@@ -61,16 +61,19 @@ func shortfall(req *config.Requirement, span receipt.Span) error {
 		return err
 	}
 	for _, r := range slices.Concat([]receipt.Stored{span.Stored}, span.Passed) {
-		if err := req.Sandbox(r.Confinement != string(sandbox.None) && r.Confinement != ""); err != nil {
+		if err := conditions(req, r); err != nil {
 			return err
-		}
-		if r.Reviewer.FallbackFor != "" {
-			if err := req.StandIn(r.Reviewer.Agent, r.Reviewer.FallbackFor); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
+}
+
+// conditions says how the sandbox or the stand-in behind a receipt is not what req allows.
+func conditions(req *config.Requirement, r receipt.Stored) error {
+	if err := req.Sandbox(r.Confinement != string(sandbox.None) && r.Confinement != ""); err != nil || r.Reviewer.FallbackFor == "" {
+		return err
+	}
+	return req.StandIn(r.Reviewer.Agent, r.Reviewer.FallbackFor)
 }
 
 // noteWeakerGates warns of a run whose receipts verify would refuse.
@@ -80,7 +83,7 @@ func (r *Run) noteWeakerGates(ctx context.Context) {
 		return // the run goes by the checkout's config, which may be what mends the base's
 	}
 	c := r.Start.Config
-	weaker := cmp.Or(req.Gates(slices.Concat([]gate.Gate{c.Rules}, c.Checks, c.Samples, c.Tiers)), req.Sandbox(r.machine.Sandbox.Mechanism != sandbox.None))
+	weaker := cmp.Or(req.Gates(slices.Concat([]gate.Gate{c.Rules}, c.Checks, c.Samples, c.Tiers)), req.QA(c.QA), req.Sandbox(r.machine.Sandbox.Mechanism != sandbox.None))
 	if weaker != nil {
 		r.note("`ralph verify` will not pass this run, whose gates differ from the committed ralph.toml's: %s", weaker)
 	}

@@ -50,7 +50,7 @@ func foresee(store *receipt.Store, next loop.Step) (loop.Outcome, error) {
 		q := s.Question
 		known, err := store.Find(q)
 		// A check that failed runs again, and may then open the way to a reviewer.
-		if known == nil || known.Judgement.Verdict != gate.Pass && q.Gate.Kind != gate.Review && q.Gate.Kind != gate.Rules {
+		if known == nil || known.Judgement.Verdict != gate.Pass && !known.Judgement.Stands(q.Gate.Kind) && q.Gate.Kind != gate.Rules {
 			return nil, err
 		}
 		return &loop.Judged{Gate: q.Gate.Name, Kind: q.Gate.Kind, Tree: q.Tree, Question: q.ID(), Judgement: known.Judgement, How: loop.Reused}, nil

@@ -61,8 +61,10 @@ func (p *Project) Verify(ctx context.Context, arg string) (v Verified, err error
 	if req != nil {
 		book.Require = func(span receipt.Span) error { return shortfall(req, span) }
 	}
-	v.Commits, err = book.Verify(fork.Tree, commits)
-	return v, err
+	if v.Commits, err = book.Verify(fork.Tree, commits); err != nil {
+		return v, err
+	}
+	return v, verifyQA(book, req, v.Commits)
 }
 
 func (p *Project) resolve(name string) (oid.Rev, error) {

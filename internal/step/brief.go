@@ -26,6 +26,9 @@ func (j *job) briefWorker(ctx context.Context, ws *workspace.Workspace, s loop.W
 		Notes: s.Notes, Attempt: j.Attempt, Handoff: s.Handoff, Findings: s.Findings, Boxes: s.Boxes,
 		SampleWanted: slices.ContainsFunc(s.Findings, func(f gate.Finding) bool { return f.Title == gate.SampleTitle }),
 	}
+	if qa := j.config.QA; qa != nil && j.Start.Review == nil {
+		data.Gates = append(slices.Clip(data.Gates), *qa)
+	}
 	tree := s.Tip.Tree
 	var err error
 	if s.From != nil {

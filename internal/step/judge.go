@@ -21,7 +21,7 @@ func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
 	}
 	// A review stands whatever it said. A failed check may have been the
 	// machine's fault, and the other gates cost nothing.
-	if known != nil && (q.Gate.Kind == gate.Review || q.Gate.Run != "" && known.Judgement.Verdict == gate.Pass) {
+	if known != nil && (known.Judgement.Stands(q.Gate.Kind) || q.Gate.Run != "" && known.Judgement.Verdict == gate.Pass) {
 		e.Judgement, e.How, e.Receipt = known.Judgement, loop.Reused, receipt.Path(q)
 		return e, nil
 	}
@@ -41,6 +41,8 @@ func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
 		err = j.sample(ctx, s, e)
 	case q.Gate.Kind == gate.Proof:
 		err = j.proof(ctx, s, e)
+	case q.Gate.Kind == gate.QA:
+		err = j.qa(ctx, s, e)
 	default:
 		err = j.review(ctx, s, e)
 	}

@@ -98,6 +98,9 @@ func (m *Machine) openChecks() []string {
 	for _, g := range m.Start.Config.Samples {
 		lines = append(lines, g.Reset, g.Run, g.Probe)
 	}
+	if g := m.Start.Config.QA; g != nil {
+		lines = append(lines, g.Start, g.Ready)
+	}
 	for _, t := range m.Start.Plan.Tasks {
 		lines = append(lines, t.Checks...)
 	}

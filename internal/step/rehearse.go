@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/workspace"
@@ -50,6 +51,10 @@ func (m *Machine) RehearseReview(ctx context.Context, b *loop.Began, s loop.Judg
 	c, _, err := j.agentCell(ws, s.Agent, agent.Reviewer)
 	if err != nil {
 		return "", err
+	}
+	if s.Question.Gate.Kind == gate.QA {
+		prompt, err := j.briefQA(ctx, c, s, "http://localhost:PORT", filepath.Join(ws.Scratch, evidenceFolder))
+		return m.Secrets.Hide(prompt), err
 	}
 	data, err := j.briefReviewer(ctx, c, s, s.Change.Rev.Tree)
 	if err != nil {

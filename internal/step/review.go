@@ -29,6 +29,18 @@ type reviewing struct {
 	tree    oid.Tree // what the reviewer's checkout holds
 }
 
+// reviewing readies a workspace and a call for the agent that answers a question.
+func (j *job) reviewing(ctx context.Context, ws *workspace.Workspace, s loop.Judge) (r *reviewing, err error) {
+	r = &reviewing{job: j, Judge: s}
+	if r.cell, r.request, err = j.agentCell(ws, s.Agent, agent.Reviewer); err != nil {
+		return nil, err
+	}
+	r.request.Schema, r.request.Env = gate.ReviewerSchema, append(r.request.Env, "RALPH_GATE="+s.Question.Gate.Name)
+	// The change must not brief its own reviewer.
+	r.tree, err = j.Repo.Restore(ctx, s.Change.Rev.Tree, j.Start.Base.Tree, agent.Instructs)
+	return r, err
+}
+
 // review asks a reviewer. Without a verdict, e.Reason says why there is none.
 func (j *job) review(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 	ws, err := j.Pool.Acquire(workspace.Review)
@@ -36,13 +48,8 @@ func (j *job) review(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		return err
 	}
 	defer ws.Release()
-	r := reviewing{job: j, Judge: s}
-	if r.cell, r.request, err = j.agentCell(ws, s.Agent, agent.Reviewer); err != nil {
-		return err
-	}
-	r.request.Schema, r.request.Env = gate.ReviewerSchema, append(r.request.Env, "RALPH_GATE="+s.Question.Gate.Name)
-	// The change must not brief its own reviewer.
-	if r.tree, err = j.Repo.Restore(ctx, s.Change.Rev.Tree, j.Start.Base.Tree, agent.Instructs); err != nil {
+	r, err := j.reviewing(ctx, ws, s)
+	if err != nil {
 		return err
 	}
 	data, err := j.briefReviewer(ctx, r.cell, s, r.tree)
@@ -53,7 +60,10 @@ func (j *job) review(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		return err
 	}
 	for _, part := range []string{"", " again"} {
-		answer, use, err := r.ask(ctx, data, part, e)
+		if r.request.Prompt, err = j.config.Prompts.Reviewer(data); err != nil {
+			return err
+		}
+		answer, use, err := r.ask(ctx, part, e)
 		if answer == nil {
 			return err
 		}
@@ -79,10 +89,7 @@ func (r *reviewing) weigh(answer gate.ReviewerAnswer) gate.Judgement {
 }
 
 // ask runs one session of a reviewer in a fresh checkout.
-func (r *reviewing) ask(ctx context.Context, data prompt.Reviewer, part string, e *loop.Judged) (_ *gate.ReviewerAnswer, use agent.GraphUse, err error) {
-	if r.request.Prompt, err = r.config.Prompts.Reviewer(data); err != nil {
-		return nil, use, err
-	}
+func (r *reviewing) ask(ctx context.Context, part string, e *loop.Judged) (_ *gate.ReviewerAnswer, use agent.GraphUse, err error) {
 	if err := r.cell.Checkout(ctx, r.Change.Rev.Commit, r.tree); err != nil {
 		return nil, use, err
 	}
@@ -125,13 +132,7 @@ func (j *job) briefReviewer(ctx context.Context, c *cell, s loop.Judge, checkedO
 	for _, f := range s.OldTests {
 		data.OldTests = append(data.OldTests, prompt.Failure{Reason: f.Reason, Output: f.Output})
 	}
-	for _, f := range s.Round.Ledger.Findings {
-		if f.Tier == q.Gate.Name && f.State == gate.Open {
-			data.Prior = append(data.Prior, f)
-		} else {
-			data.Others = append(data.Others, f)
-		}
-	}
+	data.Prior, data.Others = findings(s)
 	changes, listErr := j.Repo.Changes(ctx, q.Base, q.Tree)
 	restored, restoredErr := j.Repo.Changes(ctx, checkedOut, q.Tree)
 	data.Files, data.Restored = paths(changes, 200), paths(restored, 20)
@@ -141,6 +142,18 @@ func (j *job) briefReviewer(ctx context.Context, c *cell, s loop.Judge, checkedO
 	}
 	data.Requirement, err = c.requirement(s.Requirement)
 	return data, errors.Join(err, leadsErr, listErr, restoredErr, j.diff(ctx, c, q, changes, &data))
+}
+
+// findings divides the ledger into the gate's own open findings and the rest.
+func findings(s loop.Judge) (prior, others []gate.Finding) {
+	for _, f := range s.Round.Ledger.Findings {
+		if f.Tier == s.Question.Gate.Name && f.State == gate.Open {
+			prior = append(prior, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+	return prior, others
 }
 
 // passed describes the checks and the samples that the change has passed. A

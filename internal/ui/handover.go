@@ -24,7 +24,7 @@ func Handover(s *loop.State, dir string) string {
 		return NewReview(s, dir).Text()
 	}
 	var p page
-	p.list("Proof of work", proofs(s))
+	p.list("Proof of work", proofs(s, dir))
 	p.list("Needs you", attention(s, dir))
 	p.list("Worth knowing", remarks(s))
 	if f := s.Stop.Failure; f != nil {
@@ -127,13 +127,16 @@ func needs(s *loop.State, t *loop.Task, dir string) []string {
 	default:
 		lines = append(lines, subject+" is unfinished")
 	}
-	if f := t.Feedback; f != nil && f.Log != "" && !strings.HasPrefix(f.Gate, string(gate.Review)) {
+	if f := t.Feedback; f != nil && f.Log != "" && !strings.HasPrefix(f.Gate, string(gate.Review)) && t.QA == nil {
 		for _, line := range append(firstLines(f.Output, 4), "whole output: "+filepath.Join(dir, f.Log)) {
 			lines = append(lines, "  "+line)
 		}
 	}
 	for _, f := range gate.InState(t.Ledger.Findings, gate.Open) {
 		lines = append(lines, "  "+f.String())
+	}
+	if t.QA != nil {
+		lines = append(lines, "  "+keptEvidence(*t.QA, dir))
 	}
 	if snap := t.Snapshot; snap != nil && snap.Rev.Tree != snap.Parent.Tree {
 		lines = append(lines, "  its work is kept: git show "+snap.Ref)
@@ -160,6 +163,9 @@ func remarks(s *loop.State) []string {
 			if r.Flaky {
 				add("%s is flaky: it failed, and passed on a retry", r.Gate)
 			}
+			if criteria := untried(r); len(criteria) > 0 {
+				add("QA did not say that it tried: %s", text.List(criteria, 5))
+			}
 			for _, changed := range r.ChangedTests {
 				add("the reviewer approved a change to the tests in %s: %s", changed.Path, changed.Reason)
 			}
@@ -177,8 +183,8 @@ func remarks(s *loop.State) []string {
 }
 
 // proofs lists the evidence for the boxes of finished tasks, and what their samples showed.
-func proofs(s *loop.State) []string {
-	var lines []string
+func proofs(s *loop.State, dir string) []string {
+	var lines, kept []string
 	for _, t := range s.All() {
 		for _, e := range t.Proof {
 			lines = append(lines, tag(s, t)+text.Line(e.Box, 80)+": "+text.Line(e.Evidence, 120))
@@ -187,12 +193,15 @@ func proofs(s *loop.State) []string {
 			if r.Effect != "" {
 				lines = append(lines, tag(s, t)+r.Gate+": "+text.Line(r.Effect, 200))
 			}
+			if line := keptEvidence(r.Judgement, dir); line != "" {
+				kept = append(kept, line)
+			}
 		}
 	}
 	if more := len(lines) - mostListed; more > 1 {
 		lines = append(lines[:mostListed], fmt.Sprintf("… and %d more, which `ralph log` has", more))
 	}
-	return lines
+	return append(lines, kept...)
 }
 
 // tag starts a line about a task, unless there is no other.
@@ -239,6 +248,10 @@ func outcome(s *loop.State) string {
 		return fmt.Sprintf("%s, on %s", progress, s.Branch)
 	case reason == loop.PlanRejected:
 		return "the plan did not pass its review, and no work was started"
+	case reason == loop.NotShippable && s.Config.Completion == nil:
+		return "the work has landed on " + s.Branch + ", and does not pass QA"
+	case reason == loop.NotShippable && s.Config.QA != nil:
+		return "every task has landed, and the whole does not pass the completion review and QA"
 	case reason == loop.NotShippable:
 		return "every task has landed, and the whole does not pass the completion review"
 	case reason == loop.StoppedByUser && s.DecisionsOnly && !slices.ContainsFunc(s.Tasks, func(t *loop.Task) bool { return !t.Status.Finished() }):

@@ -83,6 +83,8 @@ func tellBegan(e *loop.Began) told {
 		t.line = fmt.Sprintf("attempt %d: %s is working", e.Attempt, e.Agent)
 	case e.Action == loop.ActWait:
 		t.line = fmt.Sprintf("waiting for %s until %s", e.Agent, clock(e.Until))
+	case e.Agent != "" && e.Gate == string(gate.QA):
+		t.line = fmt.Sprintf("qa: starting the app for %s to drive", e.Agent)
 	case e.Agent != "":
 		t.line = fmt.Sprintf("%s: %s is reviewing", e.Gate, e.Agent)
 	}

@@ -130,9 +130,12 @@ func (r *Review) add(result loop.Result, ledger gate.Ledger, dir string) {
 	r.Gates = append(r.Gates, g)
 
 	for _, f := range gate.InState(ledger.Findings, gate.Open) {
-		if g.Kind == gate.Review && g.Verdict == noVerdict && f.Tier == g.Name {
+		if g.Kind.ByAgent() && g.Verdict == noVerdict && f.Tier == g.Name {
 			r.remarks = append(r.remarks, fmt.Sprintf("still open from an earlier round of %s: %s", g, f))
 		}
+	}
+	if line := keptEvidence(result.Judgement, dir); line != "" {
+		r.remarks = append(r.remarks, line)
 	}
 	if g.Graph != "" {
 		r.remarks = append(r.remarks, fmt.Sprintf("%s: %s", g, g.Graph))

@@ -120,7 +120,11 @@ func gates(s *loop.State) []string {
 		lines = append(lines, "proof: evidence for every box")
 	}
 	for _, g := range c.Reviews() {
-		lines = append(lines, fmt.Sprintf("%s: %s", g, g.Agent))
+		line := fmt.Sprintf("%s: %s", g, g.Agent)
+		if g.Kind == gate.QA {
+			line += " drives " + text.Line(g.Start, 200)
+		}
+		lines = append(lines, line)
 	}
 	if !slices.ContainsFunc(c.Tiers, func(g gate.Gate) bool { return g.Kind == gate.Review }) {
 		lines = append(lines, "no reviewer")

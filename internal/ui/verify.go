@@ -51,6 +51,9 @@ func NewVerification(base, tip string, verdicts []receipt.Verdict) Verification 
 				c.Receipts = append(c.Receipts, r.Name)
 			}
 		}
+		if qa := in.QA; qa != nil && !slices.Contains(c.Receipts, qa.Name) {
+			c.Detail, c.Receipts = c.Detail+"; "+passedQA(qa), append(c.Receipts, qa.Name)
+		}
 		v.Commits = append(v.Commits, c)
 	}
 	return v
@@ -80,6 +83,13 @@ func passed(span *receipt.Span) string {
 		}
 	}
 	return fmt.Sprintf("%s; sandbox: %s; signed by %s", strings.Join(gates, ", "), strings.Join(confinements, ", "), span.Signer)
+}
+
+func passedQA(r *receipt.Stored) string {
+	if r.Kind == receipt.Accepted {
+		return fmt.Sprintf("accepted over qa by %s: %s", r.Acceptance.By, r.Acceptance.Reason)
+	}
+	return fmt.Sprintf("the whole passed qa by %s, with %s of evidence", r.Reviewer.Agent, text.Count(len(r.Judgement.Evidence), "file"))
 }
 
 func confinement(r receipt.Stored) string {

@@ -162,7 +162,7 @@ func logOf(event loop.Event) log {
 	case *loop.Worked:
 		return log{e.Log, true}
 	case *loop.Judged:
-		return log{e.Log, e.Kind == gate.Review}
+		return log{e.Log, e.Stands(e.Kind)}
 	case *loop.Baselined:
 		failure = e.Failure
 	case *loop.Committed:

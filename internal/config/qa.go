@@ -1,0 +1,88 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// QATable is the [qa] table.
+type QATable struct {
+	Start     string        `toml:"start" doc:"A command that runs the app in the foreground, on the port in $PORT. It turns the QA gate on."`
+	Ready     string        `toml:"ready" doc:"A URL that answers, or a command that exits 0, once the app is ready. Either may use $PORT. Default: the port takes connections."`
+	Timeout   text.Duration `toml:"timeout" doc:"How long the app may take to get ready. Default: 2m."`
+	Agent     string        `toml:"agent" doc:"The agent that drives the app. Default: the last tier's, else as for reviewer."`
+	Exclusive bool          `toml:"exclusive" doc:"Never run it beside an exclusive check or another run's QA, as when the app has a fixed port."`
+}
+
+// gate returns the table's gate without its agent, or nil if there is none.
+func (t QATable) gate() *gate.Gate {
+	start := strings.TrimSpace(t.Start)
+	if start == "" {
+		return nil
+	}
+	return &gate.Gate{
+		Kind: gate.QA, Name: string(gate.QA), Checklist: string(gate.QA), Start: start, Ready: strings.TrimSpace(t.Ready),
+		Timeout: cmp.Or(t.Timeout, text.Duration(2*time.Minute)), Exclusive: t.Exclusive,
+	}
+}
+
+func (c *Config) resolveQA(s Settings, f Facts) (err error) {
+	g := s.QA.gate()
+	if g == nil {
+		// A user's own config may name the agent for whichever repository has QA.
+		if s.QA != (QATable{Agent: s.QA.Agent}) {
+			return errors.New(`[qa] has no command for the app; give it one, as in start = "npm start"`)
+		}
+		return nil
+	}
+	if _, err := g.ReadyURL(1); err != nil {
+		return fmt.Errorf("[qa]: %w", err)
+	}
+	switch g.Setup = c.Setup; {
+	case s.QA.Agent != "":
+		if g.Agent, err = f.spec(s, "qa.agent", s.QA.Agent); err != nil {
+			return err
+		}
+	case len(c.Tiers) > 0:
+		g.Agent = c.Tiers[len(c.Tiers)-1].Agent
+	default:
+		g.Agent = defaultReviewer(c.Worker, f.Available)
+	}
+	if g.Agent.Name == "" {
+		return errors.New(`[qa] has no agent to drive the app; give it one, as in agent = "claude"`)
+	}
+	c.QA = g
+	return nil
+}
+
+// Final lists the gates that judge the run's whole change, once every task has landed.
+func (c *Config) Final() []gate.Gate {
+	var gates []gate.Gate
+	for _, g := range []*gate.Gate{c.Completion, c.QA} {
+		if g != nil {
+			gates = append(gates, *g)
+		}
+	}
+	return gates
+}
+
+// QA says how g, which is nil if no QA gate passed the final tree, falls short of the [qa] table.
+func (r Requirement) QA(g *gate.Gate) error {
+	switch want := r.settings.QA.gate(); {
+	case want == nil:
+		return nil
+	case g == nil:
+		return errors.New("the base requires QA, which has not passed the final tree")
+	case g.Start != want.Start:
+		return fmt.Errorf("QA started the app with `%s`, and the base has `%s`", text.Line(g.Start, 200), text.Line(want.Start, 200))
+	case g.Setup != orElse(r.settings.Setup, g.Setup):
+		return fmt.Errorf("QA ran after another set-up, `%s`", text.Line(g.Setup, 200))
+	}
+	return r.review(Review{Agent: r.settings.QA.Agent, Checklist: g.Checklist}, *g)
+}

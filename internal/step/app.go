@@ -1,0 +1,194 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/workspace"
+)
+
+// app is the program that the QA gate starts, in a gate's workspace.
+type app struct {
+	*job
+	gate  gate.Gate
+	ws    *workspace.Workspace
+	port  int
+	ready *url.URL // nil where a command or the port says so
+
+	// These are of its latest start. The last three are set once it has ended.
+	cancel context.CancelFunc
+	ended  chan struct{}
+	end    ending
+	err    error
+	log    string
+}
+
+// newApp gives the app a port from the system, which unlike a slot's number
+// is its own among all repositories and programs.
+func (j *job) newApp(g gate.Gate, ws *workspace.Workspace) (*app, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("find a port for the app: %w", err)
+	}
+	defer listener.Close()
+	a := &app{job: j, gate: g, ws: ws, port: listener.Addr().(*net.TCPAddr).Port}
+	a.ready, err = g.ReadyURL(a.port)
+	return a, err
+}
+
+func (a *app) host() string { return "localhost:" + strconv.Itoa(a.port) }
+
+// address is where an agent finds the app.
+func (a *app) address() string {
+	if a.ready != nil {
+		return a.ready.Scheme + "://" + a.ready.Host
+	}
+	return "http://" + a.host()
+}
+
+// start runs the app from a clean checkout, and returns when it is ready.
+// With a failure or an error, nothing of it is left running.
+func (a *app) start(ctx context.Context, rev oid.Rev, part string) (*loop.Failure, error) {
+	c, failure, err := a.prepare(ctx, a.ws, rev.Commit, rev.Tree, a.gate.Setup)
+	if err != nil || failure != nil {
+		return failure, err
+	}
+	if a.ready != nil && answers(ctx, a.ready) == nil {
+		return nil, halt(loop.ToolUnavailable, nil, "%s answers before the app is started, so QA would judge another program; "+
+			"end that one, or have the app listen on $PORT and use that in `ready` under [qa]", a.ready.Redacted())
+	}
+	c.env = append(c.env, "PORT="+strconv.Itoa(a.port))
+	running, cancel := context.WithCancel(ctx)
+	a.cancel, a.ended = cancel, make(chan struct{})
+	go func() {
+		defer close(a.ended)
+		a.log, a.err = a.logged(part, func(l *log) (err error) {
+			a.end, err = c.shell(running, a.gate.Start, 0, l)
+			return err
+		})
+	}()
+	end := a.await(ctx, c)
+	if end.reason == "" {
+		return nil, nil
+	}
+	if err := cmp.Or(a.stop(), ctx.Err()); err != nil {
+		return nil, err
+	}
+	return a.failure(c, a.gate.String(), "the app, `"+text.Line(a.gate.Start, 200)+"`,", end, a.log)
+}
+
+// stop ends the app's whole process tree. It may be called again.
+func (a *app) stop() error {
+	a.cancel()
+	if <-a.ended; errors.Is(a.err, context.Canceled) {
+		return nil
+	}
+	return a.err
+}
+
+// await returns the zero ending once the app is ready.
+func (a *app) await(ctx context.Context, c *cell) ending {
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(a.gate.Timeout))
+	defer cancel()
+	var last error
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := a.probe(ctx, c)
+		if err == nil {
+			return ending{}
+		}
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		select {
+		case <-a.ended:
+			if a.end.reason == "" {
+				return ending{exit: 1, reason: "ended before it was ready, and has to stay in the foreground"}
+			}
+			return ending{exit: a.end.exit, reason: a.end.reason + " before it was ready"}
+		case <-ctx.Done():
+			return ending{exit: -1, reason: fmt.Sprintf("was not ready within %s: %s", a.gate.Timeout, text.Line(a.Secrets.Hide(last.Error()), 300))}
+		case <-time.After(pause):
+		}
+	}
+}
+
+// probe says why the app is not ready yet.
+func (a *app) probe(ctx context.Context, c *cell) error {
+	switch {
+	case a.ready != nil:
+		return answers(ctx, a.ready)
+	case a.gate.Ready == "":
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", a.host())
+		if err != nil {
+			return fmt.Errorf("nothing listens on $PORT, which was %d", a.port)
+		}
+		return conn.Close()
+	}
+	output := text.NewTail(200)
+	end, err := c.shell(ctx, a.gate.Ready, 0, output)
+	if err == nil && end.reason != "" {
+		err = errors.New(strings.TrimSuffix(fmt.Sprintf("`%s` %s: %s", text.Line(a.gate.Ready, 80), end.reason, strings.TrimSpace(output.String())), ": "))
+	}
+	return err
+}
+
+// answers asks for a URL with no proxy, and follows no redirect, since the
+// worker's code would choose where ralph goes. A page that wants a login is up.
+func answers(ctx context.Context, u *url.URL) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return err
+	}
+	// An app under development signs its own certificate, and only the status is read.
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("%s does not answer: %w", u.Redacted(), err)
+	}
+	defer response.Body.Close()
+	if code := response.StatusCode; code >= 400 && code != http.StatusUnauthorized && code != http.StatusForbidden {
+		return fmt.Errorf("%s answers %d", u.Redacted(), code)
+	}
+	return nil
+}
+
+// notWritten matches the ways in which tools say that the repository lacks the app.
+var notWritten = regexp.MustCompile(`(?im)cannot find module|missing script|no rule to make target|can(no|')t open|no go files|` +
+	`directory not found|could not (read package\.json|find .cargo\.toml)|/\S+: (not found|no such file or directory)$|^stat \S+: no such file`)
+
+var numbers = regexp.MustCompile(`0x[0-9a-f]+|\d+`)
+
+// blame stops the run if no worker is behind a failure to start: the app fails
+// in the same way without the change, and not because it is yet to be written.
+func (a *app) blame(ctx context.Context, base oid.Rev, f *loop.Failure) error {
+	if a.Start.Request.AllowRed || notWritten.MatchString(f.Output) {
+		return nil
+	}
+	before, err := a.start(ctx, base, "qa app on the base")
+	switch {
+	case err != nil:
+		return err
+	case before == nil:
+		return a.stop()
+	case before.Gate != f.Gate, before.Exit != f.Exit, numbers.ReplaceAllString(before.Output, "") != numbers.ReplaceAllString(f.Output, ""):
+		return nil
+	}
+	return halt(loop.ToolUnavailable, f, "the app does not start for QA, and fails in the same way without the change, so the fault is not the worker's. "+
+		"Mend what it needs, or [qa] in ralph.toml; if making it start is the task, pass --allow-red")
+}
