@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +25,7 @@ func (a *app) status() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			debug.SetGCPercent(400) // a long journal is mostly garbage, and this process ends at once
 			alive := run.Alive()
 			state, err := replay(run, nil)
 			if err != nil {

@@ -62,16 +62,16 @@ func (f *Follower) Poll(visit func(Record, *loop.State)) error {
 		if err != nil {
 			return err
 		}
-		record, err := f.replay.fold(line)
-		if err != nil {
+		l := parseLine(line)
+		if f.replay.fold(l) != nil {
 			_, err = f.run.Read(nil) // which tells a torn line from damage
 			return err
 		}
-		if record.Seq == 1 {
+		if l.Seq == 1 {
 			f.opening = bytes.Clone(line[:min(len(line), 128)])
 		}
 		if visit != nil {
-			visit(record, f.State)
+			visit(l.Record, f.State)
 		}
 	}
 }

@@ -4,7 +4,9 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -48,17 +50,20 @@ func (r Record) Line() ([]byte, error) {
 }
 
 func parse(line []byte) (Record, error) {
-	var head envelope
+	// The envelope stands first, so picking its fields out spares a second pass over the line.
+	head := gjson.GetManyBytes(line, "v", "type", "seq", "time")
+	r := Record{Seq: int(head[2].Int()), Event: loop.NewEvent(head[1].Str)}
 	// The version comes first, since another format may give the other fields other types.
-	if err := version.Check(int(gjson.GetBytes(line, "v").Int()), format); err != nil && json.Valid(line) {
-		return Record{}, err
+	newer := version.Check(int(head[0].Int()), format)
+	if newer == nil && r.Event == nil && head[1].Type == gjson.String {
+		newer = fmt.Errorf("%.40q is not an event that this ralph knows; %w", head[1].Str, version.ErrNewer)
 	}
-	if err := json.Unmarshal(line, &head); err != nil {
-		return Record{}, err
+	if newer != nil || r.Event == nil {
+		return r, cmp.Or(json.Unmarshal(line, &struct{}{}), newer, errors.New("it names no type of event"))
 	}
-	r := Record{Seq: head.Seq, Time: head.Time, Event: loop.NewEvent(head.Type)}
-	if r.Event == nil {
-		return r, fmt.Errorf("%.40q is not an event that this ralph knows; %w", head.Type, version.ErrNewer)
+	err := json.Unmarshal(line, r.Event)
+	if err == nil && head[3].Exists() {
+		err = r.Time.UnmarshalText([]byte(head[3].Str))
 	}
-	return r, json.Unmarshal(line, r.Event)
+	return r, err
 }

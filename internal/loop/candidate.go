@@ -163,6 +163,14 @@ func (s *State) results(t *Task) []Result {
 
 // cleared reports whether the task's candidate has a pass from every gate.
 func (s *State) cleared(t *Task) bool {
-	results := s.results(t)
-	return len(results) == len(s.gates(t, t.candidate)) && results[0].Verdict == gate.Pass
+	gates := s.gates(t, t.candidate)
+	last := gates[len(gates)-1]
+	// This is asked after every event, and to find a verdict by its question takes a digest.
+	for _, r := range t.verdicts {
+		if r.Kind == last.Kind && r.Name == last.Name {
+			results := s.results(t)
+			return len(results) == len(gates) && results[0].Verdict == gate.Pass
+		}
+	}
+	return false
 }

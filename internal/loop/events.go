@@ -5,6 +5,7 @@
 package loop
 
 import (
+	"reflect"
 	"time"
 
 	"github.com/ralph/ralph/internal/agent"
@@ -20,14 +21,18 @@ type Event interface {
 	apply(*State)
 }
 
+// events has one of each type.
+var events = []Event{
+	&Began{}, &Judged{}, &Picked{}, &Worked{}, &Committed{}, &Landed{}, &Rejected{}, &Merged{}, &Started{}, &Baselined{},
+	&Compared{}, &Moved{}, &Recorded{}, &Waited{}, &Parked{}, &Approved{}, &Decided{}, &Steered{}, &Halted{}, &Stopped{},
+}
+
 // NewEvent returns an empty event of a type, or nil for an unknown one.
 func NewEvent(name string) Event {
-	for _, e := range []Event{
-		&Began{}, &Judged{}, &Picked{}, &Worked{}, &Committed{}, &Landed{}, &Rejected{}, &Merged{}, &Started{}, &Baselined{},
-		&Compared{}, &Moved{}, &Recorded{}, &Waited{}, &Parked{}, &Approved{}, &Decided{}, &Steered{}, &Halted{}, &Stopped{},
-	} {
+	for _, e := range events {
 		if e.Type() == name {
-			return e
+			fresh, _ := reflect.New(reflect.TypeOf(e).Elem()).Interface().(Event)
+			return fresh
 		}
 	}
 	return nil
