@@ -147,12 +147,19 @@ func lowerBound(seconds []float64, needs [][]int, jobs int) float64 {
 
 func BenchmarkAgainstAShellLoop(b *testing.B) {
 	const tasks = 100
-	loop := `for RALPH_TASK in $(seq $0); do export RALPH_TASK
-		echo task | sh -c "$1" && sh -c "$2" && git add -A && git diff --cached | sh -c "$3" > /dev/null && git commit -qm "$RALPH_TASK" || exit
+	const loop = `for RALPH_TASK in $(seq $0); do export RALPH_TASK
+		echo task | $4 sh -c "$1" && $4 sh -c "$2" && git $5 add -A && git diff --cached | $4 sh -c "$3" > /dev/null && git $5 commit -qm "$RALPH_TASK" || exit
 	done`
-	bare, _ := newBench(b, "", "", benchCheck, 0).time("sh", "-c", loop, fmt.Sprint(tasks), benchWork, benchCheck, benchReview)
+	shell := func(sandbox, gitOptions string) time.Duration {
+		took, _ := newBench(b, "", "", benchCheck, 0).time("sh", "-c", loop, fmt.Sprint(tasks), benchWork, benchCheck, benchReview, sandbox, gitOptions)
+		return took
+	}
+	bare := shell("", "")
+	// The floor is that loop with the least sandbox around its commands, and commits that survive a power cut.
+	floor := shell("bwrap --unshare-user --unshare-pid --unshare-ipc --bind / / --dev /dev --proc /proc", "-c core.fsync=committed,reference")
 	took, cmd := newBench(b, benchPlan(tasks, nil), benchWork, benchCheck, 0).finish(1)
 	b.ReportMetric(float64(took)/float64(bare), "x-shell")
+	b.ReportMetric(float64(floor)/float64(bare), "floor-x-shell")
 	b.ReportMetric(millis(took)/tasks, "ms/task")
 	b.ReportMetric(millis(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())/tasks, "cpu-ms/task")
 	b.ReportMetric(millis(bare)/tasks, "shell-ms/task")
