@@ -100,7 +100,7 @@ func TestQALeavesNoAppAfterAKill(t *testing.T) {
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}
-		defer cmd.Process.Kill()
+		t.Cleanup(func() { _ = cmd.Process.Kill() })
 		waitUntil(t, "the agent to drive the app", func() bool { return w.read("out/driving") != "" })
 		if len(w.processes()) < 3 {
 			t.Fatalf("got the processes %v, want the app's among them", w.processes())

@@ -19,7 +19,8 @@ func (copilot) profile() profile {
 		unpriced: true,
 		install:  "run `npm install -g @github/copilot`",
 		models:   "`copilot help config` lists GitHub's",
-		login:    "run `copilot login`, or set a valid COPILOT_GITHUB_TOKEN",
+		login: "run `copilot login`, or set COPILOT_GITHUB_TOKEN to a fine-grained token with only the Copilot Requests permission; " +
+			"no agent gets GH_TOKEN, GITHUB_TOKEN or gh's login",
 	}
 }
 
@@ -27,7 +28,7 @@ func (copilot) launch(s *session) (launch, error) {
 	usage := s.scratch("usage.json")
 	l := launch{event: decoded(s.readCopilot), files: map[string][]byte{usage: nil}}
 	l.args = slices.Concat(
-		[]string{"--output-format", "json", "--no-auto-update", "--no-ask-user", "--disable-builtin-mcps", "--usage-output-file", usage},
+		[]string{"--output-format", "json", "--no-auto-update", "--no-ask-user", "--disable-builtin-mcps", "--secret-env-vars=" + copilotToken, "--usage-output-file", usage},
 		option("--model", s.spec.Model), option("--reasoning-effort", s.spec.Effort), option("--add-dir", s.Readable...),
 	)
 	switch {
@@ -50,15 +51,17 @@ func (copilot) account(_ context.Context, p prober) (Account, error) {
 	if p.getenv("COPILOT_PROVIDER_BASE_URL") != "" {
 		return Account{Description: "the provider in COPILOT_PROVIDER_BASE_URL", Metered: true}, nil
 	}
-	if token := p.firstSet("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"); token != "" {
-		return Account{Description: "Copilot plan of the token in " + token}, nil
+	if p.getenv(copilotToken) != "" {
+		return Account{Description: "Copilot plan of the token in " + copilotToken}, nil
 	}
 	// A login leaves the user's name in Copilot's config, wherever its token is kept.
-	if _, err := proc.LookPath("gh", p.Env); err != nil && !copilotLogin.Match(readSmall(filepath.Join(copilotDir(p.Env), "config.json"))) {
+	if !copilotLogin.Match(readSmall(filepath.Join(copilotDir(p.Env), "config.json"))) {
 		return Account{}, errLoggedOut
 	}
-	return Account{Description: "Copilot plan of your GitHub login"}, nil // which may be in a keychain, or be gh's
+	return Account{Description: "Copilot plan of your GitHub login"}, nil // which may be in a keychain
 }
+
+const copilotToken = "COPILOT_GITHUB_TOKEN"
 
 var copilotLogin = anyOf(`logged_?in`, `token`)
 
@@ -70,14 +73,10 @@ func (copilot) footprint(h home) Footprint {
 	if runtime.GOOS == "darwin" { // where it does not unpack itself into XDG_CACHE_HOME
 		writable = append(writable, h.path("Library/Caches/copilot"))
 	}
-	env := []string{"COPILOT_*", "GH_HOST"}
-	if h.getenv("COPILOT_GITHUB_TOKEN")+h.getenv("COPILOT_PROVIDER_BASE_URL") == "" {
-		env = append(env, "GH_TOKEN", "GITHUB_TOKEN") // which can do much else, so only when they may be its login
-	}
 	return Footprint{
 		Writable: writable,
 		Pinned:   below(dir, "copilot-instructions.md settings.json mcp-config.json lsp-config.json agents extensions hooks installed-plugins instructions skills"),
-		Env:      env,
+		Env:      []string{"COPILOT_*", copilotToken, "GH_HOST"}, // a GitHub token passes only by its full name
 	}
 }
 

@@ -13,14 +13,10 @@ import (
 )
 
 func (r *Repo) readConfig(ctx context.Context) error {
-	out, err := r.do(ctx, call{args: []string{"config", "--list", "-z"}, plain: true})
-	r.config = map[string]string{}
-	for _, entry := range records(out) {
-		key, value, hasValue := strings.Cut(entry, "\n")
-		if !hasValue {
-			value = "true"
-		}
-		r.config[key] = value
+	out, err := r.do(ctx, call{args: []string{"config", "--list", "-z", "--show-scope", "--show-origin"}, plain: true})
+	r.config, r.entries = map[string]string{}, r.parseSettings(out)
+	for _, s := range r.entries {
+		r.config[s.Key] = s.Value
 	}
 	return err
 }

@@ -27,6 +27,7 @@ type Repo struct {
 	objectFormat string
 	env          []string
 	config       map[string]string
+	entries      []Setting
 	helpers      helpers
 	identities   identities
 	indexes      sync.Map // a Folder's git dir → staged

@@ -8,6 +8,7 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/withhold"
 )
 
 func (d *doctor) agents(ctx context.Context) {
@@ -77,5 +78,6 @@ func probeUnconfined(ctx context.Context, spec agent.Spec, checkout string, env 
 		return agent.Account{}, err
 	}
 	defer os.RemoveAll(dir)
+	env = withhold.Variables(env, env, agent.FootprintOf(spec, env).Env)
 	return agent.Probe(ctx, spec, agent.Call{Role: agent.Reviewer, Dir: dir, Scratch: dir, Checkout: checkout, Env: env, Exec: proc.Run})
 }

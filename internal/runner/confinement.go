@@ -9,12 +9,19 @@ import (
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/step"
+	"github.com/ralph/ralph/internal/withhold"
 	"github.com/ralph/ralph/internal/workspace"
 )
 
 // checkSandbox says where the confinement differs from what the config asks for.
 func (r *Run) checkSandbox() error {
 	box, settings := r.machine.Sandbox, r.Start.Config.Sandbox
+	for _, name := range settings.Env {
+		if slices.Contains(withhold.Logins, name) {
+			r.note("`env` names %s, which no agent or check gets; %s", name, step.OtherToken)
+		}
+	}
 	if box.Mechanism == sandbox.None {
 		switch settings.Mode {
 		case config.SandboxRequired:

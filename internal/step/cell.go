@@ -17,6 +17,7 @@ import (
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/withhold"
 	"github.com/ralph/ralph/internal/workspace"
 )
 
@@ -44,14 +45,17 @@ func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, err
 	if m.slot > 0 {
 		c.env = append(c.env, slotVariable+"="+strconv.Itoa(m.slot))
 	}
-	if !m.confined() {
-		c.env = append(c.env, "TMPDIR="+ws.Temp)
-		return c, nil
-	}
-	c.policy = m.Policy(own)
-	c.policy.Writable = append(c.policy.Writable, ws.Dir, ws.Scratch, ws.Temp, ws.Cache)
+	c.env = append(c.env, "TMPDIR="+ws.Temp)
+	pass := slices.Concat([]string{slotVariable}, own.Env, m.Start.Config.Sandbox.Env)
 	var err error
-	c.env, err = sandbox.Environment(c.env, slices.Concat([]string{slotVariable}, own.Env, m.Start.Config.Sandbox.Env), ws.Temp, ws.Cache)
+	if m.confined() {
+		c.policy = m.Policy(own)
+		c.policy.Writable = append(c.policy.Writable, ws.Dir, ws.Scratch, ws.Temp, ws.Cache)
+		if c.env, err = sandbox.Environment(c.env, pass, ws.Temp, ws.Cache); err != nil {
+			return nil, err
+		}
+	}
+	c.env, err = withhold.Find(m.Repo, m.Env).Environment(c.env, pass, filepath.Join(ws.Temp, "no-login"))
 	return c, err
 }
 
@@ -101,12 +105,25 @@ func (c *cell) runApart(ctx context.Context, args []string, limit text.Duration,
 	return ending{}, nil
 }
 
-// shell runs a command line of the user's. CI keeps test runners out of their watch modes.
+// shell runs a command line of the user's.
 func (c *cell) shell(ctx context.Context, line string, limit text.Duration, out io.Writer) (ending, error) {
+	return c.admitting(line).shellApart(ctx, line, limit, out, out)
+}
+
+// admitting returns the cell with the scripts in reach that a line of the user's names.
+func (c *cell) admitting(line string) *cell {
 	admitted := *c
 	admitted.policy = admit(c.policy, line)
-	return admitted.run(ctx, []string{"/bin/sh", "-c", line}, limit, out, "CI=true", sandbox.FreshTests(c.env))
+	return &admitted
 }
+
+// shellApart runs anybody's command line. CI keeps test runners out of their watch modes.
+func (c *cell) shellApart(ctx context.Context, line string, limit text.Duration, stdout, stderr io.Writer) (ending, error) {
+	return c.runApart(ctx, []string{"/bin/sh", "-c", line}, limit, stdout, stderr, "CI=true", sandbox.FreshTests(c.env))
+}
+
+// OtherToken is the way forward for a command that needs a GitHub token.
+const OtherToken = "put a token that can only read in a variable of another name, and list that in `env` under [sandbox] in ralph.toml"
 
 // denial names the config line that would allow what the sandbox refused in
 // this output, if it shows that it refused something.
@@ -117,6 +134,9 @@ func (c *cell) denial(output string) string {
 	line := sandbox.Explain(output, c.policy, c.env)
 	if line == "" {
 		return ""
+	}
+	if slices.ContainsFunc(withhold.Logins, func(name string) bool { return strings.Contains(line, strconv.Quote(name)) }) {
+		return "no agent or check gets your GitHub token; " + OtherToken
 	}
 	return "the sandbox may be the cause; to allow this, put `" + line + "` under [sandbox] in ralph.toml"
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/withhold"
 	"github.com/ralph/ralph/internal/workspace"
 )
 
@@ -24,7 +25,7 @@ func (m *Machine) Policy(own agent.Footprint) sandbox.Policy {
 		Writable: slices.Concat(own.Writable, writable),
 		// Naming these keeps them read-only inside a folder that the user has opened up.
 		Readable: slices.Concat(m.checkouts(), own.Readable, readable),
-		Hidden:   slices.Concat(m.private(), othersState),
+		Hidden:   slices.Concat(m.private(), othersState, withhold.Find(m.Repo, m.Env).Files()),
 		Pinned:   slices.Concat(own.Pinned, own.Shared, []string{m.Self}, m.gitSettings()),
 		Sockets:  allowed.Sockets,
 	}

@@ -1,0 +1,73 @@
+package git
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Setting is one entry of git's config, as it was when the repository was opened.
+type Setting struct {
+	Key, Value string
+	// File is where it is written, or "" if it is from the environment.
+	File string
+	// Shared says that it is the user's or the system's, and so holds in every repository.
+	Shared bool
+}
+
+// Settings lists the config in force, in the order in which git reads it.
+func (r *Repo) Settings() []Setting { return r.entries }
+
+// parseSettings reads the output of `config --list -z --show-scope --show-origin`.
+func (r *Repo) parseSettings(out string) []Setting {
+	var all []Setting
+	for fields := strings.Split(out, "\x00"); len(fields) >= 3; fields = fields[3:] {
+		key, value, hasValue := strings.Cut(fields[2], "\n")
+		if !hasValue {
+			value = "true"
+		}
+		s := Setting{Key: key, Value: value, Shared: fields[0] == "global" || fields[0] == "system"}
+		if file, ok := strings.CutPrefix(fields[1], "file:"); ok {
+			if s.File = file; !filepath.IsAbs(file) {
+				s.File = filepath.Join(r.Root, file)
+			}
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+// OtherConfigs lists the config files of the repository's submodules and worktrees.
+func (r *Repo) OtherConfigs() []string {
+	var files []string
+	for _, folder := range []string{"modules", "worktrees"} {
+		_ = filepath.WalkDir(filepath.Join(r.CommonDir, folder), func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil: // most repositories have neither folder
+			case !entry.IsDir() && (entry.Name() == "config" || entry.Name() == "config.worktree"):
+				files = append(files, path)
+			case entry.IsDir() && entry.Name() != "modules":
+				if _, err := os.Stat(filepath.Join(filepath.Dir(path), "HEAD")); err == nil && filepath.Dir(path) != r.CommonDir {
+					return fs.SkipDir // the objects or refs of a git dir
+				}
+			}
+			return nil
+		})
+	}
+	return files
+}
+
+// ConfigFile returns the text of a config file with these settings.
+func ConfigFile(settings []Setting) string {
+	var b strings.Builder
+	for _, s := range settings {
+		section, name, _ := strings.Cut(s.Key, ".")
+		if at := strings.LastIndexByte(name, '.'); at >= 0 {
+			section, name = section+" "+quote(name[:at]), name[at+1:]
+		}
+		fmt.Fprintf(&b, "[%s]\n\t%s = %s\n", section, name, quote(s.Value))
+	}
+	return b.String()
+}
