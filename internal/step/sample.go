@@ -42,6 +42,10 @@ func (j *job) sample(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		return err
 	}
 	if failure == nil {
+		// A worker's own sample must not choose what the sandbox opens.
+		if slices.ContainsFunc(j.config.Samples, func(own gate.Gate) bool { return own.ID() == g.ID() }) {
+			c = c.admitting(g.Reset).admitting(g.Run).admitting(g.Probe)
+		}
 		run := invocation{cell: c, gate: g, expect: expect}
 		var end ending
 		e.Log, err = j.logged(g.String(), func(l *log) (err error) {
@@ -109,7 +113,7 @@ func (in *invocation) command(ctx context.Context, part, line string, out io.Wri
 		return "", ending{}, err
 	}
 	stdout := text.NewTail(1 << 20)
-	end, err := in.runApart(ctx, []string{"/bin/sh", "-c", line}, in.gate.Timeout, io.MultiWriter(out, stdout), out, "CI=true")
+	end, err := in.shellApart(ctx, line, in.gate.Timeout, io.MultiWriter(out, stdout), out)
 	if end.reason != "" {
 		end.reason = part + " " + end.reason
 	}
