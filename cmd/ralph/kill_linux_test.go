@@ -140,7 +140,7 @@ func TestKillAfterAWait(t *testing.T) {
 }
 
 func TestEveryEventHasItsKillAndItsDocs(t *testing.T) {
-	kills := []string{"waited"}
+	kills := []string{"published", "waited"}
 	for _, o := range ordeals {
 		kills = append(kills, strings.Fields(o.kills)...)
 	}

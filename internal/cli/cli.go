@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/report"
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/version"
@@ -154,6 +155,7 @@ func (a *app) inProject(body func(context.Context, *runner.Project, []string) er
 			return err
 		}
 		defer p.Close()
+		p.Describe = report.PullRequest
 		return body(cmd.Context(), p, args)
 	}
 }

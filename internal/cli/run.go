@@ -48,6 +48,7 @@ func (a *app) run() *cobra.Command {
 		d                driving
 		checks           []string
 		jobs, iterations int
+		pr               bool
 	)
 	cmd := &cobra.Command{
 		Use:   "run [WORK]",
@@ -57,7 +58,7 @@ func (a *app) run() *cobra.Command {
 			"The same command again resumes. With no WORK it resumes the unfinished run, else runs the plan that it finds.",
 		Example: "  ralph run \"Make the parser accept trailing commas\"\n" +
 			"  ralph run PLAN.md --worker claude:opus --reviewer codex\n" +
-			"  ralph run task.md --check \"make test\" --yes",
+			"  ralph run task.md --check \"make test\" --pr --yes",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 && slices.Contains(args, string(ui.WatchVerbose)) && d.watch != "" {
 				return errors.New("write --watch=verbose, with the equals sign")
@@ -85,6 +86,9 @@ func (a *app) run() *cobra.Command {
 		if !slices.Contains([]string{"", runner.DirtyIgnore, runner.DirtyInclude}, o.Request.Dirty) {
 			return runner.Usage(fmt.Errorf("--dirty is %q; it must be ignore or include", o.Request.Dirty))
 		}
+		if pr {
+			o.Request.PR = &loop.Proposal{}
+		}
 		return a.drive(ctx, p, o, d)
 	}))
 	f := cmd.Flags()
@@ -99,6 +103,8 @@ func (a *app) run() *cobra.Command {
 	f.StringVar(&o.Request.From, "from", "", "the `ref` to build on, in place of the current branch")
 	f.StringVar(&o.Request.Dirty, "dirty", "", "what to do with uncommitted changes: `ignore|include`")
 	f.BoolVar(&o.Request.AllowRed, "allow-red", false, "go on although the checks fail on the base")
+	f.BoolVar(&pr, "pr", false, "when all is done, push the branch and open a draft pull request on GitHub")
+	f.StringVar(&o.Request.Remote, "remote", "", "the git remote to use, by `name` (default: origin)")
 	f.BoolVar(&o.Once, "once", false, "stop after one worker session and its gates")
 	f.BoolVar(&o.DryRun, "dry-run", false, "show what would run, and stop")
 	f.StringVar(&o.Request.Config, "config", "", "the config `file`, in place of ralph.toml")

@@ -5,6 +5,10 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // markerVersion is the format of a Marker.
@@ -18,6 +22,19 @@ type Marker struct {
 	// Spec is the spec's path or id, and Issue the issue that a merge closes.
 	Spec  string `json:"spec,omitempty"`
 	Issue int    `json:"issue,omitempty"`
+	// Head is the commit that the body describes.
+	Head oid.Commit `json:"head,omitempty"`
+}
+
+// Offer is what a body needs beyond the run's journal.
+type Offer struct {
+	Marker
+	Branch string
+	// Carried holds the branch's commits from before the run, oldest first.
+	Carried []git.Logged
+	// Listed says that the base lists the key that signed the receipts.
+	Listed  bool
+	Secrets text.Secrets
 }
 
 type storedMarker struct {

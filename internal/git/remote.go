@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -58,11 +59,21 @@ func (r *Repo) transfer(ctx context.Context, args ...string) (string, error) {
 	return out, err
 }
 
+func (r *Repo) fetch(ctx context.Context, remote string, what ...string) error {
+	_, err := r.transfer(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote}, what...)...)
+	return err
+}
+
+// FetchPull gets the commits of a pull request on GitHub. It writes no ref.
+func (r *Repo) FetchPull(ctx context.Context, remote string, number int) error {
+	return r.fetch(ctx, remote, fmt.Sprintf("refs/pull/%d/head", number))
+}
+
 // FetchBranch updates the remote-tracking ref of one branch, and returns its
 // commit, or "" if the remote has no such branch.
 func (r *Repo) FetchBranch(ctx context.Context, remote, branch string) (oid.Commit, error) {
 	tracking := "refs/remotes/" + remote + "/" + branch
-	_, err := r.transfer(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote, "+"+BranchRef(branch)+":"+tracking)
+	err := r.fetch(ctx, remote, "+"+BranchRef(branch)+":"+tracking)
 	if failed, ok := errors.AsType[*Error](err); ok && strings.Contains(failed.Stderr, "couldn't find remote ref") {
 		return "", nil
 	}
@@ -77,13 +88,24 @@ func (r *Repo) FetchBranch(ctx context.Context, remote, branch string) (oid.Comm
 type Pushing struct {
 	Remote, Branch string
 	Commit         oid.Commit
-	// With, if set, is a prefix whose refs go along.
-	With   string
+	// With holds refs that go along, under their own names.
+	With   []string
 	DryRun bool
 }
 
-// ErrBehind reports a remote branch with commits that the pushed commit lacks.
-var ErrBehind = errors.New("the remote branch has other commits")
+// BehindError reports a ref of the remote with commits that a push would lose.
+type BehindError struct{ Ref string }
+
+func (e *BehindError) Error() string { return "the remote's " + e.Ref + " has other commits" }
+
+// PushLFS sends the large files that a commit needs, as Git LFS's pre-push hook would.
+func (r *Repo) PushLFS(ctx context.Context, remote string, commit oid.Commit) error {
+	if !r.UsesLFS(ctx, oid.Tree(commit)) {
+		return nil
+	}
+	_, err := r.transfer(ctx, "lfs", "push", "--", remote, string(commit))
+	return err
+}
 
 // PushBranch updates all of the refs or none. It never forces, and sends no tag or submodule.
 func (r *Repo) PushBranch(ctx context.Context, p Pushing) error {
@@ -92,8 +114,8 @@ func (r *Repo) PushBranch(ctx context.Context, p Pushing) error {
 		args = append(args, "--dry-run")
 	}
 	args = append(args, "--", p.Remote, string(p.Commit)+":"+BranchRef(p.Branch))
-	if p.With != "" {
-		args = append(args, p.With+"/*:"+p.With+"/*")
+	for _, ref := range slices.Compact(slices.Sorted(slices.Values(p.With))) {
+		args = append(args, ref+":"+ref)
 	}
 	out, err := r.transfer(ctx, args...)
 	failed, ok := errors.AsType[*Error](err)
@@ -107,8 +129,8 @@ func (r *Repo) PushBranch(ctx context.Context, p Pushing) error {
 			continue
 		}
 		_, ref, _ := strings.Cut(fields[1], ":")
-		if ref == BranchRef(p.Branch) && (strings.HasSuffix(fields[2], "(fetch first)") || strings.HasSuffix(fields[2], "(non-fast-forward)")) {
-			return ErrBehind
+		if strings.HasSuffix(fields[2], "(fetch first)") || strings.HasSuffix(fields[2], "(non-fast-forward)") {
+			return &BehindError{ref}
 		}
 		reasons = append(reasons, ref+" "+fields[2])
 	}

@@ -24,7 +24,7 @@ type Event interface {
 // events has one of each type.
 var events = []Event{
 	&Began{}, &Judged{}, &Picked{}, &Worked{}, &Committed{}, &Landed{}, &Rejected{}, &Merged{}, &Started{}, &Baselined{},
-	&Compared{}, &Moved{}, &Recorded{}, &Waited{}, &Parked{}, &Approved{}, &Decided{}, &Steered{}, &Halted{}, &Stopped{},
+	&Compared{}, &Moved{}, &Recorded{}, &Waited{}, &Parked{}, &Approved{}, &Decided{}, &Steered{}, &Halted{}, &Published{}, &Stopped{},
 }
 
 // NewEvent returns an empty event of a type, or nil for an unknown one.
@@ -57,6 +57,7 @@ func (*Steered) Type() string   { return "steered" }
 func (*Recorded) Type() string  { return "recorded" }
 func (*Waited) Type() string    { return "waited" }
 func (*Halted) Type() string    { return "halted" }
+func (*Published) Type() string { return "published" }
 func (*Stopped) Type() string   { return "stop" }
 
 // Started opens a run, and each resumption of it, with all that governs it.
@@ -106,6 +107,8 @@ type Request struct {
 	From     string          `json:"from,omitempty"`
 	Dirty    string          `json:"dirty,omitempty"`
 	AllowRed bool            `json:"allow_red,omitempty"`
+	PR       *Proposal       `json:"pr,omitempty"`
+	Remote   string          `json:"remote,omitempty"`
 }
 
 // Position is where git has the run. At each start it overrules the journal.
@@ -188,4 +191,5 @@ type Stopped struct {
 	Detail      string   `json:"detail,omitempty"`
 	Failure     *Failure `json:"failure,omitempty"` // of the check that stopped it
 	Interrupted bool     `json:"interrupted,omitempty"`
+	PullRequest string   `json:"pull_request,omitempty"` // its URL
 }

@@ -27,6 +27,8 @@ type State struct {
 	// cut those in flight short.
 	Paused, Aborting bool
 	Stop             *Stopped
+	// Published is the latest outcome of asking for a pull request.
+	Published *Published
 	// Now is the time of the latest event that is not a person's.
 	Now time.Time
 

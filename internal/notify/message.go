@@ -19,6 +19,8 @@ type Message struct {
 	Tasks  []string    `json:"tasks,omitempty"` // those that need a person
 	Title  string      `json:"title"`
 	Body   string      `json:"message"`
+	// PullRequest is its URL.
+	PullRequest string `json:"pull_request,omitempty"`
 }
 
 // These keep a message within Discord's 2,000 characters, the least of the services' limits.
@@ -46,6 +48,9 @@ func stopped(s *loop.State) Message {
 	b := ui.Brief(s, "", false)
 	m := Message{Event: config.OnStop, Stop: s.Stop.Reason, Title: b.Headline}
 	lines := append([]string{b.Headline + ": " + text.Cut(b.Outcome, 400) + "."}, m.list(b.Needs)...)
+	if m.PullRequest = s.Stop.PullRequest; m.PullRequest != "" {
+		lines = append(lines, "Pull request: "+m.PullRequest)
+	}
 	if b.Used != "" {
 		lines = append(lines, "Used "+b.Used+".")
 	}

@@ -174,6 +174,9 @@ func facts(s *loop.State, h *history) []Fact {
 		lasted += ", over " + text.Count(starts, "start")
 	}
 	all := []Fact{branch, {"Started", h.began.Local().Format("Mon 2 Jan 2006, 15:04 MST")}, {"Ran for", lasted}, {"Sandbox", s.Confinement}}
+	if url := s.PullURL(); url != "" {
+		all = append(all, Fact{"Pull request", url})
+	}
 	for i := range all {
 		all[i].Value = cmp.Or(text.Line(all[i].Value, shortText), "none")
 	}

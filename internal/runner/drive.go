@@ -133,6 +133,11 @@ func (d *driver) startSteps(ctx context.Context) error {
 		if e == nil {
 			break
 		}
+		if stop, ok := e.(*loop.Stopped); ok {
+			if err := d.publish(ctx, state, stop, d.record); err != nil {
+				return err
+			}
+		}
 		began, isStep := e.(*loop.Began)
 		if isStep && d.machine.Answered(next) {
 			began.Agent = ""

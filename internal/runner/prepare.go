@@ -156,7 +156,10 @@ func (r *Run) prepare(ctx context.Context, o Options) (err error) {
 	if err := r.inspectCheckout(ctx, &facts); err != nil {
 		return err
 	}
-	if err := r.configure(ctx, settings, facts); err != nil || !r.Spends {
+	if err := r.configure(ctx, settings, facts); err != nil {
+		return err
+	}
+	if err := r.checkDestination(ctx); err != nil || !r.Spends {
 		return err
 	}
 	if path := start.Plan.Path; !start.Record && !start.Plan.Lone && path != "" &&

@@ -23,6 +23,8 @@ type Project struct {
 	Repo *git.Repo
 	Dir  string // where the user is, which may be below the top
 	Env  []string
+	// Describe must be set for a run that asks for a pull request.
+	Describe Describer
 
 	userDir, cacheDir string
 }

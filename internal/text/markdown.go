@@ -1,11 +1,14 @@
 package text
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // MarkdownLine returns s as one line of Markdown that reads as s, wherever it
 // stands. None of it becomes markup, a link or a mention.
 func MarkdownLine(s string) string {
-	s = Line(s, 4000)
+	s = Unlinked(Line(s, 4000))
 	number := len(s) - len(strings.TrimLeft(s, "0123456789"))
 	var b strings.Builder
 	for i, r := range s {
@@ -13,15 +16,16 @@ func MarkdownLine(s string) string {
 			b.WriteByte('\\')
 		}
 		b.WriteRune(r)
-		// A host finds addresses, mentions and issue numbers in the rendered
-		// text, where a backslash is gone, so an invisible word joiner parts them.
-		rest := s[i:]
-		if r == '@' || strings.HasPrefix(rest, ":/") || r == '#' && len(rest) > 1 && '0' <= rest[1] && rest[1] <= '9' ||
-			strings.EqualFold(rest[:min(4, len(rest))], "www.") {
-			b.WriteRune('\u2060')
-		}
 	}
 	return b.String()
+}
+
+var linkStart = regexp.MustCompile(`(?i)@|:/|#\d|www\.|gh-\d`)
+
+// Unlinked parts the addresses, mentions and issue numbers in s with an
+// invisible word joiner. A host finds them in the rendered text, where a backslash is gone.
+func Unlinked(s string) string {
+	return linkStart.ReplaceAllStringFunc(s, func(found string) string { return found[:1] + "\u2060" + found[1:] })
 }
 
 // MarkdownBlock returns s as a code block that nothing in s can close, after a

@@ -31,7 +31,7 @@ func TestMarkdownStaysText(t *testing.T) {
 			t.Errorf("the block %q became %q", s, got)
 		}
 	}
-	if got := MarkdownLine("@team #12"); strings.Contains(got, "@team") || strings.Contains(got, "#12") {
+	if got := MarkdownLine("@team #12 GH-12"); strings.Contains(got, "@team") || strings.Contains(got, "GH-12") || strings.Contains(got, "#12") {
 		t.Errorf("got %q, want no mention and no issue number", got)
 	}
 }

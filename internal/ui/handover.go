@@ -34,6 +34,7 @@ func Handover(s *loop.State, dir string) string {
 	if s.Usage.Sessions > 0 && s.Stop.Reason != loop.NoWork {
 		p.say("Used %s.", usage(s.Usage))
 	}
+	p.pullRequest(s)
 	p.say("%s: %s.", s.Stop.Reason, outcome(s))
 	p.commands(next(s))
 	return p.String()
@@ -329,7 +330,7 @@ func next(s *loop.State) []command {
 	}
 	span := text.Command(base + ".." + s.Branch)
 	commands = append(commands, command{"git log -p " + span, "read what has landed"}, command{"ralph verify " + span, "check its receipts"})
-	if s.Stop.Reason.Success() && s.Branch != s.BaseBranch {
+	if s.Stop.Reason.Success() && s.Branch != s.BaseBranch && s.PullURL() == "" {
 		commands = append(commands, command{text.Command("git", "merge", s.Branch), "take it"})
 	}
 	return commands

@@ -53,6 +53,8 @@ func tell(event loop.Event, s *loop.State) told {
 		return told{task: e.Task, line: "merged onto " + oid.Short(e.Parent.Commit)}
 	case *loop.Landed:
 		return tellLanded(e, s)
+	case *loop.Published:
+		return tellPublished(e)
 	case *loop.Moved:
 		return told{line: fmt.Sprintf("%s was moved to %s by someone else; going on from there", s.Branch, oid.Short(e.Tip.Commit))}
 	case *loop.Parked:

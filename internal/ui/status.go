@@ -24,6 +24,8 @@ type Status struct {
 	BaseCommit oid.Commit   `json:"base_commit"`
 	Tasks      []TaskStatus `json:"tasks"`
 	Usage      loop.Usage   `json:"usage"`
+	// PullRequest is its URL.
+	PullRequest string `json:"pull_request,omitempty"`
 	// Others holds the repository's other runs, when no run was named.
 	Others []RunStatus `json:"other_runs,omitempty"`
 
@@ -51,7 +53,7 @@ const (
 
 // NewStatus describes a run. alive says whether a process holds its lock.
 func NewStatus(s *loop.State, alive bool) Status {
-	st := Status{Run: s.Run, Branch: s.Branch, Base: s.BaseBranch, BaseCommit: s.Base.Commit, Tasks: []TaskStatus{}, Usage: s.Usage, state: s}
+	st := Status{Run: s.Run, Branch: s.Branch, Base: s.BaseBranch, BaseCommit: s.Base.Commit, Tasks: []TaskStatus{}, Usage: s.Usage, PullRequest: s.PullURL(), state: s}
 	switch {
 	case s.Stop != nil && !s.Stop.Interrupted:
 		st.State, st.Stop = stopped, &s.Stop.Reason
@@ -101,6 +103,7 @@ func (st Status) Text(dir string) string {
 	}
 	p.say("")
 	p.say("Used %s.", usage(st.Usage))
+	p.pullRequest(s)
 	if st.State == interrupted {
 		p.say("The run was cut off, and nothing is lost.")
 		return p.String() + GoOn(s)

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+// Each kill leaves the remote one effect further on, with no word of it in the journal.
+func TestKillWhilePublishing(t *testing.T) {
+	t.Parallel()
+	w, hub := githubWorld(t, quick)
+	w.run(t, 0, "ralph", "run", "Work", "--yes")
+	for _, opened := range []bool{false, true} {
+		cmd, started := w.command("ralph", "run", "Work", "--pr"), make(chan struct{})
+		hub.Intercept(createPull, func(serve func()) int {
+			if <-started; opened {
+				serve()
+			}
+			_ = cmd.Process.Kill()
+			return 0
+		})
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		close(started)
+		if err := cmd.Wait(); err == nil || !strings.Contains(err.Error(), "killed") {
+			t.Fatalf("got %v, want it killed", err)
+		}
+		w.wantNoProcess(t)
+	}
+	for _, tear := range []bool{true, false} {
+		l := w.lockstep(t)
+		for l.next().Type != "published" {
+		}
+		l.kill()
+		if whole := strings.Join(w.journal(), ""); tear {
+			if err := os.Truncate(w.journalPath(), int64(len(whole)-20)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	mustMatch(t, w.run(t, 0, "ralph", "run"), `^Pull request: `+firstPull+`$`)
+	if onlyPull(t, hub); len(hub.Requests(createPull)) != 1 {
+		t.Errorf("got %q", hub.Requests(createPull))
+	}
+	w.wantCalls(t, "worker 1 1")
+}

@@ -1,0 +1,164 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/ralph/ralph/internal/forge"
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Describer words a finished run for its pull request, in as many bytes as there is room for.
+type Describer func(journal.Run, forge.Offer) (write func(room int) string, err error)
+
+// publishTries is how often a passing fault of GitHub's is tried, a second apart.
+const publishTries = 3
+
+// publish comes between a run's last step and its stop, and makes the stop say
+// what came of it. It goes by what GitHub has, so it is safe to repeat.
+func (r *Run) publish(ctx context.Context, s *loop.State, stop *loop.Stopped, record func(loop.Event) error) error {
+	if s.Request.PR == nil || !stop.Reason.Success() {
+		return nil
+	}
+	e := &loop.Published{Branch: s.Branch, Commit: s.Tip.Commit}
+	err := r.propose(ctx, s, stop.Reason == loop.Done, e)
+	for try := 1; try < publishTries && passing(err); try++ {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+			err = r.propose(ctx, s, stop.Reason == loop.Done, e)
+		}
+	}
+	if err != nil {
+		reason := reasonFor(err)
+		if reason == "" || ctx.Err() != nil {
+			return cmp.Or(ctx.Err(), fmt.Errorf("publish %s: %w", s.Branch, err))
+		}
+		e.Outcome = loop.PullFailed
+		if closed, ok := errors.AsType[*closedError](err); ok {
+			e.Outcome, e.Number, e.URL = loop.PullClosed, closed.pull.Number, closed.pull.URL
+		}
+		if fault, ok := errors.AsType[*forge.Error](err); ok {
+			e.Fault, e.Reset = string(fault.Kind), fault.Reset
+		}
+		stop.Reason, stop.Detail = reason, "the work is done, but not published: "+r.machine.Secrets.Hide(err.Error())
+	}
+	if err := record(e); err != nil {
+		return err
+	}
+	stop.PullRequest = s.PullURL()
+	return nil
+}
+
+// passing reports a fault that may be gone at the next try: a request that
+// got no answer, a push that GitHub has not seen yet, or a pull request that has just appeared.
+func passing(err error) bool {
+	fault, ok := errors.AsType[*forge.Error](err)
+	return ok && (fault.Kind == forge.Unreachable || fault.Status == http.StatusUnprocessableEntity)
+}
+
+// propose pushes the branch, and opens or updates its pull request. News says that a task has finished since the last time.
+func (r *Run) propose(ctx context.Context, s *loop.State, news bool, e *loop.Published) error {
+	if s.Unsigned != "" {
+		return personError{errors.New("its commits landed unsigned, and once pushed they would stay so; unlock your signing key")}
+	}
+	d, err := r.findDestination(ctx, s.Position)
+	if err != nil {
+		return err
+	}
+	if d.pull != nil {
+		e.Number, e.URL, e.Draft = d.pull.Number, d.pull.URL, d.pull.Draft
+	}
+	switch {
+	case d.pull != nil && d.pull.Merged():
+		e.Outcome = loop.PullMerged
+		return nil
+	case len(d.commits) == 0, s.Tip == s.Base && s.Branch != s.BaseBranch:
+		e.Outcome = loop.PullNeedless
+		return nil
+	}
+	pushed, err := r.push(ctx, s, d)
+	if err != nil {
+		return err
+	}
+	marker := forge.Marker{Run: s.Run, Base: d.base, Spec: s.Request.PR.Spec, Issue: s.Request.PR.Issue, Head: s.Tip.Commit}
+	var old forge.PullRequest
+	if d.pull != nil {
+		// A push can take long, so this is the time to read what people have written.
+		if old, err = d.hub.PullRequest(ctx, d.pull.Number); err != nil {
+			return err
+		}
+		was, _, err := d.hub.Own(ctx, old)
+		if err != nil {
+			return err
+		}
+		if was.Run == marker.Run {
+			marker.Spec, marker.Issue = cmp.Or(marker.Spec, was.Spec), cmp.Or(marker.Issue, was.Issue)
+		}
+		if e.Outcome = loop.PullUnchanged; pushed {
+			e.Outcome = loop.PullUpdated
+		}
+		// The journal may have been cleaned since, and would make a poorer body.
+		if was == marker && !news {
+			return nil
+		}
+	}
+	body, err := r.describe(ctx, s, d, marker, old.Body)
+	if err != nil || body == old.Body {
+		return err
+	}
+	if d.pull != nil {
+		e.Outcome = loop.PullUpdated
+		_, err = d.hub.SetBody(ctx, old.Number, body)
+		return err
+	}
+	pull, err := d.hub.CreateDraft(ctx, s.Branch, d.base, text.Unlinked(text.Line(cmp.Or(r.machine.Secrets.Hide(s.Plan.Title), s.Run), 200)), body)
+	e.Outcome, e.Number, e.URL, e.Draft = loop.PullOpened, pull.Number, pull.URL, pull.Draft
+	return err
+}
+
+// push sends the branch with the receipts that bear on it, and reports whether the remote's branch moved.
+func (r *Run) push(ctx context.Context, s *loop.State, d *destination) (bool, error) {
+	runs := []string{s.Run}
+	for _, c := range d.commits {
+		runs = append(runs, c.Run)
+	}
+	_, err := r.project.findState("", func(other *loop.State) bool {
+		if other.Review != nil && other.Request.From == s.Branch {
+			runs = append(runs, other.Run)
+		}
+		return false
+	})
+	commit := s.Tip.Commit
+	if err == nil && d.pushed.Commit != "" {
+		// People, or ralph land, may have built on it there.
+		var ahead bool
+		if ahead, err = r.project.Repo.Contains(ctx, d.pushed.Commit, commit); ahead {
+			commit = d.pushed.Commit
+		}
+	}
+	if err != nil {
+		return false, err
+	}
+	return commit != d.pushed.Commit, d.hub.Push(ctx, s.Branch, commit, runs)
+}
+
+// describe returns a body with ralph's part written afresh.
+func (r *Run) describe(ctx context.Context, s *loop.State, d *destination, marker forge.Marker, body string) (string, error) {
+	carried, err := r.carried(ctx, d, s.Position)
+	if err != nil {
+		return "", err
+	}
+	offer := forge.Offer{Marker: marker, Branch: s.Branch, Carried: carried, Listed: r.project.listsOwnKey(d.baseTip), Secrets: r.machine.Secrets}
+	write, err := r.project.Describe(r.Journal, offer)
+	if err != nil {
+		return "", err
+	}
+	return forge.Splice(body, marker, write), nil
+}
