@@ -132,6 +132,7 @@ func (w *Workspace) renew(ctx context.Context, folder *git.Folder, tree oid.Tree
 	}
 	var cloning errgroup.Group
 	cloning.Go(clone)
+	cloning.Go(func() error { return folder.RemovePlanted(ctx, tree) })
 	return cmp.Or(folder.Clean(ctx, keep, w.kind == Work), cloning.Wait())
 }
 
