@@ -204,7 +204,7 @@ func (s *session) failed(f fault) Result {
 	result := s.result(class)
 	result.Detail = cmp.Or(s.line(f.message, maxDetail), "failed without saying why")
 	if advice != "" {
-		result.Detail += "\n" + advice
+		result.Detail = strings.TrimSuffix(result.Detail, ".") + ".\n" + advice
 	}
 	if f.class == UsageLimit {
 		if result.ResetAt = f.resetAt; f.resetAt.IsZero() {

@@ -65,7 +65,12 @@ func (a *app) examine(ctx context.Context, o runner.Options, asJSON bool) error 
 	}
 	checkup := ui.Checkup{OK: true}
 	err = runner.Doctor(ctx, dir, a.env, o, func(d runner.Diagnosis) {
-		line := checkup.Add(ui.Diagnosis{Subject: d.Subject, Status: string(d.Status), Detail: d.Detail, Output: d.Output, Log: d.Log}, d.Status == runner.Problem)
+		found := ui.Diagnosis{Subject: d.Subject, Status: string(d.Status), Detail: d.Detail, Output: d.Output, Log: d.Log}
+		if d.Status == runner.Running {
+			fmt.Fprint(a.stderr, new(ui.Checkup).Add(found, false))
+			return
+		}
+		line := checkup.Add(found, d.Status == runner.Problem)
 		if !asJSON {
 			fmt.Fprint(a.stdout, line)
 		}

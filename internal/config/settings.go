@@ -18,7 +18,7 @@ type Settings struct {
 	Worker        string         `toml:"worker" json:"worker,omitempty" doc:"The agent that works, as agent[:model[:effort]]. Default: the first one installed."`
 	Reviewer      string         `toml:"reviewer" json:"reviewer,omitempty" doc:"The agent that reviews, or trio, or none. Default: another vendor's agent if one is installed, else the worker's strongest model."`
 	Fallback      string         `toml:"fallback" json:"-" doc:"The agent that takes over while another is at its usage limit or down."`
-	Setup         *string        `toml:"setup" json:"-" doc:"A command run in each workspace, and again when a lock file changes. Default: detected."`
+	Setup         *string        `toml:"setup" json:"-" doc:"A command run in each workspace, and again when a lock file changes. Default: detected; an empty one means none."`
 	Copy          []string       `toml:"copy" json:"-" doc:"Ignored files or folders that workspaces need. They are never committed."`
 	Protect       []string       `toml:"protect" json:"-" doc:"Globs of paths that a worker may not change."`
 	Tests         gate.TestsMode `toml:"tests" json:"-" doc:"What a change to existing tests needs: review, frozen or free. Default: review."`

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/prompt"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -20,6 +21,7 @@ type streak struct {
 	rethinks  int
 	silent    []string // the tier of each review since its last verdict
 	rounds    int      // failed completion reviews
+	tried     []prompt.Try
 
 	trees        []string // those that failed
 	outputs      []string // digests of how they did
@@ -87,6 +89,7 @@ func (e *Rejected) apply(s *State) {
 		offer = text.Digest(offer, t.answer.Evidence, t.answer.Sample, t.answer.CommitMessage) // these are mended in the answer
 	}
 	k.note(offer, failure)
+	k.tried = latest(append(k.tried, t.try(failure)), maxTried)
 	stalled := k.sameTrees >= maxSameTrees || k.sameFailures >= maxSameFailures
 	limit := s.Config.Limits.Attempts
 	switch {

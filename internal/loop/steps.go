@@ -70,6 +70,8 @@ type Work struct {
 	RedBase     []Failure
 	Failure     *Failure
 	Findings    []gate.Finding
+	Tried       []prompt.Try
+	Mended      []gate.Finding
 }
 
 // Commit runs the base's commit hooks on a snapshot. It ends in Committed.

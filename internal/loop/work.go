@@ -45,6 +45,7 @@ func (s *State) nextWork(t *Task) (Event, Step) {
 		Session: *session, Requirement: s.requirement(t), Tip: s.Tip, From: t.Snapshot, Proposed: t.answer.CommitMessage,
 		Setup: s.setup, Gates: s.gates(t, &candidate{evidence: s.evidence(t)}), Guidance: s.guidanceFor(t), Notes: s.notesFor(t), Handoff: t.handoff,
 		Failure: t.Feedback, Findings: gate.InState(t.Ledger.Findings, gate.Open),
+		Tried: t.streak.tried, Mended: latest(gate.InState(t.Ledger.Findings, gate.Fixed), maxMended),
 	}
 	if s.Review != nil {
 		work.Proposed = cmp.Or(work.Proposed, "Mend what the review found")
@@ -60,11 +61,22 @@ func (s *State) nextWork(t *Task) (Event, Step) {
 	return s.begin(t, work, Began{Of: Of{Step: t.session}, Attempt: attempt, Agent: session.Agent.String()})
 }
 
-// Notes are bounded, so that the last prompt of a long plan is no larger than the first.
+// What a worker hears of the past is bounded, so that the last prompt of a
+// long plan is no larger than the first.
 const (
-	maxNotes = 6
-	maxNote  = 1000
+	maxNotes  = 6
+	maxNote   = 1000
+	maxTried  = 4
+	maxMended = 10
 )
+
+func latest[T any](all []T, most int) []T { return slices.Clip(all[max(0, len(all)-most):]) }
+
+// try describes a failed attempt to later workers, who would otherwise try the same again.
+func (t *Task) try(f Failure) prompt.Try {
+	failure := strings.Join(append([]string{f.Reason}, text.Gist(f.Output, 1)...), ": ")
+	return prompt.Try{Attempt: t.Attempts, Summary: text.Line(t.answer.Summary, 300), Failure: text.Line(failure, 300)}
+}
 
 // notesFor returns the notes of the tasks that t names, then the latest others.
 func (s *State) notesFor(t *Task) []prompt.Note {

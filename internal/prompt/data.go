@@ -1,6 +1,9 @@
 package prompt
 
 import (
+	"cmp"
+	"fmt"
+
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/leads"
 	"github.com/ralph/ralph/internal/gate/proof"
@@ -12,6 +15,7 @@ type Worker struct {
 	TaskID string
 	gate.Requirement
 	Gates    []gate.Gate
+	Setup    string // the command that has run in the workspace
 	Reserved []string
 	Boxes    []string // those that need evidence
 	Guidance []string // from the user
@@ -27,6 +31,19 @@ type Worker struct {
 	Failure      *Failure
 	Findings     []gate.Finding // the open ones
 	SampleWanted bool           // one of them asks for a sample
+	Tried        []Try          // the latest attempts, oldest first
+	Mended       []gate.Finding // the latest findings that were fixed
+}
+
+// Try is an attempt that failed, in two lines.
+type Try struct {
+	Attempt int
+	Summary string // in its worker's words
+	Failure string
+}
+
+func (t Try) String() string {
+	return fmt.Sprintf("Attempt %d: %s\n  failed: %s", t.Attempt, cmp.Or(t.Summary, "(no summary)"), t.Failure)
 }
 
 // Note is what the worker of a finished task left for later ones.

@@ -24,6 +24,8 @@ const (
 	Warning Status = "warning"
 	Problem Status = "problem"
 	Skipped Status = "skipped"
+	// Running is no diagnosis. It comes before one that may take minutes.
+	Running Status = "running"
 )
 
 // Diagnosis is the state of one thing that a run needs. Where that is not

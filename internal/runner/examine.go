@@ -86,6 +86,7 @@ func (d *doctor) checks(ctx context.Context) {
 // check reports whether a check passes.
 func (d *doctor) check(ctx context.Context, g gate.Gate, step int) bool {
 	r, began := d.run, time.Now()
+	d.say("check", Running, "%s, on a clean checkout of the base", g.Name)
 	outcome, err := r.machine.Do(ctx, &loop.Began{Of: loop.Of{Step: step}, Action: loop.ActBaseline}, loop.Baseline{Gate: g, Rev: r.Start.Verified})
 	e, ran := outcome.(*loop.Baselined)
 	took := text.Duration(time.Since(began).Round(time.Second))

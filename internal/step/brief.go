@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/gate"
@@ -24,6 +25,7 @@ func (j *job) briefWorker(ctx context.Context, ws *workspace.Workspace, s loop.W
 	data := prompt.Worker{
 		TaskID: j.Task, Gates: s.Gates, Reserved: j.config.Reserved, Guidance: s.Guidance,
 		Notes: s.Notes, Attempt: j.Attempt, Handoff: s.Handoff, Findings: s.Findings, Boxes: s.Boxes,
+		Setup: s.Setup, Tried: s.Tried, Mended: s.Mended,
 		SampleWanted: slices.ContainsFunc(s.Findings, func(f gate.Finding) bool { return f.Title == gate.SampleTitle }),
 	}
 	if qa := j.config.QA; qa != nil && j.Start.Review == nil {
@@ -39,7 +41,7 @@ func (j *job) briefWorker(ctx context.Context, ws *workspace.Workspace, s loop.W
 	_, failure, err := j.prepare(ctx, ws, s.Tip.Commit, tree, s.Setup)
 	// Where the worker's own change broke the set-up, mending that is its next job.
 	if err == nil && failure != nil && tree == s.Tip.Tree && !j.Start.Request.AllowRed {
-		err = halt(loop.ToolUnavailable, failure, "%s; mend it, or set `setup` in ralph.toml", failure.Reason)
+		err = halt(loop.ToolUnavailable, failure, "%s", failure.Reason+setupAdvice)
 	}
 	if err != nil {
 		return nil, agent.Call{}, err
@@ -92,10 +94,18 @@ func (j *job) anchor(ctx context.Context, c *cell, s loop.Work, tree oid.Tree, d
 
 // requirement bounds the parts of a requirement for a prompt.
 func (c *cell) requirement(r gate.Requirement) (gate.Requirement, error) {
+	if onlyCriteria(r) {
+		r.Text = "" // the prompt numbers them
+	}
 	var problems [2]error
 	r.Spec, problems[0] = c.inline("spec.md", r.Spec)
 	r.Text, problems[1] = c.inline("task.md", r.Text)
 	return r, errors.Join(problems[:]...)
+}
+
+// onlyCriteria reports whether a task's text is its open boxes and nothing else.
+func onlyCriteria(r gate.Requirement) bool {
+	return len(r.Criteria) > 0 && strings.TrimSpace(r.Text) == "- [ ] "+strings.Join(r.Criteria, "\n- [ ] ")
 }
 
 // paths lists the first few changed paths, and counts the rest.

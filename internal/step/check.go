@@ -19,6 +19,9 @@ import (
 
 const setupGate = "setup"
 
+// setupAdvice names the empty value, since a set-up that is only left out is detected again.
+const setupAdvice = "; mend it, or set `setup` in ralph.toml to another command, or to \"\" for none"
+
 // prepare checks a tree out and sets it up, and returns the cell for running checks in it.
 func (j *job) prepare(ctx context.Context, ws *workspace.Workspace, head oid.Commit, tree oid.Tree, setup string) (*cell, *loop.Failure, error) {
 	c, err := j.cell(ws, agent.Footprint{})
@@ -132,7 +135,7 @@ var notFound = regexp.MustCompile(`(?m)^(?:\S*sh|\S+\.sh): (?:(?:line )?\d+: )?(
 // missing says why a check that fails on the base could not run at all, if that is so.
 func missing(g gate.Gate, f loop.Failure) string {
 	if f.Gate == setupGate {
-		return f.Reason + "; mend it, or set `setup` in ralph.toml"
+		return f.Reason + setupAdvice
 	}
 	if strings.Contains(f.Reason, "[sandbox]") {
 		return fmt.Sprintf("%s fails on the base: %s. If the failure is the task's to mend, pass --allow-red", g, f.Reason)
