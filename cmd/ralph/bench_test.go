@@ -157,11 +157,10 @@ func BenchmarkAgainstAShellLoop(b *testing.B) {
 	bare := shell("", "")
 	// The floor is that loop with the least sandbox around its commands, and commits that survive a power cut.
 	floor := shell("bwrap --unshare-user --unshare-pid --unshare-ipc --bind / / --dev /dev --proc /proc", "-c core.fsync=committed,reference")
-	took, cmd := newBench(b, benchPlan(tasks, nil), benchWork, benchCheck, 0).finish(1)
+	took, _ := newBench(b, benchPlan(tasks, nil), benchWork, benchCheck, 0).finish(1)
 	b.ReportMetric(float64(took)/float64(bare), "x-shell")
 	b.ReportMetric(float64(floor)/float64(bare), "floor-x-shell")
 	b.ReportMetric(millis(took)/tasks, "ms/task")
-	b.ReportMetric(millis(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())/tasks, "cpu-ms/task")
 	b.ReportMetric(millis(bare)/tasks, "shell-ms/task")
 }
 

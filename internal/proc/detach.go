@@ -54,8 +54,8 @@ func AsCopy() *Copy {
 	if os.Args[0] != detachedName {
 		return nil
 	}
-	syscall.CloseOnExec(linkFD)
-	return &Copy{link: os.NewFile(linkFD, "link")}
+	syscall.CloseOnExec(controlFD)
+	return &Copy{link: os.NewFile(controlFD, "link")}
 }
 
 // Leave gives up the terminal, sends both output streams to a new file at

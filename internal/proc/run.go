@@ -4,8 +4,6 @@ package proc
 
 import (
 	"context"
-	"encoding/gob"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -29,20 +27,16 @@ func Run(ctx context.Context, c Cmd) (Result, error) {
 		return Result{}, err
 	}
 	out := &outputs{started: time.Now(), failed: make(chan error, 2)}
-	tree, err := startSupervisor(c, path, out)
+	tree, err := startTree(c, path, out)
 	if err != nil {
 		return Result{}, fmt.Errorf("start %s: %w", c.Args[0], err)
 	}
-	defer tree.link.Close()
 
 	res, cause := watch(ctx, c, out, tree.ended)
 	_, _ = tree.link.Write([]byte{askToEnd}) // fails when it has ended already
 	<-tree.ended
 
-	var end ending
-	if gob.NewDecoder(tree.link).Decode(&end) != nil {
-		end.Code = exitCode(tree.cmd.ProcessState) // the supervisor was killed
-	}
+	end := tree.end
 	res.Code = end.Code
 	if cause == nil && len(out.failed) > 0 {
 		cause = <-out.failed
@@ -81,74 +75,6 @@ func after(d time.Duration) <-chan time.Time {
 		return nil
 	}
 	return time.After(d)
-}
-
-// supervised is ralph's end of a running supervisor.
-type supervised struct {
-	cmd   *exec.Cmd
-	link  *os.File
-	ended chan struct{}
-}
-
-func startSupervisor(c Cmd, path string, out *outputs) (*supervised, error) {
-	self, err := selfPath()
-	if err != nil {
-		return nil, err
-	}
-	link, theirs, err := socketPair()
-	if err != nil {
-		return nil, err
-	}
-	defer theirs.Close()
-
-	cmd := &exec.Cmd{
-		Path: self, Args: []string{supervisorName}, Env: []string{"GOMAXPROCS=1"}, // it starts faster so
-		Stdout: out.to(c.Stdout), ExtraFiles: append([]*os.File{theirs, c.Hold}, c.Extra...),
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-		WaitDelay:   grace, // for a pipe held by a process that escaped, as one can on macOS
-	}
-	// One writer for both streams gets one pipe, which keeps their order.
-	cmd.Stderr = cmd.Stdout
-	if !SameWriter(c.Stdout, c.Stderr) {
-		cmd.Stderr = out.to(c.Stderr)
-	}
-	var stdin io.WriteCloser
-	if c.Stdin != nil {
-		stdin, err = cmd.StdinPipe()
-	}
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return nil, errors.Join(err, link.Close())
-	}
-	if stdin != nil {
-		go func() {
-			_, _ = io.Copy(stdin, c.Stdin) // a process need not read its input
-			_ = stdin.Close()
-		}()
-	}
-	tree := &supervised{cmd: cmd, link: link, ended: make(chan struct{})}
-	go func() {
-		_ = cmd.Wait() // the outcome comes over the link
-		close(tree.ended)
-	}()
-	_ = theirs.Close() // so that the write below fails if the supervisor is gone
-	env := (&exec.Cmd{Env: append([]string{}, c.Env...), Dir: c.Dir}).Environ()
-	_ = gob.NewEncoder(link).Encode(order{Path: path, Args: c.Args, Dir: c.Dir, Env: env, Extra: len(c.Extra), Deaf: c.Deaf})
-	return tree, nil
-}
-
-func socketPair() (ours, theirs *os.File, err error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	syscall.CloseOnExec(fds[0])
-	syscall.CloseOnExec(fds[1])
-	return os.NewFile(uintptr(fds[0]), "link"), os.NewFile(uintptr(fds[1]), "link"), nil
 }
 
 // outputs takes turns between a process's two streams and notes when it last spoke.

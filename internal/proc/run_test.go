@@ -1,3 +1,5 @@
+//go:build unix
+
 package proc
 
 import (
@@ -64,6 +66,46 @@ func TestTimeouts(t *testing.T) {
 	c.Idle = 50 * time.Millisecond
 	if res, err := Run(t.Context(), c); err != nil || !res.Idle || res.TimedOut {
 		t.Errorf("a silent process: got %+v, %v", res, err)
+	}
+}
+
+// The supervisor that served one command serves the next, which must not be able to tell.
+func TestACommandInheritsNothingFromTheOneBefore(t *testing.T) {
+	if _, err := os.Stat("/proc/self"); err != nil {
+		t.Skip("it looks in /proc")
+	}
+	look := func(c Cmd) (parent, rest string) {
+		var out strings.Builder
+		c.Stdout = &out
+		if res, err := Run(t.Context(), c); err != nil || res.Code != 0 {
+			t.Fatalf("got %+v, %v", res, err)
+		}
+		parent, rest, _ = strings.Cut(out.String(), "\n")
+		return parent, rest
+	}
+	plain := shell("echo $PPID; pwd; ls /proc/$$/fd; grep -E '^Sig(Ign|Blk)' /proc/self/status")
+	first, want := look(plain)
+	other := plain
+	other.Deaf, other.Dir, other.Extra, other.Hold = true, t.TempDir(), []*os.File{os.Stdin}, os.Stdin
+	if _, got := look(other); got == want {
+		t.Fatalf("its settings had no effect: %s", got)
+	}
+	if parent, got := look(plain); parent != first || got != want {
+		t.Errorf("under %s it saw %q, and under %s %q", first, want, parent, got)
+	}
+}
+
+func TestAKilledSupervisorIsReplaced(t *testing.T) {
+	if res, err := Run(t.Context(), shell("kill -9 $PPID; exec sleep 1")); err != nil || res.Code != 137 {
+		t.Fatalf("while it served: got %+v, %v", res, err)
+	}
+	for range 2 {
+		if res, err := Run(t.Context(), shell("exit 5")); err != nil || res.Code != 5 {
+			t.Fatalf("got %+v, %v", res, err)
+		}
+		waiting := idle.supervisors[len(idle.supervisors)-1]
+		_ = waiting.cmd.Process.Kill()
+		<-waiting.ended
 	}
 }
 

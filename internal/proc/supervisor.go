@@ -3,131 +3,105 @@
 package proc
 
 import (
-	"bufio"
-	"encoding/gob"
 	"errors"
 	"os"
-	"os/signal"
-	"runtime"
+	"os/exec"
+	"sync"
 	"syscall"
-	"time"
 )
 
-// The supervisor is this program started again, between ralph and a command.
-// It adopts the command's orphans, and kills them all when the command ends
-// or when its link to ralph closes, which the kernel does however ralph dies.
-// Its name does not contain "ralph", so that `pkill -9 ralph` spares it.
-const supervisorName = "tree-supervisor"
-
-const (
-	linkFD   = 3
-	holdFD   = 4
-	extraFD  = 5
-	askToEnd = 'T'
-)
-
-type order struct {
-	Path, Dir string
-	Args, Env []string
-	Extra     int
-	Deaf      bool
+// supervisor is ralph's end of one. It serves one command after another, since
+// to start it takes longer than many a command, and it ends when ralph does.
+type supervisor struct {
+	cmd     *exec.Cmd
+	control *os.File
+	ended   chan struct{}
 }
 
-type ending struct {
-	Code  int
-	Error string
+var idle struct {
+	sync.Mutex
+	supervisors []*supervisor
 }
 
-// Taking over here makes every binary that links this package, tests
-// included, its own supervisor.
-func init() {
-	if len(os.Args) != 1 || os.Args[0] != supervisorName {
-		return
+// engage hands the files of a command to a supervisor that has none.
+func engage(files []*os.File) (*supervisor, error) {
+	fds := make([]int, len(files))
+	for i, f := range files {
+		fds[i] = int(f.Fd())
 	}
-	runtime.LockOSThread() // the command's death signal is tied to this thread
-	syscall.CloseOnExec(linkFD)
-	syscall.CloseOnExec(holdFD)
-	link := os.NewFile(linkFD, "link")
-	var end ending
-	code, err := supervise(bufio.NewReader(link))
-	if end.Code = code; err != nil {
-		end.Error = err.Error()
-	}
-	_ = gob.NewEncoder(link).Encode(end) // ralph may be gone
-	syscall.Exit(0)
-}
-
-func supervise(link *bufio.Reader) (int, error) {
-	var o order
-	if err := gob.NewDecoder(link).Decode(&o); err != nil {
-		return 0, err
-	}
-	if err := adoptOrphans(); err != nil {
-		return 0, err
-	}
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	files := []uintptr{0, 1, 2}
-	for fd := extraFD; fd < extraFD+o.Extra; fd++ {
-		syscall.CloseOnExec(fd)
-		files = append(files, uintptr(fd))
-	}
-	if o.Deaf {
-		signal.Ignore(syscall.SIGTERM) // which the command inherits
-	}
-	pid, err := syscall.ForkExec(o.Path, o.Args, &syscall.ProcAttr{
-		Dir: o.Dir, Env: o.Env, Files: files, Sys: ownSession(syscall.SIGKILL),
-	})
-	if err != nil {
-		return 0, err
-	}
-	signal.Notify(signals, syscall.SIGTERM)
-	kill := func() { _ = syscall.Kill(-pid, syscall.SIGKILL) }
-	go func() {
-		<-signals
-		kill()
-	}()
-	go func() {
-		if _, err := link.ReadByte(); err == nil {
-			_ = syscall.Kill(-pid, syscall.SIGTERM)
-			time.AfterFunc(grace, kill)
-			_, _ = link.ReadByte()
-		}
-		kill()
-	}()
-
-	code := await(pid)
-	kill()
-	sweep()
-	return code, nil
-}
-
-// await reaps orphans until pid has ended.
-func await(pid int) int {
 	for {
-		var status syscall.WaitStatus
-		ended, err := syscall.Wait4(-1, &status, 0, nil)
-		if ended == pid || errors.Is(err, syscall.ECHILD) {
-			return statusCode(status)
+		s, waited := takeIdle()
+		if !waited {
+			var err error
+			if s, err = startSupervisor(); err != nil {
+				return nil, err
+			}
+		}
+		err := syscall.Sendmsg(int(s.control.Fd()), []byte{0}, syscall.UnixRights(fds...), nil, 0)
+		if err == nil {
+			return s, nil
+		}
+		if s.dismiss(); !waited { // one that waited may have been killed meanwhile
+			return nil, err
 		}
 	}
 }
 
-// sweep kills children until none is left. Each death may bring new orphans.
-// It gives up on a process that it may not signal, such as one run by sudo.
-func sweep() {
-	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); {
-		ended, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
-		if errors.Is(err, syscall.ECHILD) {
-			return
-		}
-		if ended > 0 {
-			continue
-		}
-		for _, pid := range children() {
-			_ = syscall.Kill(-pid, syscall.SIGKILL) // its group, if it leads one
-			_ = syscall.Kill(pid, syscall.SIGKILL)
-		}
-		time.Sleep(time.Millisecond)
+func takeIdle() (s *supervisor, ok bool) {
+	idle.Lock()
+	defer idle.Unlock()
+	if n := len(idle.supervisors); n > 0 {
+		s, idle.supervisors = idle.supervisors[n-1], idle.supervisors[:n-1]
 	}
+	return s, s != nil
+}
+
+// release keeps the supervisor for another command.
+func (s *supervisor) release() {
+	idle.Lock()
+	defer idle.Unlock()
+	idle.supervisors = append(idle.supervisors, s)
+}
+
+// dismiss ends the supervisor, and returns its exit code.
+func (s *supervisor) dismiss() int {
+	_ = s.control.Close()
+	<-s.ended
+	return exitCode(s.cmd.ProcessState)
+}
+
+func startSupervisor() (*supervisor, error) {
+	self, err := selfPath()
+	if err != nil {
+		return nil, err
+	}
+	control, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	s := &supervisor{control: control, ended: make(chan struct{}), cmd: &exec.Cmd{
+		Path: self, Args: []string{supervisorName}, Dir: "/", Env: []string{"GOMAXPROCS=1"}, // it starts faster so
+		ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}}
+	if err := s.cmd.Start(); err != nil {
+		return nil, errors.Join(err, control.Close())
+	}
+	go func() {
+		_ = s.cmd.Wait() // dismiss reads the exit code
+		close(s.ended)
+	}()
+	return s, nil
+}
+
+func socketPair() (ours, theirs *os.File, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	syscall.CloseOnExec(fds[0])
+	syscall.CloseOnExec(fds[1])
+	return os.NewFile(uintptr(fds[0]), "control"), os.NewFile(uintptr(fds[1]), "control"), nil
 }

@@ -1,0 +1,176 @@
+//go:build unix
+
+package proc
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// The supervisor is this program started again, between ralph and a command.
+// It adopts the command's orphans, and kills them all when the command ends
+// or when its link to ralph closes, which the kernel does however ralph dies.
+// Its name does not contain "ralph", so that `pkill -9 ralph` spares it.
+const supervisorName = "tree-supervisor"
+
+// The supervisor's descriptor 3 brings the files of one command after another:
+// these, then the command's own from its input on.
+const (
+	linkFile = iota
+	reportFile
+	holdFile
+	stdinFile
+
+	controlFD = 3
+	mostFiles = 16
+	askToEnd  = 'T'
+)
+
+type order struct {
+	Path, Dir string
+	Args, Env []string
+	Deaf      bool
+}
+
+type ending struct {
+	Code  int
+	Error string
+	// Spent says that the supervisor is unfit for another command.
+	Spent bool
+}
+
+// Taking over here makes every binary that links this package, tests
+// included, its own supervisor.
+func init() {
+	if len(os.Args) != 1 || os.Args[0] != supervisorName {
+		return
+	}
+	runtime.LockOSThread() // a command's death signal is tied to this thread
+	syscall.CloseOnExec(controlFD)
+	for fds := receive(); len(fds) > stdinFile; fds = receive() {
+		link, report := os.NewFile(uintptr(fds[linkFile]), "link"), os.NewFile(uintptr(fds[reportFile]), "report")
+		end, err := supervise(link, fds[stdinFile:])
+		if err != nil {
+			end.Error = err.Error()
+		}
+		for _, fd := range fds[holdFile:] {
+			_ = syscall.Close(fd)
+		}
+		_ = gob.NewEncoder(report).Encode(end) // ralph may be gone
+		closeAll([]*os.File{link, report})
+	}
+	syscall.Exit(0)
+}
+
+// receive returns the files of the next command, or none when ralph has ended.
+func receive() []int {
+	rights := make([]byte, syscall.CmsgSpace(4*mostFiles))
+	for {
+		_, size, _, _, err := syscall.Recvmsg(controlFD, make([]byte, 1), rights, 0)
+		if errors.Is(err, syscall.EINTR) {
+			continue
+		}
+		messages, _ := syscall.ParseSocketControlMessage(rights[:size])
+		if len(messages) == 0 {
+			return nil
+		}
+		fds, _ := syscall.ParseUnixRights(&messages[0])
+		for _, fd := range fds {
+			syscall.CloseOnExec(fd)
+		}
+		return fds
+	}
+}
+
+func supervise(from io.Reader, fds []int) (ending, error) {
+	var o order
+	link := bufio.NewReader(from)
+	if err := cmp.Or(gob.NewDecoder(link).Decode(&o), adoptOrphans()); err != nil {
+		return ending{}, err
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer signal.Stop(signals)
+	if o.Deaf {
+		signal.Ignore(syscall.SIGTERM) // which the command inherits
+	}
+	files := make([]uintptr, len(fds))
+	for i, fd := range fds {
+		files[i] = uintptr(fd)
+	}
+	pid, err := syscall.ForkExec(o.Path, o.Args, &syscall.ProcAttr{
+		Dir: o.Dir, Env: o.Env, Files: files, Sys: ownSession(syscall.SIGKILL),
+	})
+	signal.Notify(signals, syscall.SIGTERM)
+	if err != nil {
+		return ending{}, err
+	}
+
+	asked, unlinked, exited := make(chan struct{}), make(chan struct{}), make(chan int)
+	go func() {
+		if _, err := link.ReadByte(); err == nil {
+			close(asked)
+			_, _ = link.ReadByte()
+		}
+		close(unlinked)
+	}()
+	go func() { exited <- await(pid) }()
+	kill := func() { _ = syscall.Kill(-pid, syscall.SIGKILL) }
+	var overdue <-chan time.Time
+	for asked, unlinked := asked, unlinked; ; {
+		select {
+		case <-asked:
+			_ = syscall.Kill(-pid, syscall.SIGTERM)
+			asked, overdue = nil, time.After(grace)
+		case <-overdue:
+			kill()
+		case <-signals:
+			kill()
+		case <-unlinked:
+			kill()
+			unlinked = nil
+		case code := <-exited:
+			kill()
+			return ending{Code: code, Spent: !sweep()}, nil
+		}
+	}
+}
+
+// await reaps orphans until pid has ended.
+func await(pid int) int {
+	for {
+		var status syscall.WaitStatus
+		ended, err := syscall.Wait4(-1, &status, 0, nil)
+		if ended == pid || errors.Is(err, syscall.ECHILD) {
+			return statusCode(status)
+		}
+	}
+}
+
+// sweep kills children until none is left. Each death may bring new orphans.
+// It gives up on a process that it may not signal, such as one run by sudo.
+func sweep() (done bool) {
+	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); {
+		ended, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+		if errors.Is(err, syscall.ECHILD) {
+			return true
+		}
+		if ended > 0 {
+			continue
+		}
+		for _, pid := range children() {
+			_ = syscall.Kill(-pid, syscall.SIGKILL) // its group, if it leads one
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+		time.Sleep(time.Millisecond)
+	}
+	return false
+}

@@ -1,0 +1,117 @@
+//go:build unix
+
+package proc
+
+import (
+	"cmp"
+	"encoding/gob"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// tree is ralph's end of a command that runs under a supervisor.
+type tree struct {
+	link *os.File // takes the order, and then a request to end
+	// ended closes when no process is left and their output has been read.
+	ended chan struct{}
+	end   ending
+}
+
+// pipes holds both ends of a command's pipes, and the first error in making them.
+type pipes struct {
+	ours, theirs []*os.File
+	err          error
+}
+
+// add makes a pipe that the supervisor's side reads or else writes, and returns the other end.
+func (p *pipes) add(theyRead bool) *os.File {
+	ours, theirs, err := os.Pipe()
+	if theyRead {
+		ours, theirs = theirs, ours
+	}
+	p.ours, p.theirs, p.err = append(p.ours, ours), append(p.theirs, theirs), cmp.Or(p.err, err)
+	return ours
+}
+
+func closeAll(files []*os.File) {
+	for _, f := range files {
+		_ = f.Close()
+	}
+}
+
+func startTree(c Cmd, path string, out *outputs) (*tree, error) {
+	dir, err := filepath.Abs(c.Dir)
+	if err != nil {
+		return nil, err
+	}
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, err
+	}
+	defer null.Close()
+	var p pipes
+	link, report := p.add(true), p.add(false)
+	files := []*os.File{linkFile: p.theirs[0], reportFile: p.theirs[1], holdFile: cmp.Or(c.Hold, null), stdinFile: null}
+	var stdin *os.File
+	if c.Stdin != nil {
+		stdin = p.add(true)
+		files[stdinFile] = p.theirs[2]
+	}
+	streams := map[*os.File]io.Writer{}
+	for i, w := range []io.Writer{c.Stdout, c.Stderr} {
+		// One writer for both streams gets one pipe, which keeps their order.
+		if i == 0 || !SameWriter(c.Stdout, c.Stderr) {
+			streams[p.add(false)] = out.to(w)
+		}
+		files = append(files, p.theirs[len(p.theirs)-1])
+	}
+	var s *supervisor
+	if p.err == nil {
+		s, p.err = engage(append(files, c.Extra...))
+	}
+	if closeAll(p.theirs); p.err != nil {
+		closeAll(p.ours)
+		return nil, p.err
+	}
+
+	if stdin != nil {
+		go func() {
+			_, _ = io.Copy(stdin, c.Stdin) // a process need not read its input
+			_ = stdin.Close()
+		}()
+	}
+	var reading sync.WaitGroup
+	for from, to := range streams {
+		reading.Go(func() { _, _ = io.Copy(to, from) }) // outputs reports what cannot be written
+	}
+	t := &tree{link: link, ended: make(chan struct{})}
+	go func() {
+		t.end = outcome(s, report)
+		// A process that escaped, as one can on macOS, may hold a pipe for ever.
+		late := time.AfterFunc(grace, func() { closeAll(p.ours) })
+		reading.Wait()
+		late.Stop()
+		closeAll(p.ours)
+		close(t.ended)
+	}()
+	env := (&exec.Cmd{Env: append([]string{}, c.Env...), Dir: c.Dir}).Environ()
+	_ = gob.NewEncoder(link).Encode(order{Path: path, Args: c.Args, Dir: dir, Env: env, Deaf: c.Deaf}) // outcome sees a supervisor that is gone
+	return t, nil
+}
+
+// outcome waits for a supervisor's report, and has no more use for it then.
+func outcome(s *supervisor, report io.Reader) (end ending) {
+	switch {
+	case gob.NewDecoder(report).Decode(&end) != nil:
+		end.Code = s.dismiss() // it was killed
+	case end.Spent:
+		s.dismiss()
+	default:
+		s.release()
+	}
+	return end
+}
