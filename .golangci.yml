@@ -54,7 +54,7 @@ linters:
           deny:
             - { pkg: os/exec, desc: start processes through internal/proc }
         runner:
-          files: ["**/internal/runner/**", "!$test"]
+          files: ["**/internal/runner/**", "**/internal/land/**", "!$test"]
           deny:
             - { pkg: github.com/ralph/ralph/internal/cli, desc: imports point one way }
         step:

@@ -30,6 +30,8 @@ type app struct {
 	env            []string
 	// parsed says that cobra has accepted the command line.
 	parsed bool
+	// last, if set, prints a verdict line, which follows even the complaint about an error.
+	last func()
 }
 
 // errNoPass ends a command that has said why it did not succeed.
@@ -52,6 +54,9 @@ func Main() int {
 	}
 	ctx := onSignal()
 	err := a.root().ExecuteContext(ctx)
+	if a.last != nil {
+		defer a.last()
+	}
 	if interrupt, ok := errors.AsType[signalError](context.Cause(ctx)); ok && err != nil {
 		return 128 + int(interrupt.signal)
 	}
@@ -121,6 +126,7 @@ func (a *app) root() *cobra.Command {
 		a.doctor(),
 		a.guard(),
 		a.init(),
+		a.land(),
 		a.log(),
 		a.pause(),
 		a.notify(),

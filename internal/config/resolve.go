@@ -40,7 +40,7 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 			Mode: cmp.Or(s.Sandbox.Mode, SandboxAuto), Env: s.Sandbox.Env,
 			Writable: f.allAbs(s.Sandbox.Writable), Readable: f.allAbs(s.Sandbox.Readable), Sockets: f.allAbs(s.Sandbox.Sockets),
 		},
-		Reserved: []string{FileName, SignersFile, PromptsDir, ChecklistsDir},
+		Reserved: OwnPaths(),
 	}
 	for _, path := range s.Copy {
 		c.Copy = append(c.Copy, filepath.ToSlash(filepath.Clean(path)))
@@ -63,6 +63,9 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 	}
 	return c, nil
 }
+
+// OwnPaths lists what a repository holds for ralph, which no worker may change.
+func OwnPaths() []string { return []string{FileName, SignersFile, PromptsDir, ChecklistsDir} }
 
 // reserve keeps workers from changing path, if it lies in the repository.
 func (c *Config) reserve(root, path string) {

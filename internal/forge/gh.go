@@ -38,16 +38,22 @@ type output struct {
 }
 
 func (c *Client) gh(ctx context.Context, stdin io.Reader, args ...string) (output, error) {
-	var out bytes.Buffer
+	var stdout bytes.Buffer
+	out, err := c.ghInto(ctx, &stdout, stdin, args...)
+	out.stdout = stdout.Bytes()
+	return out, err
+}
+
+func (c *Client) ghInto(ctx context.Context, stdout io.Writer, stdin io.Reader, args ...string) (output, error) {
 	complaint := text.NewTail(2000)
 	res, err := proc.Run(ctx, proc.Cmd{
 		Args: append([]string{"gh"}, args...), Dir: c.repo.Root, Env: slices.Concat(c.env, plainGH),
-		Stdin: stdin, Stdout: &out, Stderr: complaint, Timeout: timeout,
+		Stdin: stdin, Stdout: stdout, Stderr: complaint, Timeout: timeout,
 	})
 	if err == nil && res.TimedOut {
 		err = errorf(Unreachable, "gh gave no answer in %s; check the network, and try again", text.Duration(timeout))
 	}
-	return output{code: res.Code, stdout: out.Bytes(), complaint: text.Line(complaint.String(), 400)}, err
+	return output{code: res.Code, complaint: text.Line(complaint.String(), 400)}, err
 }
 
 // reply is GitHub's answer to one request.

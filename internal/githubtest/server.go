@@ -55,7 +55,10 @@ type Server struct {
 	lastID     int64
 	clock      time.Time
 	requests   []string
+	protection Protection
 	faults
+	ci
+	reviewing
 }
 
 // New starts a fake with an empty repository, which lasts as long as the test.
@@ -70,6 +73,9 @@ func New(t testing.TB) *Server {
 	s.accountRoutes()
 	s.issueRoutes()
 	s.pullRoutes()
+	s.checkRoutes()
+	s.reviewRoutes()
+	s.mergeRoutes()
 	s.handle("POST /graphql", s.graphQL)
 	s.handle("/", func(r *request) reply { return s.unknown(r.Method + " " + r.URL.String()) })
 	web := httptest.NewServer(s.mux)

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -41,7 +42,7 @@ func (m Mend) plan() *plan.Plan {
 	}
 	for i := range p.Tasks {
 		t := &p.Tasks[i]
-		t.ID, t.Spec, t.Status = strconv.Itoa(i+1), spec, plan.Todo
+		t.ID, t.Spec, t.Status = strconv.Itoa(i+1), spec, cmp.Or(t.Status, plan.Todo)
 	}
 	return p
 }
@@ -62,20 +63,24 @@ func (p *Project) sources(r loop.Request) config.Sources {
 
 // PrepareMend readies a mend, and spends nothing. The user's checkout gives
 // the config, and is otherwise of no concern. Close the run after use.
-func (p *Project) PrepareMend(ctx context.Context, settings config.Settings, m Mend) (*Run, error) {
+func (p *Project) PrepareMend(ctx context.Context, m Mend) (*Run, error) {
 	m.Request.From = m.BaseRef
 	start := &loop.Started{Run: m.Run, Pull: m.Pull, Request: m.Request, Plan: m.plan(), Position: loop.Position{BaseBranch: m.BaseRef}}
 	r := &Run{project: p, Start: start, Journal: journal.At(p.Repo.CommonDir, m.Run)}
-	if err := r.prepareMend(ctx, settings, m); err != nil {
+	if err := r.prepareMend(ctx, m); err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *Run) prepareMend(ctx context.Context, settings config.Settings, m Mend) error {
+func (r *Run) prepareMend(ctx context.Context, m Mend) error {
 	p, start := r.project, r.Start
-	// Its tasks are no plan of anyone's, so there is no whole to review.
+	settings, err := config.Load(p.sources(start.Request))
+	if err != nil {
+		return Usage(err)
+	}
+	// Its tasks are no plan of anyone's, so there is no whole to review. QA stays.
 	settings.Plan.Review, settings.Completion.Review = "none", "none"
 	if err := r.locate(ctx, false); err != nil {
 		return err

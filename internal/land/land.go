@@ -1,0 +1,206 @@
+// Package land owns `ralph land`: it takes ralph's own pull requests from open
+// to merged. For each it observes the facts, decides on one step by a pure
+// function, and takes it. Every change to the code is an ordinary run.
+package land
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/forge"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/receipt"
+	"github.com/ralph/ralph/internal/runner"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// Options is a call of `ralph land`.
+type Options struct {
+	// Number is the one pull request to tend, or 0 for all.
+	Number int
+	Remote string
+	// Request holds the flags that it shares with a run.
+	Request loop.Request
+	// DryRun changes nothing, here or on GitHub.
+	DryRun bool
+	// Retry forgets the budgets and the failures of Number, and Released says that a person has released it.
+	Retry, Released bool
+
+	// Out takes a line for each thing that happens.
+	Out io.Writer
+	// Confirm is asked before the first action, and returns ErrDeclined for a no.
+	Confirm func(context.Context) error
+	// Drive shows a run and drives it to its stop.
+	Drive func(context.Context, *runner.Run) error
+}
+
+// ErrDeclined is the user's no.
+var ErrDeclined = errors.New("nothing was started")
+
+// call is one call at work.
+type call struct {
+	Options
+	project   *runner.Project
+	repo      *git.Repo
+	hub       *forge.Client
+	settings  config.Settings
+	config    config.Land
+	secrets   text.Secrets
+	store     store
+	confirmed bool
+	report    Report
+}
+
+// Tend takes each of ralph's pull requests as far as it can go now. The report
+// is whole even with an error, which is bad usage, an interrupt or ralph's own failure.
+func Tend(ctx context.Context, p *runner.Project, o Options) (Report, error) {
+	c := &call{Options: o, project: p, repo: p.Repo, secrets: text.FindSecrets(p.Env), report: Report{Pulls: []Outcome{}}}
+	err := c.run(ctx)
+	if err != nil {
+		var o Outcome
+		o.Verdict, o.Reason, err = explain(err)
+		c.report.add(o)
+	}
+	if c.report.Verdict == "" {
+		c.report.add(Outcome{Verdict: NoWork, Reason: "no pull request of ralph's is open"})
+	}
+	return c.report, err
+}
+
+// Failed returns the report of a call that could not begin.
+func Failed(err error) Report {
+	r := Report{Pulls: []Outcome{}}
+	verdict, reason, _ := explain(err)
+	r.add(Outcome{Verdict: verdict, Reason: reason})
+	return r
+}
+
+func usagef(format string, args ...any) error { return runner.Usage(fmt.Errorf(format, args...)) }
+
+// explain returns the verdict that an error stands for, and the error again unless it is a clean stop.
+func explain(err error) (Verdict, string, error) {
+	_, ofGitHub := errors.AsType[*forge.Error](err)
+	_, ofGit := errors.AsType[*git.Error](err)
+	_, refused := errors.AsType[*runner.RefusalError](err)
+	_, usage := errors.AsType[*runner.UsageError](err)
+	switch {
+	case errors.Is(err, context.Canceled):
+		return Blocked, "it was interrupted; the same command goes on from here", err
+	case usage:
+		return NeedsHuman, err.Error(), err
+	case forge.Is(err, forge.NoRemote), forge.Is(err, forge.NotGitHub):
+		return NeedsHuman, err.Error(), runner.Usage(err)
+	case forge.Is(err, forge.NoGH), forge.Is(err, forge.LoggedOut), forge.Is(err, forge.NotFound):
+		return NeedsHuman, err.Error(), nil
+	case forge.Is(err, forge.Moved):
+		return Resolving, "its head moved meanwhile, so nothing was pushed or merged; the next call goes on from the new one", nil
+	case ofGitHub, refused, ofGit && !disk.Full(err), errors.Is(err, ErrDeclined):
+		return Blocked, err.Error(), nil
+	}
+	return Blocked, err.Error(), err
+}
+
+func (c *call) run(ctx context.Context) (err error) {
+	if c.settings, err = c.project.Settings(&c.Request, c.DryRun); err != nil {
+		return err
+	}
+	if c.config, err = c.settings.Land.Resolve(); err != nil {
+		return runner.Usage(err)
+	}
+	if c.hub, err = forge.Open(ctx, c.repo, c.project.Env, c.Remote); err != nil {
+		return err
+	}
+	root := filepath.Join(journal.Root(c.repo.CommonDir), "land")
+	c.store = store{dir: filepath.Join(root, strings.ToLower(filepath.Join(c.hub.Host, c.hub.Owner, c.hub.Name)))}
+	if !c.DryRun {
+		if err := os.MkdirAll(root, 0o700); err != nil {
+			return err
+		}
+		lock, err := disk.Lock(filepath.Join(root, "lock"), false)
+		if errors.Is(err, disk.ErrLocked) {
+			c.report.add(Outcome{Verdict: NoWork, Reason: "another `ralph land` is at work in this repository"})
+			return nil
+		} else if err != nil {
+			return err
+		}
+		defer lock.Close()
+	}
+	pulls, err := c.candidates(ctx)
+	if err != nil {
+		return err
+	}
+	return c.tendAll(ctx, pulls)
+}
+
+// candidates returns the open pull requests, and those that were open when ralph last saw them.
+func (c *call) candidates(ctx context.Context) (pulls []forge.PullRequest, err error) {
+	numbers := []int{c.Number}
+	if c.Number == 0 {
+		if pulls, err = c.hub.OpenPullRequests(ctx); err != nil {
+			return nil, err
+		}
+		if numbers, err = c.store.unfinished(); err != nil {
+			return nil, err
+		}
+	}
+	for _, number := range numbers {
+		if slices.ContainsFunc(pulls, func(p forge.PullRequest) bool { return p.Number == number }) {
+			continue
+		}
+		switch pull, err := c.hub.PullRequest(ctx, number); {
+		case err == nil:
+			pulls = append(pulls, pull)
+		case !forge.Is(err, forge.NotFound):
+			return nil, err
+		case c.Number != 0:
+			return nil, usagef("%s has no pull request #%d", c.hub.FullName(), number)
+		}
+	}
+	slices.SortFunc(pulls, func(a, b forge.PullRequest) int { return cmp.Compare(a.Number, b.Number) })
+	return pulls, nil
+}
+
+// tendAll goes on after a pull request's own trouble, and ends at any that the others would meet too.
+func (c *call) tendAll(ctx context.Context, pulls []forge.PullRequest) error {
+	fetched := c.DryRun
+	var failure error
+	for _, pull := range pulls {
+		marker, own, err := c.hub.Own(ctx, pull)
+		if err == nil && !own && c.Number != 0 {
+			return usagef("%s is not ralph's own: that takes the marker that `ralph run --pr` puts in the body, an author with write access, and a branch in this repository", pull.URL)
+		} else if err == nil && !own {
+			continue
+		}
+		if err == nil && !fetched {
+			_ = c.repo.BreakLocks("refs/" + baseRef("")) // git names one that stays
+			_, err = receipt.Fetch(ctx, c.repo, c.hub.Remote)
+			fetched = err == nil
+		}
+		t, s := &tender{call: c, pull: pull}, step{}
+		if err == nil {
+			s, err = t.tend(ctx, marker)
+		}
+		if err != nil {
+			var unclean error
+			s.verdict, s.reason, unclean = explain(err)
+			failure = cmp.Or(failure, unclean)
+		}
+		t.say("%s: %s", s.verdict, s.reason)
+		c.report.add(Outcome{Number: pull.Number, URL: pull.URL, Verdict: s.verdict, Reason: s.reason})
+		if ctx.Err() != nil || errors.Is(err, ErrDeclined) || forge.Is(err, forge.RateLimited) || forge.Is(err, forge.LoggedOut) {
+			break
+		}
+	}
+	return failure
+}

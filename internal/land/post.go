@@ -1,0 +1,86 @@
+package land
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/forge"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// commentMark starts the last line of ralph's comments. A key follows, by which each is posted once.
+const commentMark = "<!-- ralph:land v=1 "
+
+func posted(comments []forge.Comment, key string) bool {
+	return slices.ContainsFunc(comments, func(c forge.Comment) bool { return strings.Contains(c.Body, "\n"+commentMark+key+" -->") })
+}
+
+func (t *tender) askKey() string { return "ask=" + string(t.pull.Head.Commit) }
+
+// comment adds to the pull request's conversation, unless the key is there already.
+func (t *tender) comment(ctx context.Context, key, body string) error {
+	comments, err := t.comments(ctx)
+	if err != nil || posted(comments, key) {
+		return err
+	}
+	_, err = t.hub.AddComment(ctx, t.pull.Number, body+"\n\n"+commentMark+key+" -->")
+	return err
+}
+
+// callPerson says on the pull request what it needs, since nobody may be reading cron's output.
+func (t *tender) callPerson(ctx context.Context, reason string) error {
+	// In a block, commands can be copied, and an agent's words mention nobody.
+	body := "**ralph:** this needs a person.\n" + text.MarkdownBlock(wrap(t.secrets.Hide(text.Line(reason, maxReason)), 100), "text", "")
+	return t.comment(ctx, "needs="+text.Digest(t.pull.Head.Commit, reason)[:12], strings.TrimSpace(body))
+}
+
+// wrap breaks a line between words, as GitHub does not within a block.
+func wrap(line string, width int) string {
+	var b strings.Builder
+	length := 0
+	for word := range strings.FieldsSeq(line) {
+		switch {
+		case length == 0:
+		case length+len(word) >= width:
+			b.WriteByte('\n')
+			length = 0
+		default:
+			b.WriteByte(' ')
+		}
+		b.WriteString(word)
+		length += len(word) + 1
+	}
+	return b.String()
+}
+
+// post adds the replies that their threads lack. It resolves a thread that was
+// fixed, and a bot's that was answered, unless more has been said in it since.
+func (t *tender) post(ctx context.Context, replies []reply) error {
+	if len(replies) == 0 {
+		return nil
+	}
+	threads, err := t.threads(ctx)
+	if err != nil {
+		return err
+	}
+	for _, r := range replies {
+		at := slices.IndexFunc(threads, func(th thread) bool { return th.ID == r.Thread })
+		if at < 0 {
+			continue // it was deleted
+		}
+		th := threads[at]
+		if !slices.Contains(th.replied, r.To) {
+			if err := t.hub.Reply(ctx, r.Thread, r.text()); err != nil {
+				return err
+			}
+			t.say("%s: %s", r.Outcome, th.Comments[0].URL)
+		}
+		if !th.Resolved && th.last.ID == r.To && (r.Outcome == fixed || r.Outcome == noChange && r.Bot) {
+			if err := t.hub.Resolve(ctx, r.Thread); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
