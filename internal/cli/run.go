@@ -139,20 +139,8 @@ func (a *app) drive(ctx context.Context, p *runner.Project, o runner.Options, d 
 			return err
 		}
 	}
-	if r.Spends || o.DryRun {
-		fmt.Fprint(people, ui.Summary(r.Preview, r.Gaps))
-	}
-	fmt.Fprint(people, ui.Notes(r.Notes))
-	if o.DryRun {
-		a.emit(d, r.Start)
-		fmt.Fprintln(people, "This was a dry run: nothing was started.")
-		return nil
-	}
-	if r.Spends {
-		if err := a.confirm(ctx, d, o); err != nil {
-			return err
-		}
-		fmt.Fprintln(people)
+	if started, err := a.brief(ctx, r, d, o); !started {
+		return err
 	}
 	state, err := a.conduct(ctx, p, r, view, d)
 	if err != nil {

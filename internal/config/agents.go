@@ -60,6 +60,9 @@ func (c *Config) resolveWorkers(s Settings, f Facts) error {
 	if s.Worker == "" && len(f.Available) > 0 {
 		s.Worker = f.Available[0]
 	}
+	if s.Worker == "" && f.Planning {
+		s.Worker = s.Plan.Planner
+	}
 	if s.Worker == "" && !f.NoWorker {
 		return ErrNoAgent
 	}
@@ -174,11 +177,11 @@ func (c *Config) resolveWholeReviews(s Settings, f Facts) error {
 		return &gate.Gate{Kind: gate.Review, Name: name, Agent: spec, Checklist: name}, nil
 	}
 	var lastTier agent.Spec
-	if len(c.Tiers) > 0 && len(f.Plan.Tasks) >= 2 {
+	if len(c.Tiers) > 0 && (len(f.Plan.Tasks) >= 2 || f.Pilot) {
 		lastTier = c.Tiers[len(c.Tiers)-1].Agent
 	}
 	var problems [2]error
-	c.PlanReview, problems[0] = whole(gate.PlanReview, s.Plan.Review, agent.Spec{})
+	c.PlanReview, problems[0] = whole(gate.PlanReview, s.Plan.Review, c.planReviewer(f))
 	c.Completion, problems[1] = whole(gate.CompletionReview, s.Completion.Review, lastTier)
 	return errors.Join(problems[:]...)
 }

@@ -18,6 +18,9 @@ type Config struct {
 	// Stronger takes over a task after EscalateAfter failed attempts.
 	Stronger      agent.Spec `json:"stronger,omitzero"`
 	EscalateAfter int        `json:"escalate_after,omitempty"`
+	// Planner writes at most PlanRounds drafts. Both are set only for a planning.
+	Planner    agent.Spec `json:"planner,omitzero"`
+	PlanRounds int        `json:"plan_rounds,omitempty"`
 	// Workers holds the agents that the plan's tasks name, by those names.
 	Workers map[string]agent.Spec `json:"workers,omitempty"`
 
@@ -86,6 +89,7 @@ func (c *Config) Agents() []Use {
 			uses = append(uses, Use{Agent: spec, Role: role})
 		}
 	}
+	add(c.Planner, agent.Planner)
 	add(c.Worker, agent.Worker)
 	for _, name := range sortedKeys(c.Workers) {
 		add(c.Workers[name], agent.Worker)

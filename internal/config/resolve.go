@@ -22,6 +22,8 @@ type Facts struct {
 	Detected Detected
 	// NoWorker says that only reviewers will be started.
 	NoWorker bool
+	// Planning says that the work is to write a plan, and Pilot that it is the pilot's.
+	Planning, Pilot bool
 	// Untested says that the run's base has no check to detect.
 	Untested bool
 	// Available lists the built-in agents that can be used, the preferred one first.
@@ -56,6 +58,9 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 		if err := resolve(s, f); err != nil {
 			return nil, err
 		}
+	}
+	if f.Planning {
+		return c.forPlanning(s, f)
 	}
 	if f.NoWorker {
 		// The worker has had its say in the choice of a reviewer, which is so the same with and without one.

@@ -38,6 +38,7 @@ type Settings struct {
 	Limits     LimitsTable     `toml:"limits" json:"limits,omitzero"`
 	Sandbox    Sandbox         `toml:"sandbox" json:"-"`
 	Notify     Notify          `toml:"notify" json:"-"`
+	Pilot      PilotTable      `toml:"pilot" json:"-"`
 	Land       LandTable       `toml:"land" json:"-"`
 
 	Agent map[string]agent.Custom `toml:"agent" json:"-" doc:"Any program as an agent."`
@@ -79,7 +80,9 @@ type GraphTable struct {
 
 // PlanTable is the [plan] table.
 type PlanTable struct {
-	Review string `toml:"review" doc:"The agent that reviews a plan before any work. Default: none."`
+	Review  string `toml:"review" doc:"The agent that reviews a plan before any work, or none. Default: the last tier's in ralph plan and ralph pilot, else none."`
+	Planner string `toml:"planner" doc:"The agent that writes plans, in ralph plan and ralph pilot. Default: the worker."`
+	Rounds  *int   `toml:"rounds" doc:"How many drafts may fail before the plan is rejected. Default: 4."`
 }
 
 // CompletionTable is the [completion] table.

@@ -33,6 +33,7 @@ func (s Settings) Validate() error {
 		between("attempts", s.Limits.Attempts, 1, 1000),
 		between("tokens", s.Limits.Tokens, 1, math.MaxInt),
 		between("escalate.after", s.Escalate.After, 1, 1000),
+		between("plan.rounds", s.Plan.Rounds, 1, 100),
 		s.Land.validate(),
 	}
 	problem := func(format string, args ...any) { problems = append(problems, fmt.Errorf(format, args...)) }

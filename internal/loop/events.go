@@ -72,6 +72,8 @@ type Started struct {
 	Review *Reviewing `json:"review,omitempty"`
 	// Pull, if set, is the number of the pull request that `ralph land` mends by this run.
 	Pull int `json:"pull,omitempty"`
+	// Planning, if set, says that the run's work is to write a plan.
+	Planning *Planning `json:"planning,omitempty"`
 	// Record says that progress is written back into the plan.
 	Record bool `json:"record,omitempty"`
 	// DecisionsOnly says that only accepted tasks land, and no agent starts.
@@ -107,6 +109,7 @@ type Request struct {
 	From     string          `json:"from,omitempty"`
 	Dirty    string          `json:"dirty,omitempty"`
 	AllowRed bool            `json:"allow_red,omitempty"`
+	Pilot    *Piloted        `json:"pilot,omitempty"`
 	PR       *Proposal       `json:"pr,omitempty"`
 	Remote   string          `json:"remote,omitempty"`
 }

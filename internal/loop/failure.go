@@ -138,6 +138,8 @@ func (s *State) Allows(d *Decided, live bool) error {
 		return fmt.Errorf("task %s is done already", t.ID)
 	case t.Status == plan.Working && live:
 		return fmt.Errorf("task %s is being worked on; stop the run first, with `ralph stop`", t.ID)
+	case s.Planning != nil:
+		return s.allowsInPlanning(d)
 	case d.Decision == Retry && t.planned.Status == plan.NeedsHuman && t.Snapshot == nil:
 		return fmt.Errorf("the plan leaves task %s to a person; when it is done, run `ralph accept %[1]s --reason TEXT`", t.ID)
 	case d.Decision == Accept && t.Snapshot == nil && t.Status.Open() && !s.Own(t):
@@ -154,6 +156,10 @@ func (t *Task) reopen() {
 
 func (e *Decided) apply(s *State) {
 	t := s.byID[e.Task]
+	if s.Planning != nil && e.Decision == Retry {
+		s.decidePlanning(t, e)
+		return
+	}
 	t.reopen()
 	if e.Decision == Skip {
 		s.release(t, plan.Skipped, e.Reason)

@@ -139,6 +139,8 @@ func (e *Judged) apply(s *State) {
 	case e.Verdict == gate.NeedsHuman:
 		t.parkAs(plan.NeedsHuman, e.Reason)
 		t.asked = e.Reason != gate.TestsUnanswered
+	case s.Planning != nil:
+		s.sendBack(t, "the plan review has "+e.Reason)
 	case t == s.planReview:
 		t.parkAs(plan.Blocked, "the plan review has "+e.Reason)
 	case e.Rethink && t.streak.rethinks > 1:

@@ -61,6 +61,8 @@ func (s *State) nextFor(t *Task) (Event, Step) {
 		return t.park, nil
 	case t.failure != nil:
 		return s.nextAfterFailure(t)
+	case s.drafts(t):
+		return s.nextDraft(t)
 	case c == nil:
 		return s.nextWork(t)
 	case t.outdated():

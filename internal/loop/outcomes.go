@@ -78,6 +78,8 @@ type Worked struct {
 	Answer   gate.WorkerAnswer `json:"answer,omitzero"`
 	Snapshot Snapshot          `json:"snapshot"`
 	Log      string            `json:"log,omitempty"`
+	// Draft is what a planner wrote. It has no snapshot.
+	Draft *Drafted `json:"draft,omitempty"`
 	// Failure is what the snapshot could not take as the worker left it.
 	Failure *Failure `json:"failure,omitempty"`
 	// Alarm is something that a person must look at before work goes on.

@@ -87,6 +87,9 @@ func (s *State) applies(t *Task) bool {
 	case s.manual:
 		return s.Review == nil && s.Verified.Tree != s.Tip.Tree && t.approvedFor != s.subject(t)
 	case s.planReview:
+		if s.Planning != nil {
+			return t.Status != plan.Done
+		}
 		reviewed := !slices.ContainsFunc(s.Plan.Specs, func(spec plan.Spec) bool { return !spec.PlanReviewed })
 		return s.Config.PlanReview != nil && t.approvedFor != s.subject(t) && (!reviewed || len(s.Plan.Specs) == 0) &&
 			slices.ContainsFunc(s.Tasks, func(t *Task) bool { return t.Status.Open() })
@@ -96,6 +99,9 @@ func (s *State) applies(t *Task) bool {
 
 // subject identifies what one of the run's own tasks would judge now.
 func (s *State) subject(t *Task) string {
+	if s.Planning != nil {
+		return s.asRun().digestPlan()
+	}
 	if t == s.planReview {
 		return s.planDigest
 	}

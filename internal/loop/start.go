@@ -37,11 +37,12 @@ func (e *Started) apply(s *State) {
 		s.Changes = append(s.Changes, "the agents, the gates or the attempts allowed have changed")
 	}
 	s.adoptTasks(&before, regate)
-	s.planDigest = text.Digest(e.Config.PlanReview, s.allSpecs(), s.outline(true))
+	s.planDigest = s.digestPlan()
 	if s.newQA(before.Config) {
 		s.completion.approvedFor = ""
 	}
 	s.adoptOwnTasks(regate)
+	s.startPlanning(before.Planning)
 	s.order = s.pickingOrder()
 }
 
@@ -243,6 +244,9 @@ func (s *State) requirement(t *Task) gate.Requirement {
 	case t == s.manual && s.Pull != 0:
 		r.Text = "No gate has judged the pull request as it is now, since a person pushed to it or its base was merged into it. " +
 			"The change must be correct and break nothing. It need not implement all of the spec."
+	case s.Planning != nil:
+		run := s.asRun()
+		r.Spec, r.Text = run.allSpecs(), run.outline(true)
 	case t == s.manual:
 		r.Text = "A person made these commits on the branch by hand. They must be correct and break nothing. " +
 			"They need not implement any part of the spec."

@@ -32,6 +32,9 @@ type State struct {
 	// Now is the time of the latest event that is not a person's.
 	Now time.Time
 
+	// Drafting is for a planning.
+	Drafting Drafting
+
 	// The run's own tasks, which are not in the plan.
 	planReview, manual, completion *Task
 

@@ -79,7 +79,7 @@ func (s *State) stop() *Stopped {
 	case len(s.Plan.Unplanned()) > 0 && s.Pull == 0:
 		spec := s.Plan.Unplanned()[0]
 		return stop(NeedsTasks, fmt.Sprintf("%s has no tasks; add them to %s", spec.Title, s.Plan.Path))
-	case s.news:
+	case s.news, s.Planning != nil:
 		return stop(Done, "")
 	}
 	return stop(NoWork, "")

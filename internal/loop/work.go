@@ -102,6 +102,10 @@ func (t *Task) note() prompt.Note {
 
 func (e *Worked) apply(s *State) {
 	t := s.byID[e.Task]
+	if s.Planning != nil {
+		s.drafted(t, e)
+		return
+	}
 	unchanged := e.Snapshot.Rev.Tree == e.Snapshot.Parent.Tree || t.Snapshot != nil && e.Snapshot.Rev.Tree == t.Snapshot.Rev.Tree
 	snapshot := e.Snapshot
 	t.session, t.Snapshot, t.worker, t.answer.Status = 0, &snapshot, e.Call, ""

@@ -90,8 +90,8 @@ func (n *Notifier) Event(r journal.Record, s *loop.State) {
 			n.waiting(r.Time, e, s)
 		}
 	case *loop.Stopped:
-		// A run that found nothing to do, as from cron, is no news.
-		if !n.wants(config.OnStop) || e.Reason == loop.NoWork {
+		// A run that found nothing to do, as from cron, is no news. Nor is a plan that the pilot goes on with.
+		if !n.wants(config.OnStop) || e.Reason == loop.NoWork || e.Reason == loop.Done && s.Planning != nil && s.Request.Pilot != nil {
 			n.tellBlocked(s)
 			return
 		}

@@ -60,8 +60,10 @@ func (s Set) Validate() error {
 			_, err = s.Reviewer(Reviewer{})
 		case QATemplate:
 			_, err = s.QA(QA{})
+		case PlannerTemplate:
+			_, err = s.Planner(Planner{})
 		default:
-			err = fmt.Errorf("%s.md replaces no prompt; the prompts are %s.md, %s.md and %s.md", name, WorkerTemplate, ReviewerTemplate, QATemplate)
+			err = fmt.Errorf("%s.md replaces no prompt; the prompts are planner.md, %s.md, %s.md and %s.md", name, WorkerTemplate, ReviewerTemplate, QATemplate)
 		}
 		if err != nil {
 			return err

@@ -29,7 +29,11 @@ func (r *Run) inspectCheckout(ctx context.Context, facts *config.Facts) (err err
 	if r.status, err = repo.Status(ctx); err != nil {
 		return err
 	}
-	if path := start.Plan.Path; filepath.IsLocal(path) && !start.Plan.Lone {
+	if start.Request.Pilot != nil {
+		if start.Record, err = r.recordsForPilot(); err != nil {
+			return err
+		}
+	} else if path := start.Plan.Path; filepath.IsLocal(path) && !start.Plan.Lone {
 		tracked, err := repo.List(ctx, start.Tip.Tree, path)
 		if err != nil {
 			return err

@@ -49,7 +49,7 @@ func (p *Project) Decide(ctx context.Context, run journal.Run, d *loop.Decided, 
 	if r.current, err = p.Repo.CurrentBranch(ctx); err != nil {
 		return nil, err
 	}
-	if state.Review == nil { // a review's acceptance is of the tree that was reviewed
+	if state.Review == nil && state.Planning == nil { // a review's acceptance is of the tree that was reviewed
 		if err := r.relocate(ctx, state); err != nil {
 			return nil, err
 		}

@@ -51,7 +51,7 @@ func (p *Project) flowSource(ctx context.Context, r loop.Request, env config.Flo
 	}
 	user, _ := p.Repo.Identity(ctx) // a run asks for one later
 	return plan.FlowSource{
-		Dir: p.inRepo(r.File), Specs: r.Specs, Actor: cmp.Or(proc.Getenv(p.Env, "FLOW_ACTOR"), user.Email),
+		Dir: p.planPath(r), Specs: r.Specs, Actor: cmp.Or(proc.Getenv(p.Env, "FLOW_ACTOR"), user.Email),
 		StateDir: p.abs(cmp.Or(proc.Getenv(p.Env, "FLOW_STATE_DIR"), filepath.Join(p.Repo.CommonDir, "flow-state"))),
 	}
 }

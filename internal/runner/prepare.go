@@ -152,7 +152,7 @@ func (r *Run) prepare(ctx context.Context, o Options) (err error) {
 	if err := r.locate(ctx, o.DryRun); err != nil {
 		return err
 	}
-	facts := config.Facts{Sources: sources, Plan: start.Plan, Available: agent.Installed(p.Env)}
+	facts := config.Facts{Sources: sources, Plan: start.Plan, Available: agent.Installed(p.Env), Pilot: start.Request.Pilot != nil}
 	if err := r.inspectCheckout(ctx, &facts); err != nil {
 		return err
 	}
@@ -277,6 +277,7 @@ func (r *Run) configure(ctx context.Context, settings config.Settings, facts con
 	}
 	r.Preview = replay.State
 	r.Preview.Apply(time.Now(), r.Start)
+	r.adoptPlanReview()
 	r.Spends = r.Preview.HasWork()
 	if r.merged && r.hasOpenTasks() {
 		r.note("the work so far is in %s", r.Start.BaseBranch)

@@ -176,6 +176,10 @@ func (s *steering) notRunning() error {
 // HowToResume says, as a clause, what starts a run again.
 func (p *Project) HowToResume(s *loop.State) string {
 	switch runs, _ := p.Runs(); {
+	case s.Planning != nil:
+		return fmt.Sprintf("`%s` resumes it", s.Planning.Command)
+	case s.Request.Pilot != nil:
+		return "`ralph pilot` resumes it"
 	case s.Review != nil && s.Review.Fix:
 		return fmt.Sprintf("`%s --fix` resumes it", s.Review.Command)
 	case s.Review != nil:

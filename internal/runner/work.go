@@ -27,6 +27,8 @@ func (p *Project) request(ctx context.Context, o Options) (loop.Request, error) 
 	switch work := o.Work; {
 	case o.Resume != "":
 		return p.namedRequest(ctx, o)
+	case r.Pilot != nil:
+		return r, nil
 	case work == nil:
 		return p.defaultRequest(ctx, r)
 	case *work == "-":
@@ -65,7 +67,7 @@ func (p *Project) defaultRequest(ctx context.Context, flags loop.Request) (loop.
 	// resume returns the request of the latest run that belongs here and matches.
 	resume := func(match func(*loop.State) bool) (loop.Request, bool) {
 		s, _ := p.findState("", func(s *loop.State) bool { // runs that cannot be listed fail later, by name
-			return belongsOn(s, branch) && s.Review == nil && s.Pull == 0 && (s.Request.File == "" || p.exists(p.inRepo(s.Request.File))) && match(s)
+			return belongsOn(s, branch) && s.Review == nil && s.Pull == 0 && s.Planning == nil && s.Request.Pilot == nil && (s.Request.File == "" || p.exists(p.inRepo(s.Request.File))) && match(s)
 		})
 		if s == nil {
 			return flags, false
@@ -209,7 +211,7 @@ func (p *Project) readPlan(r loop.Request, flow plan.FlowSource) (pl *plan.Plan,
 	case isFlow(r):
 		pl, err = plan.ReadFlow(flow)
 	default:
-		pl, err = plan.Read(p.inRepo(r.File))
+		pl, err = plan.Read(p.planPath(r))
 	}
 	if err != nil {
 		return nil, p.badPlan(err)

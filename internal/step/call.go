@@ -43,7 +43,7 @@ func (m *Machine) agentCell(ws *workspace.Workspace, spec agent.Spec, role agent
 		c.policy = admit(c.policy, text.Command(g.Graph...))
 	}
 	// A custom program may need scratch files to review. If it edits the code, it has no verdict.
-	if role == agent.Reviewer && (len(spec.Command) == 0 || spec.ACP) {
+	if (role == agent.Reviewer || role == agent.Planner) && (len(spec.Command) == 0 || spec.ACP) {
 		c.policy.Pinned = append(c.policy.Pinned, ws.Dir)
 		c.policy.Writable = slices.DeleteFunc(c.policy.Writable, func(path string) bool { return path == ws.Dir })
 		c.policy.Readable = append(c.policy.Readable, ws.Dir)

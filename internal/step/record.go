@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -48,6 +49,9 @@ func (j *job) record(ctx context.Context, s loop.Record) (loop.Outcome, error) {
 
 // progressFiles returns the files of the plan that the progress changes.
 func (j *job) progressFiles(s loop.Record) (map[string][]byte, error) {
+	if pilot := j.Start.Request.Pilot; pilot != nil && len(pilot.Files) > 0 {
+		return j.pilotFiles(s)
+	}
 	p, read := j.Start.Plan, j.Repo.Files(s.Tip.Tree)
 	files, err := plan.WriteBack(p, read, s.Progress)
 	if err != nil {
@@ -87,7 +91,7 @@ func (j *job) withFiles(ctx context.Context, tree oid.Tree, files map[string][]b
 	}
 	var edits []git.Entry
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		edit := git.Entry{Path: name, Mode: modes[name]}
+		edit := git.Entry{Path: name, Mode: cmp.Or(modes[name], "100644")}
 		if edit.Hash, err = j.Repo.WriteBlob(ctx, files[name]); err != nil {
 			return "", err
 		}

@@ -92,6 +92,8 @@ func (j *job) do(ctx context.Context, step loop.Step) (loop.Outcome, error) {
 		return j.baseline(ctx, s)
 	case loop.Work:
 		return j.work(ctx, s)
+	case loop.Draft:
+		return j.draft(ctx, s)
 	case loop.Commit:
 		return j.commit(ctx, s)
 	case loop.Judge:

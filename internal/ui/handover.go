@@ -23,6 +23,9 @@ func Handover(s *loop.State, dir string) string {
 	if s.Review != nil {
 		return NewReview(s, dir).Text()
 	}
+	if s.Planning != nil {
+		return planningHandover(s, dir)
+	}
 	var p page
 	p.list("Proof of work", proofs(s, dir))
 	p.list("Needs you", attention(s, dir))
@@ -237,6 +240,8 @@ func outcome(s *loop.State) string {
 	landed := s.Tip.Commit != s.Base.Commit
 	progress := tally(s)
 	switch reason := s.Stop.Reason; {
+	case s.Planning != nil:
+		return progress
 	case reason == loop.NoWork && landed:
 		return "all is finished already, on " + s.Branch
 	case reason == loop.NoWork && slices.ContainsFunc(s.Tasks, func(t *loop.Task) bool { return t.Status == plan.Skipped }):
@@ -267,6 +272,9 @@ func outcome(s *loop.State) string {
 
 // tally counts the tasks by status: "2 of 3 tasks are done, 1 blocked".
 func tally(s *loop.State) string {
+	if s.Planning != nil {
+		return planningOutcome(s)
+	}
 	count := map[plan.Status]int{}
 	for _, t := range s.Tasks {
 		count[t.Status]++
@@ -289,6 +297,8 @@ func decisions(s *loop.State, t *loop.Task) []command {
 	retry := command{"ralph retry " + id + " --note TEXT", "try again, with your advice or answer"}
 	accept, skip := command{"ralph accept " + id + " --reason TEXT", "take it as it is, on the record"}, command{"ralph skip " + id, "drop it"}
 	switch {
+	case s.Planning != nil:
+		return planningNext(s)
 	case s.Own(t):
 		return []command{retry, accept}
 	case t.Snapshot != nil:
@@ -301,9 +311,15 @@ func decisions(s *loop.State, t *loop.Task) []command {
 }
 
 func next(s *loop.State) []command {
+	if s.Planning != nil {
+		return planningNext(s)
+	}
 	var commands []command
 	if at := slices.IndexFunc(s.All(), stuck); at >= 0 {
 		commands = decisions(s, s.All()[at])
+	}
+	if s.Request.Pilot != nil {
+		return append(commands, command{again(s), "go on"})
 	}
 	if s.Pull != 0 {
 		return append(commands, command{again(s), "go on with the pull request"})

@@ -27,7 +27,7 @@ type told struct {
 func tell(event loop.Event, s *loop.State) told {
 	switch e := event.(type) {
 	case *loop.Picked:
-		if s.Plan.Lone && !loop.ReservedID(e.Task) {
+		if s.Planning != nil || s.Plan.Lone && !loop.ReservedID(e.Task) {
 			return told{}
 		}
 		return told{task: e.Task, line: e.Title}
@@ -36,6 +36,9 @@ func tell(event loop.Event, s *loop.State) told {
 	case *loop.Baselined:
 		return tellBaseline(e)
 	case *loop.Worked:
+		if s.Planning != nil {
+			return tellDrafted(e)
+		}
 		return tellWorked(e)
 	case *loop.Committed:
 		return tellFailure(e.Task, e.Failure)
@@ -58,6 +61,9 @@ func tell(event loop.Event, s *loop.State) told {
 	case *loop.Moved:
 		return told{line: fmt.Sprintf("%s was moved to %s by someone else; going on from there", s.Branch, oid.Short(e.Tip.Commit))}
 	case *loop.Parked:
+		if s.Planning != nil {
+			return told{} // the handover follows at once
+		}
 		return told{task: e.Task, line: statusWord(e.Status) + ": " + e.Reason}
 	case *loop.Decided:
 		return told{task: e.Task, line: strings.TrimSuffix(fmt.Sprintf("%s, says %s: %s", e.Decision, e.By, e.Reason), ": ")}

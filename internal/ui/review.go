@@ -210,6 +210,10 @@ func again(s *loop.State) string {
 	switch {
 	case s.Pull != 0:
 		return "ralph land"
+	case s.Planning != nil:
+		return s.Planning.Command
+	case s.Request.Pilot != nil:
+		return text.Command("ralph", "pilot", s.Request.Pilot.Spec)
 	case s.Review == nil:
 		return "ralph run"
 	case s.Review.Fix:

@@ -95,6 +95,8 @@ func (st Status) Text(dir string) string {
 	p.row("State", st.State)
 	if s.Review != nil {
 		p.row("Review", fmt.Sprintf("%s since %s at %s", s.Request.From, st.Base, oid.Short(st.BaseCommit)))
+	} else if s.Planning != nil {
+		p.row("Plan", s.Planning.Out)
 	} else {
 		st.listTasks(&p)
 	}

@@ -22,9 +22,24 @@ func (p *page) row(label string, values ...string) {
 // Summary is what a run is about to do, shown before it spends anything.
 func Summary(s *loop.State, gaps []string) string {
 	var p page
-	c := s.Config
 	p.row("Run", s.Run)
 	p.row("Changed", s.Changes...)
+	if s.Planning != nil {
+		p.planningRows(s)
+	} else {
+		p.runRows(s)
+	}
+	p.row("Paid by", accounts(s)...)
+	if len(gaps) > 0 {
+		p.row("Sandbox", fmt.Sprintf("%s, which does not stop %s", s.Confinement, strings.Join(gaps, "; ")))
+	} else {
+		p.row("Sandbox", s.Confinement)
+	}
+	return p.String()
+}
+
+func (p *page) runRows(s *loop.State) {
+	c := s.Config
 	p.row("Work", work(s))
 	p.row("Branch", branch(s))
 	if works(s) {
@@ -43,17 +58,10 @@ func Summary(s *loop.State, gaps []string) string {
 	p.row("Limits", limits(s))
 	workers, reviewers := s.MostSessions()
 	p.row("Sessions", fmt.Sprintf("at most %d: %d of workers and %d of reviewers, not counting those that give no answer", workers+reviewers, workers, reviewers))
-	p.row("Paid by", accounts(s)...)
-	if len(gaps) > 0 {
-		p.row("Sandbox", fmt.Sprintf("%s, which does not stop %s", s.Confinement, strings.Join(gaps, "; ")))
-	} else {
-		p.row("Sandbox", s.Confinement)
-	}
-	return p.String()
 }
 
 // works reports whether the run may start a worker.
-func works(s *loop.State) bool { return s.Review == nil || s.Review.Fix }
+func works(s *loop.State) bool { return s.Planning == nil && (s.Review == nil || s.Review.Fix) }
 
 // Notes is what the user should know besides.
 func Notes(notes []string) string {
@@ -105,9 +113,9 @@ func gates(s *loop.State) []string {
 		}
 		lines = append(lines, line)
 	}
-	switch {
-	case slices.ContainsFunc(s.Tasks, func(t *loop.Task) bool { return len(t.Checks) > 0 }):
-		lines = append(lines, "the checks that tasks name")
+	switch own := taskChecks(s); {
+	case len(own) > 0:
+		lines = append(lines, "the checks that tasks name: "+text.List(own, mostListed))
 	case len(c.Checks) == 0 && c.Detect:
 		lines = append(lines, "no check was detected; any that a change brings will run")
 	case len(c.Checks) == 0:
@@ -130,6 +138,19 @@ func gates(s *loop.State) []string {
 		lines = append(lines, "no reviewer")
 	}
 	return lines
+}
+
+// taskChecks lists the commands in the plan, which a planner may have written.
+func taskChecks(s *loop.State) (checks []string) {
+	seen := map[string]bool{}
+	for _, t := range s.Tasks {
+		for _, run := range t.Checks {
+			if !seen[run] {
+				seen[run], checks = true, append(checks, "`"+text.Line(run, 200)+"`")
+			}
+		}
+	}
+	return checks
 }
 
 func limits(s *loop.State) string {

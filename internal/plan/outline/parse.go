@@ -60,7 +60,7 @@ var (
 	// lookalikes keeps every offset: each replacement is as long as its original.
 	lookalikes  = strings.NewReplacer("\r\n", " \n", "\r", "\n", "\u00a0", "  ", "\u202f", "   ")
 	typedBullet = regexp.MustCompile(`(?m)^[ \t]*([•◦▪–—]) +\[`)
-	frontMatter = regexp.MustCompile(`\A--- *\n[\w-]+:.*\n(?:(?:[\w-]+:|[ \t]|- [^\[]).*\n|\n)*?--- *\n`)
+	frontMatter = regexp.MustCompile(`\A\s*--- *\n(?:# .*\n)*[\w-]+:.*\n(?:(?:[\w-]+:|[ \t]|# |- [^\[]).*\n|\n)*?--- *\n`)
 )
 
 // normalise gives a copy of src, of the same length, in which the line ends,

@@ -1,0 +1,44 @@
+package config
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/ralph/ralph/internal/agent"
+)
+
+// PilotTable is the [pilot] table.
+type PilotTable struct {
+	Label string `toml:"label" doc:"The label that marks a GitHub issue as ready, or none to take no issues. Default: ralph:ready."`
+}
+
+// ReadyLabel returns the label of ready issues, or "" when issues are not taken.
+func (t PilotTable) ReadyLabel() string {
+	if t.Label == none {
+		return ""
+	}
+	return cmp.Or(strings.TrimSpace(t.Label), "ralph:ready")
+}
+
+// planReviewer is who reviews a plan when the settings are silent.
+func (c *Config) planReviewer(f Facts) agent.Spec {
+	if len(c.Tiers) == 0 || !f.Planning && !f.Pilot {
+		return agent.Spec{}
+	}
+	return c.Tiers[len(c.Tiers)-1].Agent
+}
+
+// forPlanning returns the part of a run's config that governs its planning.
+func (c *Config) forPlanning(s Settings, f Facts) (*Config, error) {
+	planner, err := f.spec(s, "plan.planner", s.Plan.Planner)
+	if err != nil {
+		return nil, err
+	}
+	if planner.Name == "" {
+		planner = c.Worker
+	}
+	return &Config{
+		Planner: planner, PlanRounds: orElse(s.Plan.Rounds, 4), PlanReview: c.PlanReview, Fallback: c.Fallback, Rules: c.Rules, Checks: c.Checks,
+		Reserved: c.Reserved, Jobs: 1, Limits: c.Limits, Sandbox: c.Sandbox, Prompts: c.Prompts, Notify: c.Notify,
+	}, nil
+}

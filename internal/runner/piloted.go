@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/loop"
+)
+
+// Unattended refuses to go on inside an agent loop and, for a dry run, keeps
+// what is fetched from now on out of the repository.
+func (p *Project) Unattended(dryRun bool) error { return p.begin(&loop.Request{}, dryRun) }
+
+// planPath returns the absolute path of a request's plan.
+func (p *Project) planPath(r loop.Request) string {
+	if r.Pilot != nil {
+		return filepath.Join(r.Pilot.Dir, r.File)
+	}
+	return p.inRepo(r.File)
+}
+
+// recordsForPilot reports whether the pilot's plan can go onto the branch. Once
+// the spec has changed in the base under landed work, that would conflict.
+func (r *Run) recordsForPilot() (bool, error) {
+	head, err := r.head()
+	repo := r.project.Repo
+	for path := range r.Start.Request.Pilot.Files {
+		if repo.BlobHash(head.Tree, path) != repo.BlobHash(r.Start.Base.Tree, path) {
+			r.note("progress is not written into %s, since it has changed in %s", path, r.Start.BaseBranch)
+			return false, err
+		}
+	}
+	return true, err
+}
+
+// Retry gives those tasks of a stopped run that match a new start, with a note for their agents.
+func Retry(ctx context.Context, run journal.Run, by, note string, match func(*loop.State, *loop.Task) bool) error {
+	unlock, err := run.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	w, err := run.Open()
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	for _, t := range slices.DeleteFunc(w.State.All(), func(t *loop.Task) bool { return !match(w.State, t) }) {
+		d := &loop.Decided{Task: t.ID, Decision: loop.Retry, By: by, Reason: note}
+		if w.State.Allows(d, false) != nil {
+			continue
+		}
+		if _, err := w.Append(time.Now(), d); err != nil {
+			return err
+		}
+	}
+	return nil
+}

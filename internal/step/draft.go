@@ -1,0 +1,158 @@
+package step
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/rules"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/prompt"
+	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/workspace"
+)
+
+// maxFaults bounds what a planner is told to mend at once.
+const maxFaults = 20
+
+// draft runs a planner in a throw-away checkout, unless its answer is in hand.
+func (j *job) draft(ctx context.Context, s loop.Draft) (loop.Outcome, error) {
+	var m memo
+	if data, _ := os.ReadFile(j.memoPath()); json.Unmarshal(data, &m) == nil && m.Worked != nil {
+		return m.Worked, nil
+	}
+	ws, err := j.Pool.Acquire(workspace.Review)
+	if err != nil {
+		return nil, err
+	}
+	defer ws.Release()
+	c, call, err := j.agentCell(ws, s.Agent, agent.Planner)
+	if err != nil {
+		return nil, err
+	}
+	if call.Prompt, err = j.briefPlanner(c, s); err != nil {
+		return nil, err
+	}
+	if err := c.Checkout(ctx, s.Tip.Commit, s.Tip.Tree); err != nil {
+		return nil, err
+	}
+	call.Schema = gate.PlannerSchema
+	r, err := j.call(ctx, c, s.Session, call, "draft")
+	if err != nil && (ctx.Err() == nil || r.Log == "") {
+		return nil, err
+	}
+	e := &loop.Worked{Call: r.Call, Log: r.Log, Alarm: r.Alarm}
+	if r.Call.Class == agent.Answered {
+		e.Answer, e.Draft = j.readDraft(r.Message, s.Decisions)
+	}
+	return e, j.keep(memo{Worked: e})
+}
+
+func (j *job) briefPlanner(c *cell, s loop.Draft) (string, error) {
+	data := prompt.Planner{
+		Decisions: s.Decisions, Guidance: s.Guidance, Reserved: slices.Concat(j.config.Reserved, j.config.Rules.Protect),
+		Reviewed: j.config.PlanReview != nil, Faults: s.Last.Faults, Findings: s.Findings,
+	}
+	for _, g := range j.config.Checks {
+		if g.Overlay == "" {
+			data.Checks = append(data.Checks, text.Line(g.Run, 200))
+		}
+	}
+	var problems [2]error
+	data.Spec, problems[0] = c.inline("spec.md", j.Start.Planning.Spec)
+	data.Previous, problems[1] = c.inline("draft.md", s.Last.Tasks)
+	if err := errors.Join(problems[:]...); err != nil {
+		return "", err
+	}
+	return j.config.Prompts.Planner(data)
+}
+
+// readDraft reads a planner's answer as `ralph run` will read the file.
+func (j *job) readDraft(message string, decisions []plan.Decision) (gate.WorkerAnswer, *loop.Drafted) {
+	a, tasks, err := gate.ReadPlanner(message)
+	d := &loop.Drafted{Tasks: tasks}
+	switch {
+	case err != nil:
+		d.Faults = []string{err.Error()}
+	case a.Status != gate.ClaimDone:
+		return a, nil
+	default:
+		if d.File, d.Plan, d.Faults = plan.Compose(j.Start.Planning.Spec, decisions, tasks); d.Plan != nil {
+			d.Faults = unfit(d.Plan)
+		}
+	}
+	if len(d.Faults) > 0 {
+		d.File, d.Plan, d.Faults = "", nil, d.Faults[:min(len(d.Faults), maxFaults)]
+	}
+	return a, d
+}
+
+// unfit lists what would stop a run of a planner's plan, or let it reach
+// further than a worker can: the sandbox admits the paths that a check names.
+func unfit(p *plan.Plan) (faults []string) {
+	for _, t := range p.Tasks {
+		fault := func(format string, args ...any) {
+			faults = append(faults, text.Line("task "+t.ID+": "+fmt.Sprintf(format, args...), 400))
+		}
+		if loop.ReservedID(t.ID) {
+			fault("ralph keeps this id for a step of its own; number the task")
+		}
+		for _, glob := range t.Files {
+			if !rules.ValidGlob(glob) || leavesRepository(glob) {
+				fault(`Files has %q, which is not a glob inside the repository; write it like "web/**"`, glob)
+			}
+		}
+		for _, check := range t.Checks {
+			if shell.Parse(check) == nil {
+				fault("Check has %q, which is not a shell command", check)
+			}
+			for _, call := range shell.Calls(check) {
+				if at := slices.IndexFunc(call.Args, leavesRepository); at >= 0 {
+					fault("Check names %q, which looks like a path outside the repository; name only relative paths inside it", call.Args[at])
+				}
+			}
+		}
+	}
+	return faults
+}
+
+func leavesRepository(word string) bool {
+	if word == os.DevNull {
+		return false
+	}
+	return strings.HasPrefix(word, "/") || strings.HasPrefix(word, "~") || strings.HasPrefix(word, shell.Unknown+"/") ||
+		slices.Contains(strings.Split(word, "/"), "..")
+}
+
+// pilotFiles returns the files that `ralph pilot` adds to the branch, with the
+// progress in them. They wait until every task is finished, so that an edit to
+// the spec meanwhile meets no conflict.
+func (j *job) pilotFiles(s loop.Record) (map[string][]byte, error) {
+	p, own := j.Start.Plan, j.Start.Request.Pilot.Files
+	if slices.ContainsFunc(p.Tasks, func(t plan.Task) bool {
+		return !t.Status.Finished() && !slices.ContainsFunc(s.Progress, func(pr plan.Progress) bool { return pr.ID == t.ID && pr.Status.Finished() })
+	}) {
+		return nil, nil
+	}
+	files, err := plan.WriteBack(p, func(path string) ([]byte, error) { return own[path], nil }, s.Progress)
+	if err != nil {
+		return nil, err
+	}
+	for path, content := range own {
+		if files[path] == nil {
+			files[path] = content
+		}
+		if has, err := j.Repo.ReadFile(s.Tip.Tree, path); err == nil && slices.Equal(has, files[path]) {
+			delete(files, path)
+		}
+	}
+	return files, nil
+}
