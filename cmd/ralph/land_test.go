@@ -37,14 +37,12 @@ elif grep -q "The conflicts are in" "$prompt"; then echo 'Hello and good day' > 
 elif test -e broken.txt; then rm broken.txt
 else echo 'Hello world' > greeting.txt; fi`
 
-func newLanding(t *testing.T, table string, files ...string) landing {
+const landReviewer = `test "$RALPH_GATE" != qa || cat greeting.txt > "$RALPH_EVIDENCE/seen.txt"; echo '{"verdict": "SHIP"}'`
+
+func newLanding(t *testing.T, table string) landing {
 	t.Helper()
 	t.Parallel()
-	all := map[string]string{"repo/ralph.toml": landCheck + "[land]\n" + table, "worker.sh": landWorker}
-	for i := 0; i < len(files); i += 2 {
-		all[files[i]] = files[i+1]
-	}
-	w, hub := githubWorld(t, all)
+	w, hub := githubWorld(t, map[string]string{"repo/ralph.toml": landCheck + "[land]\n" + table, "worker.sh": landWorker, "reviewer.sh": landReviewer})
 	w.run(t, 0, "ralph", "run", "Greet", "--pr", "--yes")
 	hub.Workflow(func(string, int) githubtest.Outcome { return githubtest.Outcome{Conclusion: "success"} })
 	return landing{w, t, hub}
@@ -119,7 +117,7 @@ func (l landing) commit(branch, path, content string) string {
 }
 
 func TestLandSpendsItsBudgetOnCIOnce(t *testing.T) {
-	l := newLanding(t, "fixes = 1")
+	l := newLanding(t, "fixes = 1\n[notify]\non = ['block']\ncommand = 'cat >> $OUT/notified'")
 	l.hub.Workflow(func(string, int) githubtest.Outcome { return githubtest.Outcome{Conclusion: "failure", Log: lintLog} })
 	l.land("FIXING_CI", "CI / test did not pass, and is running once more")
 	l.wantWorkers(1)
@@ -136,7 +134,9 @@ func TestLandSpendsItsBudgetOnCIOnce(t *testing.T) {
 	}
 	l.wantWorkers(2)
 	l.wantRequests("rerun", 2)
-	l.wantRequests("POST .*/comments", 1)
+	l.wantRequests("POST .*/comments", 2)
+	mustMatch(t, l.hub.Issue(1).Comments[0].Body, "the head is now "+l.hub.Head(greetBranch)[:7], "passed rules, check test, review general")
+	mustMatch(t, l.read("out/notified"), `\A\{"event":"block".*/pull/1\\nCI / test fails.*\}\n\z`)
 
 	// A worker that gives up is not paid again, until a person says so.
 	l.write(t, "out/worker.sh", `echo '{"status": "blocked", "summary": "The runner lacks a secret"}'`)
@@ -166,6 +166,12 @@ func TestLandPushesNoFixThatFailsTheGates(t *testing.T) {
 	// What is stuck on CI holds nothing back once CI is green.
 	l.hub.Status(head, "scanner", "success", "")
 	l.land("AWAITING_REVIEW", "merging is left to you")
+
+	// A person can overrule the gates, on the record.
+	l.run(t, 0, "ralph", "accept", "1", "--reason", "The check is wrong")
+	l.land("FIXING_CI", "pushed a fix for CI")
+	l.verified(greetBranch)
+	mustMatch(t, l.hub.Issue(1).Comments[1].Body, "accepted over the gates by Test .*The check is wrong")
 }
 
 func TestLandAnswersThreads(t *testing.T) {
@@ -260,7 +266,7 @@ func TestLandGatesWhatAPersonPushed(t *testing.T) {
 	l.commit(greetBranch, "logo.png", "\x00one")
 	l.commit("main", "logo.png", "\x00two")
 	l.land("NEEDS_HUMAN", "conflicts with main in logo.png, and no worker can resolve logo.png")
-	mustMatch(t, l.hub.Issue(1).Comments[0].Body, "needs a person", "logo.png")
+	mustMatch(t, l.hub.Issue(1).Comments[1].Body, "needs a person", "logo.png")
 	l.wantWorkers(2)
 }
 
@@ -429,4 +435,16 @@ func TestLandSaysWhatStopsIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	l.land("NEEDS_HUMAN", "gh is not on PATH")
+}
+
+// QA judges only a run in which no task is open, and `ralph verify` wants it on the last tree.
+func TestLandHasQAPassWhatItPushes(t *testing.T) {
+	l := newLanding(t, "[qa]\nstart = 'touch $TMPDIR/up; exec sleep 600'\nready = 'test -e $TMPDIR/up'")
+	hard := l.hub.AddThread(1, githubtest.Maintainer, "greeting.txt", "Drop the licence")
+	fix := l.hub.AddThread(1, githubtest.Maintainer, "greeting.txt", "Add a comma")
+	mustMatch(t, l.land("RESOLVING", "pushed fixes for the review"), `qa.* passed`)
+	l.verified(greetBranch)
+	l.wantWorkers(3)
+	mustMatch(t, l.replies(hard, 1), "May the licence go")
+	mustMatch(t, l.replies(fix, 1), "fixed in", "It has a comma now")
 }

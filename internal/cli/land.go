@@ -43,7 +43,7 @@ func (a *app) land() *cobra.Command {
 					return err
 				}
 			}
-			report, err = land.Tend(ctx, p, a.withViews(p, o, d))
+			report, err = land.Tend(ctx, p, a.withViews(o, d))
 			return err
 		})(cmd, args)
 		if report.Verdict == "" {
@@ -85,7 +85,7 @@ func pullArgument(o *land.Options, args []string) (err error) {
 }
 
 // withViews gives a call the way to ask, and to show its runs.
-func (a *app) withViews(p *runner.Project, o land.Options, d driving) land.Options {
+func (a *app) withViews(o land.Options, d driving) land.Options {
 	o.Confirm = func(ctx context.Context) error {
 		err := a.confirm(ctx, driving{yes: d.yes}, runner.Options{})
 		if errors.Is(err, errNoPass) {
@@ -97,7 +97,7 @@ func (a *app) withViews(p *runner.Project, o land.Options, d driving) land.Optio
 		if r.Spends {
 			fmt.Fprint(o.Out, ui.Summary(r.Preview, r.Gaps), ui.Notes(r.Notes))
 		}
-		_, err := a.driveNotifying(ctx, p, r, &ui.Plain{Out: o.Out})
+		_, err := r.Drive(ctx, &ui.Plain{Out: o.Out})
 		return err
 	}
 	return o

@@ -15,7 +15,7 @@ func (r *Repo) FetchTips(ctx context.Context, remote string, branches ...string)
 	for i, branch := range branches {
 		refs[i] = BranchRef(branch)
 	}
-	out, err := r.do(ctx, call{args: append([]string{"ls-remote", "--", remote}, refs...), user: true})
+	out, err := r.transfer(ctx, append([]string{"ls-remote", "--", remote}, refs...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -32,8 +32,7 @@ func (r *Repo) FetchTips(ctx context.Context, remote string, branches ...string)
 		}
 	}
 	if len(missing) > 0 {
-		fetch := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote}
-		if _, err := r.do(ctx, call{args: append(fetch, missing...), user: true}); err != nil {
+		if err := r.fetch(ctx, remote, missing...); err != nil {
 			return nil, err
 		}
 	}
@@ -63,6 +62,8 @@ func (r *Repo) CloneAt(ctx context.Context, dir, remote, branch string, commit o
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
+	defer cancel()
 	for _, args := range [][]string{
 		{"init", "--quiet", "--object-format=" + r.objectFormat},
 		{"config", "user.name", user.Name},
@@ -73,7 +74,7 @@ func (r *Repo) CloneAt(ctx context.Context, dir, remote, branch string, commit o
 		{"fetch", "--quiet", "--tags", "origin"},
 		{"checkout", "--quiet", "-B", branch, string(commit), "--"},
 	} {
-		if _, err := r.do(ctx, call{args: args, dir: dir, user: true}); err != nil {
+		if _, err := r.do(ctx, call{args: args, dir: dir, env: []string{"GIT_TERMINAL_PROMPT=0"}, user: true}); err != nil {
 			return err
 		}
 	}

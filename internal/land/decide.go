@@ -1,6 +1,7 @@
 package land
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -23,7 +24,7 @@ type facts struct {
 	// toDefault says that its base is the repository's default branch.
 	toDefault bool
 
-	// settling says that git and GitHub disagree on its head.
+	// settling says that GitHub's account of it lags behind git's, or behind a merge.
 	settling bool
 	// unverified is why it does not pass `ralph verify`.
 	unverified string
@@ -105,7 +106,7 @@ func (f facts) before() step {
 	case f.pull.Labels.Has(HoldLabel):
 		return stand(AwaitingReview, "it has the label %s; take that off to have ralph go on", HoldLabel)
 	case f.settling:
-		return stand(Resolving, "its head is moving; the next call goes on from where it is then")
+		return stand(Resolving, "GitHub does not show its latest push or merge yet; the next call goes on from there")
 	case job != nil && job.Tip != "":
 		return do(deliver, "deliver the result of run %s", job.Run)
 	case job != nil:
@@ -121,11 +122,13 @@ func (f facts) before() step {
 }
 
 // unlessStuck keeps a job that has failed on this head from being paid for again.
-func (f facts) unlessStuck(s step) step {
-	if j := f.record.find(func(j *job) bool { return j.Kind == s.action }); j != nil {
+func (f facts) unlessStuck(s step) step { return cmp.Or(f.stuck(s.action), s) }
+
+func (f facts) stuck(kind action) step {
+	if j := f.record.find(func(j *job) bool { return j.Kind == kind }); j != nil {
 		return stand(NeedsHuman, "%s. Push what it needs, or see `ralph status %s`; %s", j.Stuck, j.Run, f.retry())
 	}
-	return s
+	return step{}
 }
 
 func (f facts) retry() string {
@@ -162,8 +165,7 @@ func (f facts) discussed() step {
 	}
 	switch asking := in(asks); {
 	case len(asking) > 0 && f.record.Rounds >= f.config.Rounds:
-		return f.unlessStuck(do(answer, "")).or(stand(NeedsHuman, "%s of review threads are used up, with these to answer: %s; %s",
-			text.Count(f.config.Rounds, "round"), text.List(asking, 3), f.retry()))
+		return cmp.Or(f.stuck(answer), stand(NeedsHuman, "land.rounds = %d is used up, with these threads to answer: %s; %s", f.config.Rounds, text.List(asking, 3), f.retry()))
 	case len(asking) > 0:
 		return f.unlessStuck(do(answer, "answer %s", text.Count(len(asking), "review thread")))
 	case len(in(referred)) > 0:
@@ -174,14 +176,6 @@ func (f facts) discussed() step {
 		return stand(AwaitingReview, "ralph has answered %s, for the reviewer to resolve", text.List(in(answered), 3))
 	}
 	return step{}
-}
-
-// or returns s if that is a verdict.
-func (s step) or(other step) step {
-	if s.verdict != "" {
-		return s
-	}
-	return other
 }
 
 func (f facts) checksIn(states ...forge.CheckState) []forge.Check {
@@ -207,7 +201,7 @@ func (f facts) red() step {
 	case len(f.reruns()) > 0:
 		return do(rerun, "rerun %s", names(f.reruns()))
 	case len(failed) > 0 && f.record.Fixes >= f.config.Fixes:
-		return f.unlessStuck(do(mendCI, "")).or(stand(NeedsHuman, "%s fails, and land.fixes = %d is used up; push a fix, or %s", names(failed), f.config.Fixes, f.retry()))
+		return cmp.Or(f.stuck(mendCI), stand(NeedsHuman, "%s fails, and land.fixes = %d is used up; push a fix, or %s", names(failed), f.config.Fixes, f.retry()))
 	case len(failed) > 0:
 		return f.unlessStuck(do(mendCI, "mend %s, as fix %d of %d", names(failed), f.record.Fixes+1, f.config.Fixes))
 	case len(halted) > 0:

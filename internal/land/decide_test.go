@@ -115,7 +115,7 @@ func TestDecide(t *testing.T) {
 		                                            | merge           | 1111111
 		closed red asks                             | NO_WORK         | left alone
 		held red                                    | AWAITING_REVIEW | ralph:hold
-		settling working                            | RESOLVING       | moving
+		settling working                            | RESOLVING       | does not show
 		working behind                              | resume          |
 		worked                                      | deliver         |
 		unverified red asks                         | gate            | no receipt
@@ -131,7 +131,7 @@ func TestDecide(t *testing.T) {
 		binary no-ci                                | NEEDS_HUMAN     | no worker can resolve a.png
 		binary asks                                 | threads         |
 		asks red behind                             | threads         | 1 review thread
-		asks spent                                  | NEEDS_HUMAN     | 5 rounds
+		asks spent                                  | NEEDS_HUMAN     | land.rounds = 5
 		answered                                    | AWAITING_REVIEW | for the reviewer to resolve
 		answered referred pending                   | NEEDS_HUMAN     | a person has to answer
 		foreign                                     | NEEDS_HUMAN     | write access

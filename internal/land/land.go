@@ -20,6 +20,7 @@ import (
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/notify"
 	"github.com/ralph/ralph/internal/receipt"
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/text"
@@ -57,6 +58,7 @@ type call struct {
 	settings  config.Settings
 	config    config.Land
 	secrets   text.Secrets
+	notify    notify.Target
 	store     store
 	confirmed bool
 	report    Report
@@ -118,6 +120,10 @@ func (c *call) run(ctx context.Context) (err error) {
 	if c.config, err = c.settings.Land.Resolve(); err != nil {
 		return runner.Usage(err)
 	}
+	c.notify = notify.Target{Root: c.repo.Root, Env: c.project.Env}
+	if c.notify.Notify, err = c.settings.Notify.Resolve(c.project.Env); err != nil {
+		return runner.Usage(err)
+	}
 	if c.hub, err = forge.Open(ctx, c.repo, c.project.Env, c.Remote); err != nil {
 		return err
 	}
@@ -129,7 +135,11 @@ func (c *call) run(ctx context.Context) (err error) {
 		}
 		lock, err := disk.Lock(filepath.Join(root, "lock"), false)
 		if errors.Is(err, disk.ErrLocked) {
-			c.report.add(Outcome{Verdict: NoWork, Reason: "another `ralph land` is at work in this repository"})
+			busy := Outcome{Verdict: NoWork, Reason: "another `ralph land` is at work in this repository"}
+			if c.Number != 0 { // a person has asked for something, which has not happened
+				busy = Outcome{Verdict: Blocked, Reason: busy.Reason + "; try again when it has ended"}
+			}
+			c.report.add(busy)
 			return nil
 		} else if err != nil {
 			return err

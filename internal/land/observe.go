@@ -25,6 +25,9 @@ func (t *tender) observe(ctx context.Context) (f facts, err error) {
 	if !t.pull.Open() {
 		return f, nil
 	}
+	if f.settling = t.mergedNow; f.settling {
+		return f, nil
+	}
 	if t.record.Done = false; t.pull.Labels.Has(HoldLabel) {
 		return f, t.save()
 	}

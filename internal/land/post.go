@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/ralph/ralph/internal/forge"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -19,20 +22,61 @@ func posted(comments []forge.Comment, key string) bool {
 func (t *tender) askKey() string { return "ask=" + string(t.pull.Head.Commit) }
 
 // comment adds to the pull request's conversation, unless the key is there already.
-func (t *tender) comment(ctx context.Context, key, body string) error {
+func (t *tender) comment(ctx context.Context, key, body string) (added bool, err error) {
 	comments, err := t.comments(ctx)
 	if err != nil || posted(comments, key) {
-		return err
+		return false, err
 	}
 	_, err = t.hub.AddComment(ctx, t.pull.Number, body+"\n\n"+commentMark+key+" -->")
-	return err
+	return err == nil, err
 }
 
-// callPerson says on the pull request what it needs, since nobody may be reading cron's output.
+// callPerson says on the pull request what it needs, since nobody may be reading
+// cron's output. It notifies too, as GitHub tells nobody of their own comments.
 func (t *tender) callPerson(ctx context.Context, reason string) error {
+	reason = t.secrets.Hide(text.Line(reason, maxReason))
 	// In a block, commands can be copied, and an agent's words mention nobody.
-	body := "**ralph:** this needs a person.\n" + text.MarkdownBlock(wrap(t.secrets.Hide(text.Line(reason, maxReason)), 100), "text", "")
-	return t.comment(ctx, "needs="+text.Digest(t.pull.Head.Commit, reason)[:12], strings.TrimSpace(body))
+	body := "**ralph:** this needs a person.\n" + text.MarkdownBlock(wrap(reason, 100), "text", "")
+	if added, err := t.comment(ctx, "needs="+text.Digest(t.pull.Head.Commit, reason)[:12], strings.TrimSpace(body)); !added {
+		return err
+	}
+	return t.notify.PullNeedsYou(ctx, t.pull.URL, t.pull.Head.Branch, reason)
+}
+
+// account says what workers have changed of their own accord, which no reply
+// and no part of the body tells a reviewer. It is "" if they changed nothing.
+func account(j *job, s *loop.State) string {
+	var b strings.Builder
+	for _, task := range s.All() {
+		if task.Status != plan.Done || task.Commit == "" && task.Accepted == nil || j.Kind == answer && !s.Own(task) {
+			continue
+		}
+		var gates []string
+		for _, r := range task.Results {
+			gates = append(gates, r.Gate)
+		}
+		passed := "passed " + strings.Join(gates, ", ")
+		if a := task.Accepted; a != nil {
+			passed = "accepted over the gates by " + a.By + ": " + a.Reason
+		}
+		b.WriteString("\n\n" + text.MarkdownLine(task.Title+": "+passed) + "." + quote(task.Summary))
+	}
+	if b.Len() == 0 {
+		return ""
+	}
+	return "**ralph:** the head is now " + oid.Short(j.Tip) + "." + b.String()
+}
+
+// quote returns a worker's words as text, to follow a sentence.
+func quote(said string) string {
+	if said = strings.TrimSpace(text.Clean(said)); said == "" {
+		return ""
+	}
+	quoted := " The worker says:\n"
+	for line := range strings.Lines(said) {
+		quoted += "\n> " + text.MarkdownLine(line)
+	}
+	return quoted
 }
 
 // wrap breaks a line between words, as GitHub does not within a block.

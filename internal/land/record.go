@@ -68,6 +68,8 @@ type job struct {
 	// Tip is the verified result, once there is one, and Proof the runs whose receipts verify it.
 	Tip   oid.Commit `json:"tip,omitempty"`
 	Proof []string   `json:"proof,omitempty"`
+	// Account is the comment that follows its push.
+	Account string `json:"account,omitempty"`
 	// Stuck is why there is none, as of the journal's line Seq.
 	Stuck string `json:"stuck,omitempty"`
 	Seq   int    `json:"seq,omitempty"`

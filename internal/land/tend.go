@@ -22,6 +22,8 @@ type tender struct {
 	// base is the tip of its base, and merged the tree of their merge if it is behind.
 	base   oid.Rev
 	merged oid.Tree
+	// mergedNow says that this call has merged it, which GitHub may take a moment to show.
+	mergedNow bool
 }
 
 // maxSteps is above what one call can come to do for a pull request, unless GitHub does not show what was done.
@@ -93,7 +95,7 @@ func (t *tender) next(ctx context.Context) (step, error) {
 		return t.act(ctx, f, s)
 	case s.verdict == NeedsHuman:
 		if err := t.callPerson(ctx, s.reason); err != nil {
-			t.say("could not say so on the pull request: %s", err)
+			t.say("could not pass that on: %s", err)
 		}
 	case !t.pull.Open() && !t.record.Done:
 		if t.record.Done = true; t.drop(ctx, func(*job) bool { return true }) != nil {
@@ -120,9 +122,10 @@ func (t *tender) act(ctx context.Context, f facts, s step) (step, error) {
 			err = t.save()
 		}
 	case ask:
-		err = t.comment(ctx, t.askKey(), t.config.Ask)
+		_, err = t.comment(ctx, t.askKey(), t.config.Ask)
 	case merge:
 		err = t.hub.Merge(ctx, t.pull.Number, t.pull.Head.Commit, t.config.Method)
+		t.mergedNow = err == nil
 	case closeSpec:
 		err = t.closeSpec(ctx)
 	case release:

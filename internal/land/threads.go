@@ -144,10 +144,5 @@ func (r *reply) write(t *loop.Task, why string) {
 			said = "" // it is in the reason, or is about work that did not pass
 		}
 	}
-	if said = strings.TrimSpace(text.Clean(said)); said != "" {
-		r.Body += " The worker says:\n"
-		for line := range strings.Lines(said) {
-			r.Body += "\n> " + text.MarkdownLine(line)
-		}
-	}
+	r.Body += quote(said)
 }

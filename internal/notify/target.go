@@ -61,13 +61,24 @@ var ErrNoTarget = errors.New("no notification is set up; set webhook or command 
 
 // Try sends a test message by each channel.
 func (t Target) Try(ctx context.Context) error {
-	channels := t.channels()
-	if len(channels) == 0 {
+	if len(t.channels()) == 0 {
 		return ErrNoTarget
 	}
-	m := Message{Event: "test", Title: "a test", Body: "Notifications from ralph arrive here."}.from(t.name(), "", "")
+	return t.sendAll(ctx, Message{Event: "test", Title: "a test", Body: "Notifications from ralph arrive here."}.from(t.name(), "", ""))
+}
+
+// PullNeedsYou tells of a pull request that `ralph land` cannot take further.
+func (t Target) PullNeedsYou(ctx context.Context, url, branch, reason string) error {
+	if !slices.Contains(t.On, config.OnBlock) {
+		return nil
+	}
+	m := Message{Event: config.OnBlock, Title: "a pull request for you", Body: url + "\n" + reason, PullRequest: url}
+	return t.sendAll(ctx, m.from(t.name(), "", branch))
+}
+
+func (t Target) sendAll(ctx context.Context, m Message) error {
 	var problems []error
-	for _, send := range channels {
+	for _, send := range t.channels() {
 		problems = append(problems, send(ctx, m))
 	}
 	return errors.Join(problems...)
