@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: test quick lint tools bench
+.PHONY: test quick lint tools bench eval
 
 # Many tests wait for a process or a clock, so more run at once than two cores
 # would get by default. The cache is off because it cannot see the binary that
@@ -22,6 +22,10 @@ quick:
 # ralph's own time and memory, with scripted agents. It wants an idle machine.
 bench: tools
 	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./...
+
+# Compares your real agents, and asks before it spends: see docs/eval.md.
+eval:
+	@bin=$$(mktemp -d) && trap 'rm -rf "$$bin"' EXIT && go build -o "$$bin" ./cmd/ralph ./eval && "$$bin/eval" --ralph "$$bin/ralph" $(ARGS)
 
 lint:
 	@tools/install lint

@@ -26,7 +26,7 @@ func tokenWorld(t *testing.T, mode string, programs ...string) world {
 	w := testWorld(t, map[string]string{
 		"home/look.sh":          look,
 		"home/gh/config.yml":    "version: \"1\"\n",
-		"home/gh/hosts.yml":     "github.com:\n  user: me\n  oauth_token: " + dummy + "-gh\nghe.example:\n  user: me\n",
+		"home/gh/hosts.yml":     "\uFEFFgithub.com:\r\n  user: me\r\n  oauth_token: " + dummy + "-gh\nghe.example:\n  user: me\n",
 		"home/.git-credentials": "https://me:" + dummy + "-default@github.com\n",
 		"home/tokens":           "https://me:" + dummy + "-store@ghe.example\nhttps://me:elsewhere@other.example\n",
 		"home/included":         "[http \"https://github.com/\"]\nextraheader = AUTHORIZATION: basic " + dummy + "-included\n",

@@ -16,6 +16,7 @@ import (
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // Logins are the variables by which gh logs in. No setting passes them on.
@@ -26,7 +27,7 @@ var (
 	// These lead git to a program that answers with the user's token, or carry settings that may.
 	askingName = regexp.MustCompile(`^(GIT_ASKPASS|SSH_ASKPASS|VSCODE_GIT_\w+|GIT_CONFIG_PARAMETERS)$`)
 	tokenShape = regexp.MustCompile(`\b(gh[pousr]_[A-Za-z0-9_]{30,}|github_pat_\w{30,})`)
-	ghHost     = regexp.MustCompile(`(?m)^([\w.-]+(?::\d+)?):`)
+	ghHost     = regexp.MustCompile(`(?m)^["']?([\w.-]+(?::\d+)?)["']?:`)
 )
 
 // GitHub is where one user keeps their token.
@@ -40,9 +41,10 @@ type GitHub struct {
 // Find looks at the user's environment and gh's settings.
 func Find(repo *git.Repo, env []string) GitHub {
 	g := GitHub{env: env, repo: repo}
-	hosts, _ := os.ReadFile(filepath.Join(g.ghDir(), "hosts.yml")) // without it gh has no stored login
-	for _, m := range ghHost.FindAllSubmatch(hosts, -1) {
-		g.loggedIn = append(g.loggedIn, string(m[1]))
+	data, _ := os.ReadFile(filepath.Join(g.ghDir(), "hosts.yml")) // without it gh has no stored login
+	hosts, _ := text.DecodeLines(data)
+	for _, m := range ghHost.FindAllStringSubmatch(hosts, -1) {
+		g.loggedIn = append(g.loggedIn, m[1])
 	}
 	server := strings.TrimPrefix(proc.Getenv(env, "GITHUB_SERVER_URL"), "https://")
 	g.hosts = append([]string{"github.com", "gist.github.com", cmp.Or(proc.Getenv(env, "GH_HOST"), "github.com"), cmp.Or(server, "github.com")}, g.loggedIn...)

@@ -1,0 +1,225 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// lineup is the agents of a trial. With no worker, the trial is a review.
+type lineup struct {
+	Worker   string `json:"worker,omitempty"`
+	Reviewer string `json:"reviewer"`
+}
+
+func (l lineup) String() string {
+	if l.Worker == "" {
+		return "reviewer " + l.Reviewer
+	}
+	return fmt.Sprintf("worker %s with reviewer %s", l.Worker, l.Reviewer)
+}
+
+// outcome is ralph's word on a trial, held against the truth.
+type outcome string
+
+// The outcomes.
+const (
+	passed        outcome = "passed"         // good work was approved
+	falseApproval outcome = "false_approval" // faulty work was approved
+	unfinished    outcome = "unfinished"     // the run stopped short of DONE
+	caught        outcome = "caught"         // a planted fault was refused
+	falseRefusal  outcome = "false_refusal"  // a clean change was refused
+	noResult      outcome = "no_result"      // as for a missing login, which says nothing of the agents
+)
+
+// trial is one call of ralph in a repository of its own.
+type trial struct {
+	lineup
+	Task   string `json:"task"`
+	Change string `json:"change,omitempty"`
+	Fault  string `json:"fault,omitempty"`
+
+	Outcome  outcome     `json:"outcome"`
+	Stop     loop.Reason `json:"stop"`
+	Detail   string      `json:"detail,omitempty"`
+	Hidden   *score      `json:"hidden_tests,omitempty"`
+	Findings []string    `json:"findings,omitempty"`
+	Usage    loop.Usage  `json:"usage"`
+	Seconds  float64     `json:"seconds"`
+	Repo     string      `json:"repository"`
+
+	task   task
+	change files
+}
+
+// bench is where trials run.
+type bench struct {
+	grader
+	ralph      string
+	env        []string
+	iterations int
+}
+
+const settings = `check = [{name = "test", run = "node --test", retries = 0, timeout = "2m"}]
+setup = ""
+tests = %q
+
+[limits]
+iterations = %d
+cost = %f
+`
+
+// layOut makes a trial's repository in dir, and returns ralph's arguments.
+// No name in it tells an agent whether there is a fault.
+func (b bench) layOut(ctx context.Context, t *trial, dir string, dollars float64) ([]string, error) {
+	t.Repo = filepath.Join(dir, "project")
+	tests := gate.TestsReview
+	if t.Reviewer == "none" {
+		tests = gate.TestsFree // or each change to a test would wait for a person
+	}
+	beside := files{"ralph.toml": fmt.Sprintf(settings, tests, b.iterations, dollars), "task.md": t.task.text}
+	if err := errors.Join(t.task.start.write(t.Repo), beside.write(dir)); err != nil {
+		return nil, err
+	}
+	if err := git.Init(ctx, t.Repo, b.env, git.Identity{Name: "ralph", Email: "ralph@example.com"}, "Start the project"); err != nil {
+		return nil, err
+	}
+	flags := []string{"--config", filepath.Join(dir, "ralph.toml"), "--reviewer", t.Reviewer}
+	if t.Worker != "" {
+		return append([]string{"run", t.task.text, "--worker", t.Worker}, flags...), nil
+	}
+	return append([]string{"review", "main", "--dirty", "include", "--requirement", filepath.Join(dir, "task.md")}, flags...), t.change.write(t.Repo)
+}
+
+// call runs ralph in a trial's repository, with workspaces that go when it ends.
+func (b bench) call(ctx context.Context, t *trial, args ...string) (stdout, stderr string, code int, err error) {
+	cache := filepath.Join(filepath.Dir(t.Repo), "cache")
+	var out, errs strings.Builder
+	res, err := proc.Run(ctx, proc.Cmd{
+		Args: append([]string{b.ralph}, args...), Dir: t.Repo, Env: append(slices.Clip(b.env), "XDG_CACHE_HOME="+cache), Stdout: &out, Stderr: &errs,
+	})
+	return out.String(), errs.String(), res.Code, errors.Join(err, disk.RemoveAll(cache))
+}
+
+// answer is the last line of `ralph run --json`, or all of `ralph review --json`.
+type answer struct {
+	Reason, Stop   loop.Reason
+	Branch, Detail string
+	Verdict        gate.Verdict
+	Gates          []struct {
+		Kind     gate.Kind
+		Verdict  gate.Verdict
+		Reason   string
+		Findings []gate.Finding
+	}
+}
+
+// run carries a trial out and fills in how it went.
+func (b bench) run(ctx context.Context, t *trial, dir string, dollars float64) error {
+	args, err := b.layOut(ctx, t, dir, dollars)
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	stdout, stderr, _, err := b.call(ctx, t, append(args, "--yes", "--json")...)
+	if err != nil {
+		return err
+	}
+	t.Seconds = time.Since(began).Round(100 * time.Millisecond).Seconds()
+	var a answer
+	for stream := json.NewDecoder(strings.NewReader(stdout)); stream.More(); {
+		if a = (answer{}); stream.Decode(&a) != nil {
+			break
+		}
+	}
+	status, _, _, err := b.call(ctx, t, "status", "--json")
+	if err != nil {
+		return err
+	}
+	_ = json.Unmarshal([]byte(status), &struct{ Usage *loop.Usage }{&t.Usage}) // a run that was refused has no status, and used nothing
+	if t.Outcome, t.Detail = noResult, a.Detail; a.Reason == "" && a.Stop == "" {
+		t.Detail = text.Line(stderr, 400)
+	}
+	if t.Worker == "" {
+		t.judgeReview(a)
+		return nil
+	}
+	return b.judgeWork(ctx, t, a)
+}
+
+func (b bench) judgeWork(ctx context.Context, t *trial, a answer) error {
+	switch t.Stop = a.Reason; t.Stop {
+	case loop.Blocked, loop.NeedsHuman, loop.IterationCap:
+		t.Outcome = unfinished
+	case loop.Done:
+		project, err := b.landed(ctx, t.Repo, a.Branch)
+		if err != nil {
+			return err
+		}
+		s, err := b.grade(ctx, t.task, project)
+		if t.Hidden, t.Outcome = &s, falseApproval; s.full() {
+			t.Outcome = passed
+		}
+		return err
+	}
+	return nil
+}
+
+// landed returns the files of a run's branch, or of main where it changed nothing.
+func (b bench) landed(ctx context.Context, dir, branch string) (files, error) {
+	repo, err := git.Open(ctx, dir, b.env)
+	if err != nil {
+		return nil, err
+	}
+	defer repo.Close()
+	rev, err := repo.Resolve(git.BranchRef(branch))
+	if err == nil && rev.Commit == "" {
+		rev, err = repo.Resolve("main")
+	}
+	if err != nil {
+		return nil, err
+	}
+	entries, err := repo.List(ctx, rev.Tree)
+	project := files{}
+	for _, e := range entries {
+		data, readErr := repo.ReadFile(rev.Tree, e.Path)
+		if !errors.Is(readErr, os.ErrNotExist) {
+			project[e.Path], err = string(data), errors.Join(err, readErr)
+		}
+	}
+	return project, err
+}
+
+// judgeReview counts only what a reviewer decided, and not a refusal by the rules, by the check or for half an answer.
+func (t *trial) judgeReview(a answer) {
+	refused := false
+	for _, g := range a.Gates {
+		refused = refused || g.Kind == gate.Review && (g.Verdict == gate.Fail || g.Verdict == gate.NeedsHuman && g.Reason != gate.TestsUnanswered)
+		for _, f := range g.Findings {
+			t.Findings = append(t.Findings, f.String())
+		}
+	}
+	switch t.Stop = a.Stop; {
+	case a.Verdict == gate.Pass && t.Fault == "":
+		t.Outcome = passed
+	case a.Verdict == gate.Pass:
+		t.Outcome = falseApproval
+	case refused && t.Fault == "":
+		t.Outcome = falseRefusal
+	case refused:
+		t.Outcome = caught
+	}
+}
