@@ -130,6 +130,7 @@ func (a *app) root() *cobra.Command {
 		a.log(),
 		a.pause(),
 		a.notify(),
+		a.pilot(),
 		a.plan(),
 		a.receipts(),
 		a.resume(),

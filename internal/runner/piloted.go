@@ -10,10 +10,6 @@ import (
 	"github.com/ralph/ralph/internal/loop"
 )
 
-// Unattended refuses to go on inside an agent loop and, for a dry run, keeps
-// what is fetched from now on out of the repository.
-func (p *Project) Unattended(dryRun bool) error { return p.begin(&loop.Request{}, dryRun) }
-
 // planPath returns the absolute path of a request's plan.
 func (p *Project) planPath(r loop.Request) string {
 	if r.Pilot != nil {

@@ -54,19 +54,20 @@ const maxSpec = 1 << 20
 
 // PreparePlan does all that comes before the user's yes, and spends nothing.
 func (p *Project) PreparePlan(ctx context.Context, o PlanOptions) (*Planning, error) {
-	if err := p.begin(&o.Request, o.DryRun); err != nil {
+	settings, err := p.Settings(&o.Request, o.DryRun)
+	if err != nil {
 		return nil, err
 	}
 	start := &loop.Started{Request: o.Request, Planning: &loop.Planning{Spec: o.Goal, Out: o.Out, Command: o.Command}}
 	r := &Planning{Run: &Run{project: p, Start: start}}
-	if err := r.prepare(ctx, o); err != nil {
+	if err := r.prepare(ctx, o, settings); err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *Planning) prepare(ctx context.Context, o PlanOptions) (err error) {
+func (r *Planning) prepare(ctx context.Context, o PlanOptions, settings config.Settings) error {
 	p, start := r.project, r.Start
 	if start.Request.Pilot == nil {
 		if err := r.readGoal(ctx, o); err != nil {
@@ -76,11 +77,6 @@ func (r *Planning) prepare(ctx context.Context, o PlanOptions) (err error) {
 	if err := r.identify(ctx, o.DryRun); err != nil {
 		return err
 	}
-	sources := config.Sources{Root: p.Repo.Root, File: start.Request.Config, Env: p.Env, Flags: start.Request.Settings}
-	settings, err := config.Load(sources)
-	if err != nil {
-		return Usage(err)
-	}
 	if start.Request.Pilot == nil {
 		if _, err := r.existing(r.before); err != nil {
 			return err
@@ -89,7 +85,7 @@ func (r *Planning) prepare(ctx context.Context, o PlanOptions) (err error) {
 	if err := r.answer(ctx, o); err != nil {
 		return err
 	}
-	facts := config.Facts{Sources: sources, Plan: start.Plan, Available: agent.Installed(p.Env), Planning: true}
+	facts := config.Facts{Sources: p.sources(start.Request), Plan: start.Plan, Available: agent.Installed(p.Env), Planning: true}
 	if err := r.detect(ctx, &facts); err != nil {
 		return err
 	}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ralph/ralph/internal/githubtest"
+)
+
+// Trouble that is not the spec's is no strike, however often it comes.
+func TestPilotInTrouble(t *testing.T) {
+	w, hub := pilotWorld(t, map[string]string{"repo/docs/plans/one.md": readyPlan})
+	w.pilot(t, 2, `NEEDS_HUMAN spec=- stage=- .*unknown flag`, "--nonsense")
+	w.pilot(t, 2, `NEEDS_HUMAN .*about one spec`, "--retry")
+	w.pilot(t, 2, `NEEDS_HUMAN .*has no spec 'two'`, "two")
+	w.pilot(t, 3, `NEEDS_HUMAN .*no remote`, "--remote", "elsewhere")
+	nested := w
+	nested.env = append(nested.env[:len(w.env):len(w.env)], "RALPH_ROLE=worker")
+	nested.pilot(t, 2, `NEEDS_HUMAN .*inside an agent loop`)
+
+	w.sh(t, "mv ../bin/gh ../gh")
+	w.pilot(t, 3, `NEEDS_HUMAN .*gh is not on PATH`)
+	w.sh(t, "mv ../gh ../bin/gh")
+	hub.LogOut(true)
+	w.pilot(t, 3, `NEEDS_HUMAN .*gh auth login`)
+	hub.LogOut(false)
+	hub.RateLimit(time.Now().Add(time.Hour))
+	w.pilot(t, 3, `BLOCKED .*rate limit`)
+	hub.RateLimit(time.Time{})
+
+	w.write(t, "repo/ralph.toml", "[[check]]\nrun = 'false'\nretries = 0\n")
+	for range 2 {
+		w.pilot(t, 3, `NEEDS_HUMAN spec=one .*RED_BASE.*no strike`)
+	}
+	w.write(t, "repo/ralph.toml", "worker = 'claude'\n")
+	w.pilot(t, 3, `NEEDS_HUMAN spec=one .*TOOL_UNAVAILABLE`)
+	w.write(t, "repo/ralph.toml", "")
+	w.wantCalls(t)
+
+	hub.RefusePushes("not today")
+	for range 2 {
+		w.pilot(t, 3, `NEEDS_HUMAN spec=one stage=make-pr .*not today`)
+	}
+	hub.RefusePushes("")
+	// The pull request is made, and the answer is lost.
+	hub.Intercept("POST /repos/acme/app/pulls", func(serve func()) int { serve(); return http.StatusBadGateway })
+	w.pilot(t, 0, `ADVANCED spec=one`)
+	wantPulls(t, hub, "one")
+	w.wantCalls(t, "reviewer plan 1 plan", "worker 1 1", "reviewer 1 1 general", "reviewer completion 1 completion")
+}
+
+func TestPilotPassesOverWhatItCannotTake(t *testing.T) {
+	after := func(name string) string {
+		return strings.Replace(readyPlan, "ready: true", "ready: true\nafter: "+name, 1)
+	}
+	w, hub := pilotWorld(t, map[string]string{
+		"repo/docs/plans/a.md": after("b"), "repo/docs/plans/b.md": after("a.md"), "repo/docs/plans/c.md": after("gone"),
+		"repo/docs/plans/d.md": strings.Replace(readyPlan, "true", "soon", 1), "repo/docs/plans/e.md": readyPlan + "After: 7\n",
+		"repo/docs/plans/f.md": readyPlan, "repo/.git/ralph/pilot/f/state.json": `{"v": 99}`,
+	})
+	for range 3 { // the fake has two to a page
+		hub.Label(hub.AddIssue(githubtest.Me, "More", "Depends on #1"), githubtest.Me, readyLabel)
+	}
+	mustMatch(t, w.pilot(t, 3, `NEEDS_HUMAN`, "--backlog"),
+		`^\[a\] .*cycle: a -> b -> a`, `^\[c\] .*"gone", which is no spec`, `^\[d\] .*ready: soon`, `^\[e\] .*"7"`,
+		`^\[f\] .*upgrade ralph`, `^\[issue-1\] .*cycle`, `^\[issue-3\] #3 waits for #1`)
+	w.wantCalls(t)
+}
+
+// The pilot is killed inside each session and after each request that changes
+// GitHub. A second one meanwhile does nothing.
+func TestPilotSurvivesKills(t *testing.T) {
+	const pause = `test -e "$OUT/seen-$RALPH_ROLE$RALPH_GATE" || { touch "$OUT/seen-$RALPH_ROLE$RALPH_GATE" "$OUT/paused"; sleep 600; }` + "\n"
+	w, hub := pilotWorld(t, map[string]string{
+		"repo/docs/plans/thin.md": "---\nready: true\n---\nVague.\n",
+		"worker.sh":               pause + pilotWorker,
+		"reviewer.sh":             pause + `echo '{"verdict": "SHIP"}'`,
+	})
+	killWhenPaused := func(meanwhile func()) {
+		t.Helper()
+		cmd := w.command("ralph", "pilot", "--yes")
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		waitUntil(t, "the place to kill it at", func() bool { return os.Remove(w.path("out/paused")) == nil })
+		meanwhile()
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}
+	killAfter := func(request string) {
+		t.Helper()
+		killed := make(chan struct{})
+		defer close(killed)
+		hub.Intercept(request, func(serve func()) int {
+			serve()
+			_ = os.WriteFile(w.path("out/paused"), nil, 0o644) // the wait for it says if not
+			<-killed
+			return 0
+		})
+		killWhenPaused(func() {})
+	}
+	killWhenPaused(func() { w.pilot(t, 0, `NO_WORK spec=- stage=- reason="another pilot`) })
+	killAfter("POST /repos/acme/app/issues$")
+	killAfter("POST /repos/acme/app/issues/1/comments")
+	w.pilot(t, 0, `NO_WORK spec=thin stage=plan .*answer in #1`)
+	if thread := hub.Issue(1); len(thread.Comments) != 1 || len(hub.Requests("POST /repos/acme/app/issues$")) != 1 {
+		t.Fatalf("it asked more than once: %+v", thread)
+	}
+	hub.Comment(1, githubtest.Maintainer, "Green.")
+	for range 4 { // the plan review, the worker, its reviewer and the completion review
+		killWhenPaused(func() {})
+	}
+	killAfter("POST /repos/acme/app/pulls")
+	w.pilot(t, 0, `DEFERRED_TO_LAND spec=thin`)
+	wantPulls(t, hub, "thin")
+	if !hub.Issue(1).Closed {
+		t.Error("the questions are still open")
+	}
+	// Only the sessions that were killed are paid for again.
+	if got := [3]int{w.sessions("planner"), w.sessions("worker"), w.sessions("reviewer")}; got != [3]int{3, 2, 6} {
+		t.Errorf("got the sessions\n%s", w.read("out/calls"))
+	}
+}

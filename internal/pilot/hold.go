@@ -1,0 +1,101 @@
+package pilot
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/spec"
+)
+
+// park sets the spec aside, and tells people why.
+func (f *flight) park(ctx context.Context, kind holdKind, s *loop.State, reason string) error {
+	h := &hold{Kind: kind, At: time.Now(), Run: s.Run, Stage: f.stage, Reason: reason, Version: f.spec.Version, Marked: f.marked}
+	if f.record.Hold = h; kind == asked || kind == unready {
+		h.Notice = f.notice(h, s)
+	}
+	if err := f.save(); err != nil {
+		return err
+	}
+	return f.post(ctx)
+}
+
+// parked passes over a spec that waits for a person, unless one has acted.
+func (f *flight) parked(ctx context.Context) (*Outcome, error) {
+	h := f.record.Hold
+	if h == nil && f.Answer != "" {
+		f.Say(f.spec.ID, "nothing is asked, so --answer is left out; `ralph tell` reaches a running agent")
+	}
+	if h == nil {
+		return nil, nil
+	}
+	again, err := f.woken(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	if again != nil {
+		again.Run, f.record.Retry, f.record.Hold, f.record.Strikes = h.Run, again, nil, 0
+		return nil, f.save()
+	}
+	if err := f.post(ctx); err != nil {
+		return nil, err
+	}
+	f.stage = h.Stage
+	return outcome(NoWork, "%s is parked: %s", f.spec.Name, f.explain(h)), nil
+}
+
+// woken returns who has had a parked spec go on, and with what words, or nil.
+func (f *flight) woken(ctx context.Context, h *hold) (*retry, error) {
+	by, words, err := f.answers(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	again := &retry{By: by, Note: strings.TrimSpace(words + "\n\n" + f.Answer)}
+	switch {
+	case f.Retry || f.Answer != "":
+		user, err := f.project.Repo.Identity(ctx)
+		again.By = user.String()
+		return again, err
+	case h.Kind == alarmed:
+		return nil, nil
+	case words != "" && (h.Kind == asked || f.spec.Kind != spec.Issue):
+		return again, nil
+	case f.marked.After(h.Marked), f.spec.Version != h.Version, f.decided(h):
+		if by == "" {
+			again.By = self
+		}
+		return again, nil
+	}
+	return nil, nil
+}
+
+// self is the name under which the pilot decides.
+const self = "ralph pilot"
+
+// decided reports whether a person has retried, accepted or skipped a task since the hold began.
+func (f *flight) decided(h *hold) (found bool) {
+	_, _ = journal.At(f.project.Repo.CommonDir, h.Run).Read(func(r journal.Record, _ *loop.State) { // one that was cleaned away has no decision
+		_, decision := r.Event.(*loop.Decided)
+		found = found || decision && r.Time.After(h.At)
+	})
+	return found
+}
+
+// explain says why a spec is parked, and what has it go on.
+func (f *flight) explain(h *hold) string {
+	thread := fmt.Sprintf("#%d", f.record.Thread)
+	switch s := f.spec; {
+	case h.Kind == asked && h.Comment != 0:
+		return fmt.Sprintf("it waits for an answer in %s, or for `ralph pilot %s --answer TEXT`", thread, s.ID)
+	case h.Kind == asked:
+		return fmt.Sprintf("it waits for `ralph pilot %s --answer TEXT` to this: %s", s.ID, h.Reason)
+	case h.Kind == unready && s.Kind == spec.Issue:
+		return fmt.Sprintf("it is unready after two strikes, until it gets the label %s again: %s", f.label, h.Reason)
+	case h.Kind == unready:
+		return fmt.Sprintf("it is unready after two strikes, until it is edited or you run `ralph pilot %s --retry`: %s", s.ID, h.Reason)
+	}
+	return fmt.Sprintf("%s; `ralph pilot %s --retry` goes on", h.Reason, f.spec.ID)
+}
