@@ -9,13 +9,13 @@ import (
 	"io"
 	"log/slog"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"sync"
 
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // acpAgent is a program that speaks the Agent Client Protocol on stdin and stdout.
@@ -132,7 +132,7 @@ func (c *acpClient) finish(response acp.PromptResponse, err error) {
 
 // copilotNotice is how Copilot reports an error: as one piece of a message,
 // before an ordinary end. The model's own words come in smaller pieces.
-var copilotNotice = regexp.MustCompile(`^Error: .{20}`)
+var copilotNotice = text.Lazy(`^Error: .{20}`)
 
 type acpMessage struct {
 	Method string
@@ -166,7 +166,7 @@ func (c *acpClient) note(m acpMessage) {
 	switch u := m.Params.Update; u.SessionUpdate {
 	case "agent_message_chunk":
 		c.hear(u.Content.Text)
-		if c.notice = ""; filepath.Base(c.spec.Command[0]) == "copilot" && copilotNotice.MatchString(u.Content.Text) {
+		if c.notice = ""; filepath.Base(c.spec.Command[0]) == "copilot" && copilotNotice().MatchString(u.Content.Text) {
 			c.notice = u.Content.Text
 		}
 	case "usage_update":

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -77,7 +76,7 @@ func claudeSettings(call Call) object {
 	return settings
 }
 
-var claudeAuthCommand = regexp.MustCompile(`(?m)^ +(auth)\b`)
+var claudeAuthCommand = text.Lazy(`(?m)^ +(auth)\b`)
 
 func (claude) account(ctx context.Context, p prober) (Account, error) {
 	// One from before this command would take it for a prompt, which costs.

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -172,14 +171,14 @@ type codexEvent struct {
 }
 
 // codexShell is the wrapping that Codex puts around each command.
-var codexShell = regexp.MustCompile(`(?s)^\S*sh -l?c ['"]?(.*?)['"]?$`)
+var codexShell = text.Lazy(`(?s)^\S*sh -l?c ['"]?(.*?)['"]?$`)
 
 func (s *session) readCodex(e codexEvent) {
 	switch item := e.Item; strings.TrimSpace(e.Type + " " + item.Type) {
 	case "item.completed agent_message":
 		s.say(item.Text)
 	case "item.started command_execution":
-		s.use("shell", codexShell.ReplaceAllString(text.Cut(item.Command, maxSaying), "$1"))
+		s.use("shell", codexShell().ReplaceAllString(text.Cut(item.Command, maxSaying), "$1"))
 	case "item.started mcp_tool_call":
 		s.use(item.Tool, "")
 	case "item.completed mcp_tool_call":

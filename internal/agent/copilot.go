@@ -55,7 +55,7 @@ func (copilot) account(_ context.Context, p prober) (Account, error) {
 		return Account{Description: "Copilot plan of the token in " + copilotToken}, nil
 	}
 	// A login leaves the user's name in Copilot's config, wherever its token is kept.
-	if !copilotLogin.Match(readSmall(filepath.Join(copilotDir(p.Env), "config.json"))) {
+	if !copilotLogin().Match(readSmall(filepath.Join(copilotDir(p.Env), "config.json"))) {
 		return Account{}, errLoggedOut
 	}
 	return Account{Description: "Copilot plan of your GitHub login"}, nil // which may be in a keychain

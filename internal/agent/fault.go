@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // fault is an error from a CLI's error channel.
@@ -17,8 +18,8 @@ type fault struct {
 	resetAt time.Time // from a structured field
 }
 
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
+func anyOf(patterns ...string) text.Pattern {
+	return text.Lazy(`(?i)` + strings.Join(patterns, "|"))
 }
 
 // Wording drifts, so these are loose. They only ever see errors.
@@ -43,12 +44,12 @@ var (
 	// plainFault is all that counts from a program that has no events, and only as its last line.
 	plainFault = anyOf(`(hit|reached) your [^.]{0,40}limit`, `usage limit reached`, `out of (\w+ )?usage`, `^\W*(error: )?not logged in`, `^API Error: (401|429|5\d\d)\b`)
 
-	statusInText = regexp.MustCompile(`(?i)\b(?:status|error|code|http)\W{0,4}([45]\d\d)\b`)
+	statusInText = text.Lazy(`(?i)\b(?:status|error|code|http)\W{0,4}([45]\d\d)\b`)
 )
 
 // diagnose classes an error by its HTTP status, if it has one, and its wording.
 func diagnose(status int, message string) fault {
-	if m := statusInText.FindStringSubmatch(message); status == 0 && m != nil {
+	if m := statusInText().FindStringSubmatch(message); status == 0 && m != nil {
 		status, _ = strconv.Atoi(m[1]) // three digits
 	}
 	class := Crash
@@ -57,15 +58,15 @@ func diagnose(status int, message string) fault {
 		class = LoggedOut
 	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired:
 		class = UsageLimit
-	case status == http.StatusRequestEntityTooLarge, overflowWords.MatchString(message):
+	case status == http.StatusRequestEntityTooLarge, overflowWords().MatchString(message):
 		class = Overflow
 	case status >= 500, status == http.StatusRequestTimeout:
 		class = Transient
-	case limitWords.MatchString(message):
+	case limitWords().MatchString(message):
 		class = UsageLimit
-	case loginWords.MatchString(message):
+	case loginWords().MatchString(message):
 		class = LoggedOut
-	case status == 0 && passingWords.MatchString(message):
+	case status == 0 && passingWords().MatchString(message):
 		class = Transient
 	}
 	return fault{class: class, message: message}
@@ -80,10 +81,10 @@ func (s *session) advise(f fault) (Class, string) {
 	case f.class == LoggedOut:
 		return LoggedOut, "To mend it: " + p.login
 	case s.opaque:
-	case atStart && modelWords.MatchString(f.message):
+	case atStart && modelWords().MatchString(f.message):
 		advice := fmt.Sprintf("Unknown model %q: name one that this account can use, as %s:MODEL", cmp.Or(s.spec.Model, s.model, "(the default)"), p.name)
 		return Unusable, strings.TrimSuffix(advice+"; "+p.models, "; ")
-	case atStart && p.tested != "" && flagWords.MatchString(f.message):
+	case atStart && p.tested != "" && flagWords().MatchString(f.message):
 		return Unusable, fmt.Sprintf("Version %s of %s is known to work: %s", p.tested, p.name, p.install)
 	}
 	return f.class, ""

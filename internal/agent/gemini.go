@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // gemini is Google's Gemini CLI.
@@ -61,13 +61,13 @@ func (gemini) launch(s *session) (launch, error) {
 	return l, nil
 }
 
-var geminiAuthType = regexp.MustCompile(`"selected(?:Auth)?Type"\s*:\s*"([\w-]+)"`)
+var geminiAuthType = text.Lazy(`"selected(?:Auth)?Type"\s*:\s*"([\w-]+)"`)
 
 func geminiDir(h home) string { return filepath.Join(h.dir("GEMINI_CLI_HOME", "."), ".gemini") }
 
 // geminiAuth returns the way of signing in that the user chose, else the one that their variables imply.
 func geminiAuth(h home) string {
-	if m := geminiAuthType.FindSubmatch(readSmall(filepath.Join(geminiDir(h), "settings.json"))); m != nil {
+	if m := geminiAuthType().FindSubmatch(readSmall(filepath.Join(geminiDir(h), "settings.json"))); m != nil {
 		return string(m[1])
 	}
 	switch {
@@ -93,13 +93,13 @@ func (gemini) account(_ context.Context, p prober) (Account, error) {
 	h := home(p.Env)
 	elsewhere := slices.Concat(below(p.Checkout, ".env .gemini"), below(h.path("."), ".env"), below(geminiDir(h), ".env"),
 		[]string{"/etc/gemini-cli", "/Library/Application Support/GeminiCli"})
-	if slices.ContainsFunc(absolute(elsewhere), exists) || slices.ContainsFunc(p.Env, geminiSignIn.MatchString) {
+	if slices.ContainsFunc(absolute(elsewhere), exists) || slices.ContainsFunc(p.Env, geminiSignIn().MatchString) {
 		return unknownAccount, nil
 	}
 	return Account{}, errLoggedOut
 }
 
-var geminiSignIn = regexp.MustCompile(`^(GOOGLE_|CLOUD_SHELL=|GEMINI_CLI_(USE_|SYSTEM_)|GEMINI_DEFAULT_AUTH)`)
+var geminiSignIn = text.Lazy(`^(GOOGLE_|CLOUD_SHELL=|GEMINI_CLI_(USE_|SYSTEM_)|GEMINI_DEFAULT_AUTH)`)
 
 func (gemini) footprint(h home) Footprint {
 	dir := geminiDir(h)

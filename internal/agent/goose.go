@@ -110,7 +110,7 @@ func (g *gooseStream) read(e gooseEvent) {
 		fromModel := e.Message.Metadata.Inference != nil
 		for _, block := range e.Message.Content {
 			switch {
-			case block.Type == "error", block.Type == "text" && !fromModel && gooseNotice.MatchString(block.Text):
+			case block.Type == "error", block.Type == "text" && !fromModel && gooseNotice().MatchString(block.Text):
 				g.heard()
 				g.fail(diagnose(0, block.Message+block.Text))
 			case block.Type == "text":

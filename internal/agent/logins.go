@@ -3,10 +3,11 @@ package agent
 import (
 	"encoding/json"
 	"path/filepath"
-	"regexp"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
-var secretField = regexp.MustCompile(`(?i)(token|key|secret|password)$|^(access|refresh)$`)
+var secretField = text.Lazy(`(?i)(token|key|secret|password)$|^(access|refresh)$`)
 
 // Logins returns the keys and tokens in the built-in agents' own files, as
 // NAME=value pairs for text.FindSecrets. A worker can read its own login, and
@@ -29,7 +30,7 @@ func Logins(env []string) []string {
 func appendSecrets(pairs []string, field string, value any) []string {
 	switch value := value.(type) {
 	case string:
-		if secretField.MatchString(field) {
+		if secretField().MatchString(field) {
 			pairs = append(pairs, "TOKEN="+value)
 		}
 	case object:

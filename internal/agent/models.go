@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -50,23 +49,23 @@ func distance(a, b string) int {
 }
 
 // list returns what pattern's group matches in the output of a command, if that succeeds.
-func (p prober) list(ctx context.Context, pattern *regexp.Regexp, args ...string) (names []string) {
+func (p prober) list(ctx context.Context, pattern text.Pattern, args ...string) (names []string) {
 	output, exit, err := p.ask(ctx, args...)
 	if err != nil || exit != (proc.Result{}) {
 		return nil
 	}
-	for _, m := range pattern.FindAllStringSubmatch(output, -1) {
+	for _, m := range pattern().FindAllStringSubmatch(output, -1) {
 		names = append(names, m[1])
 	}
 	return names
 }
 
 // projectMentions reports whether any of the checkout's files, named with spaces between, matches.
-func (p prober) projectMentions(names string, pattern *regexp.Regexp) bool {
-	return slices.ContainsFunc(absolute(below(p.Checkout, names)), func(path string) bool { return pattern.Match(readSmall(path)) })
+func (p prober) projectMentions(names string, pattern text.Pattern) bool {
+	return slices.ContainsFunc(absolute(below(p.Checkout, names)), func(path string) bool { return pattern().Match(readSmall(path)) })
 }
 
-var claudeProvider = regexp.MustCompile(`ANTHROPIC_(\w+_)?BASE_URL|ANTHROPIC_CUSTOM_MODEL|CLAUDE_CODE_USE_|modelOverrides`)
+var claudeProvider = text.Lazy(`ANTHROPIC_(\w+_)?BASE_URL|ANTHROPIC_CUSTOM_MODEL|CLAUDE_CODE_USE_|modelOverrides`)
 
 // Anthropic's own names all start with "claude-", so any other must be an alias.
 func (claude) catalogue(_ context.Context, p prober) catalogue {
@@ -75,8 +74,8 @@ func (claude) catalogue(_ context.Context, p prober) catalogue {
 	if strings.HasPrefix(model, "claude-") || slices.Contains(aliases, model) {
 		return catalogue{}
 	}
-	chooses := func(entry string) bool { return claudeProvider.MatchString(entry) && !strings.HasSuffix(entry, "=") }
-	custom := slices.ContainsFunc(p.Env, chooses) || claudeProvider.Match(readSmall(claudeDir(p.Env)+"/settings.json")) ||
+	chooses := func(entry string) bool { return claudeProvider().MatchString(entry) && !strings.HasSuffix(entry, "=") }
+	custom := slices.ContainsFunc(p.Env, chooses) || claudeProvider().Match(readSmall(claudeDir(p.Env)+"/settings.json")) ||
 		p.projectMentions(".claude/settings.json .claude/settings.local.json", claudeProvider) ||
 		exists("/etc/claude-code") || exists("/Library/Application Support/ClaudeCode")
 	if custom && !slices.ContainsFunc(aliases, func(alias string) bool { return distance(alias, model) <= 2 }) {
@@ -103,21 +102,21 @@ func (codex) catalogue(ctx context.Context, p prober) (c catalogue) {
 }
 
 var (
-	copilotModels = regexp.MustCompile("(?m)^ *`model`:.*((?:\n +- \".*\")+)")
-	quoted        = regexp.MustCompile(`"(.*)"`)
+	copilotModels = text.Lazy("(?m)^ *`model`:.*((?:\n +- \".*\")+)")
+	quoted        = text.Lazy(`"(.*)"`)
 )
 
 func (copilot) catalogue(ctx context.Context, p prober) (c catalogue) {
 	if p.getenv("COPILOT_PROVIDER_BASE_URL") != "" || p.spec.Model == "auto" {
 		return c
 	}
-	for _, m := range quoted.FindAllStringSubmatch(strings.Join(p.list(ctx, copilotModels, "help", "config"), "\n"), -1) {
+	for _, m := range quoted().FindAllStringSubmatch(strings.Join(p.list(ctx, copilotModels, "help", "config"), "\n"), -1) {
 		c.names = append(c.names, m[1])
 	}
 	return c
 }
 
-var geminiModel = regexp.MustCompile(`(?m)^([\w.-]+) \(.*\)$`)
+var geminiModel = text.Lazy(`(?m)^([\w.-]+) \(.*\)$`)
 
 func (gemini) catalogue(ctx context.Context, p prober) catalogue {
 	// An older one takes the command for a prompt, which would cost.
@@ -129,8 +128,8 @@ func (gemini) catalogue(ctx context.Context, p prober) catalogue {
 }
 
 var (
-	opencodeModel    = regexp.MustCompile(`(?m)^([^\s/]+/\S+)$`)
-	opencodeProvider = regexp.MustCompile(`"(provider|plugin)s?"`)
+	opencodeModel    = text.Lazy(`(?m)^([^\s/]+/\S+)$`)
+	opencodeProvider = text.Lazy(`"(provider|plugin)s?"`)
 )
 
 // opencode uses only the models that it lists, which are those of the

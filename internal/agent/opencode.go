@@ -4,9 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // opencode is the opencode CLI. Its model is written provider/model.
@@ -46,18 +47,18 @@ func (opencode) launch(s *session) (launch, error) {
 func (opencode) account(_ context.Context, p prober) (Account, error) {
 	config, data := home(p.Env).xdg("opencode")
 	setUp := slices.ContainsFunc(append(below(config, "opencode.json opencode.jsonc config.json"), data+"/auth.json"), func(path string) bool {
-		return opencodeLogin.Match(readSmall(path))
+		return opencodeLogin().Match(readSmall(path))
 	})
-	if !setUp && p.spec.Model == "" && !slices.ContainsFunc(p.Env, opencodeKey.MatchString) {
+	if !setUp && p.spec.Model == "" && !slices.ContainsFunc(p.Env, opencodeKey().MatchString) {
 		return Account{Description: "no login was found, so its free hosted models may get your code", Metered: true}, nil
 	}
 	return Account{Description: "the provider that opencode is set up with", Metered: true}, nil
 }
 
 var (
-	opencodeLogin    = regexp.MustCompile(`"(provider|model|type)"`)
-	opencodeKey      = regexp.MustCompile(`^(\w+_API_KEY|OPENCODE_CONFIG\w*|AWS_\w+)=.`)
-	opencodeVariable = regexp.MustCompile(`\{env:(\w+)\}`)
+	opencodeLogin    = text.Lazy(`"(provider|model|type)"`)
+	opencodeKey      = text.Lazy(`^(\w+_API_KEY|OPENCODE_CONFIG\w*|AWS_\w+)=.`)
+	opencodeVariable = text.Lazy(`\{env:(\w+)\}`)
 )
 
 func (opencode) footprint(h home) Footprint {
@@ -70,7 +71,7 @@ func (opencode) footprint(h home) Footprint {
 	for _, path := range below(config, "opencode.json opencode.jsonc") {
 		settings := string(readSmall(path))
 		f.addClouds(h, settings)
-		for _, m := range opencodeVariable.FindAllStringSubmatch(settings, -1) {
+		for _, m := range opencodeVariable().FindAllStringSubmatch(settings, -1) {
 			f.Env = append(f.Env, m[1])
 		}
 	}
@@ -144,17 +145,17 @@ func (o *opencodeStream) failure(name string, f fault) {
 	o.fail(f)
 }
 
-var opencodeRetry = regexp.MustCompile(`^\S+ level=ERROR .*message="stream error".* error\.error="(.*)"`)
+var opencodeRetry = text.Lazy(`^\S+ level=ERROR .*message="stream error".* error\.error="(.*)"`)
 
-var opencodeNoModel = regexp.MustCompile(`^\S+ level=ERROR .*?"ProviderModelNotFoundError: ([^"\\]*)`)
+var opencodeNoModel = text.Lazy(`^\S+ level=ERROR .*?"ProviderModelNotFoundError: ([^"\\]*)`)
 
 // readLog notices retries, which have no event and can wait for hours, and an
 // unknown model, whose event calls it a server error.
 func (o *opencodeStream) readLog(line []byte) {
-	if m := opencodeNoModel.FindSubmatch(line); m != nil {
+	if m := opencodeNoModel().FindSubmatch(line); m != nil {
 		o.abandon(fault{class: Crash, message: "Model not found: " + strings.TrimPrefix(string(m[1]), "Model not found: ")})
 	}
-	if m := opencodeRetry.FindSubmatch(line); m != nil {
+	if m := opencodeRetry().FindSubmatch(line); m != nil {
 		f := diagnose(0, string(m[1]))
 		if f.class != UsageLimit {
 			f.class = Transient // or it would not still be trying

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +18,7 @@ var errLoggedOut = errors.New("not logged in")
 // unknownAccount counts as metered, so that a default cost limit holds.
 var unknownAccount = Account{Description: "unknown", Metered: true}
 
-var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
+var versionNumber = text.Lazy(`\d+\.\d+\.\d+`)
 
 // Probe finds out, without spending a token, whether a session like call could
 // start, and who would pay. Its errors name the fix. It uses the call's Role,
@@ -120,7 +119,7 @@ func (p prober) checkVersion(ctx context.Context, a adapter) (string, error) {
 	if exit != (proc.Result{}) {
 		return "", fmt.Errorf("%s does not start (%s): %s", p.spec.Name, text.Line(lastLines(output), maxDetail), p.profile.install)
 	}
-	version := versionNumber.FindString(output)
+	version := versionNumber().FindString(output)
 	if version == "" || !older(version, p.profile.tested) {
 		return version, nil
 	}

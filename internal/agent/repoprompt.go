@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"slices"
 
 	"github.com/ralph/ralph/internal/proc"
@@ -24,14 +23,14 @@ func (repoPrompt) profile() profile {
 	}
 }
 
-var rpWindow = regexp.MustCompile(`(?i)"window_?id"\s*:\s*(\d+)`)
+var rpWindow = text.Lazy(`(?i)"window_?id"\s*:\s*(\d+)`)
 
 func (repoPrompt) launch(s *session) (launch, error) {
 	// The app, not the CLI, does the work, so there is nothing to follow until the reply.
 	return launch{event: func([]byte) {}, exec: func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
 		cmd.Idle = 0
 		reply, exit, err := s.callRepoPrompt(ctx, cmd, "bind_context", object{"op": "bind", "working_dirs": []string{s.Dir}, "create_if_missing": true})
-		window := rpWindow.FindStringSubmatch(reply)
+		window := rpWindow().FindStringSubmatch(reply)
 		if err != nil || exit != (proc.Result{}) || window == nil {
 			return exit, err
 		}

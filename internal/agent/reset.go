@@ -2,24 +2,25 @@ package agent
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // limit messages name zones, and a container may have none
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 var (
-	resetEpoch   = regexp.MustCompile(`(?i)(?:\||resets_?at\W{1,4})(\d{10})\b`)
-	resetSeconds = regexp.MustCompile(`(?i)(?:resets_in_seconds|retry-after|retryDelay)\W{1,5}(\d{1,8})\b`)
-	resetPhrase  = regexp.MustCompile(`(?i)\b(?:resets?|try again|retry)\s+([^·∙\n]{1,80})`)
+	resetEpoch   = text.Lazy(`(?i)(?:\||resets_?at\W{1,4})(\d{10})\b`)
+	resetSeconds = text.Lazy(`(?i)(?:resets_in_seconds|retry-after|retryDelay)\W{1,5}(\d{1,8})\b`)
+	resetPhrase  = text.Lazy(`(?i)\b(?:resets?|try again|retry)\s+([^·∙\n]{1,80})`)
 
-	span    = regexp.MustCompile(`(?i)(\d{1,6}(?:\.\d+)?) ?(ms|d|h|m|s)`)
-	zone    = regexp.MustCompile(`\(([A-Za-z][\w/+-]*)\)`)
-	clock   = regexp.MustCompile(`(?i)\b(\d{1,2})(?::(\d\d))?[\s\x{202f}]?([ap])m\b|\b(\d{1,2}):(\d\d)\b`)
-	year    = regexp.MustCompile(`\b20\d\d\b`)
-	weekday = regexp.MustCompile(`(?i)\b(sun|mon|tue|wed|thu|fri|sat)(?:[a-z]*day)?\b`)
-	date    = regexp.MustCompile(`(?i)\b(` + monthNames + `)[a-z]*\.? (\d{1,2})(?:st|nd|rd|th)?\b|\b(\d{1,2})\.? (?:de )?(` + monthNames + `)`)
+	span    = text.Lazy(`(?i)(\d{1,6}(?:\.\d+)?) ?(ms|d|h|m|s)`)
+	zone    = text.Lazy(`\(([A-Za-z][\w/+-]*)\)`)
+	clock   = text.Lazy(`(?i)\b(\d{1,2})(?::(\d\d))?[\s\x{202f}]?([ap])m\b|\b(\d{1,2}):(\d\d)\b`)
+	year    = text.Lazy(`\b20\d\d\b`)
+	weekday = text.Lazy(`(?i)\b(sun|mon|tue|wed|thu|fri|sat)(?:[a-z]*day)?\b`)
+	date    = text.Lazy(`(?i)\b(` + monthNames + `)[a-z]*\.? (\d{1,2})(?:st|nd|rd|th)?\b|\b(\d{1,2})\.? (?:de )?(` + monthNames + `)`)
 )
 
 const monthNames = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -27,13 +28,13 @@ const monthNames = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 // resetTime returns when a limit message says that the limit ends, or the zero
 // time. A time without a zone is in now's, as the CLI printed it on this machine.
 func resetTime(message string, now time.Time) time.Time {
-	if m := resetEpoch.FindStringSubmatch(message); m != nil {
+	if m := resetEpoch().FindStringSubmatch(message); m != nil {
 		return time.Unix(int64(number(m[1])), 0)
 	}
-	if m := resetSeconds.FindStringSubmatch(message); m != nil {
+	if m := resetSeconds().FindStringSubmatch(message); m != nil {
 		return now.Add(time.Duration(number(m[1])) * time.Second)
 	}
-	for _, m := range resetPhrase.FindAllStringSubmatch(message, -1) {
+	for _, m := range resetPhrase().FindAllStringSubmatch(message, -1) {
 		when := moment
 		if strings.HasPrefix(m[1], "in ") || strings.HasPrefix(m[1], "after ") {
 			when = later
@@ -50,7 +51,7 @@ func later(phrase string, now time.Time) time.Time {
 	units := map[string]time.Duration{"d": 24 * time.Hour, "h": time.Hour, "m": time.Minute, "s": time.Second, "ms": time.Millisecond}
 	phrase, _, _ = strings.Cut(phrase, ". ")
 	var wait time.Duration
-	for _, m := range span.FindAllStringSubmatch(phrase, -1) {
+	for _, m := range span().FindAllStringSubmatch(phrase, -1) {
 		n, _ := strconv.ParseFloat(m[1], 64) // the pattern admits only numbers
 		wait += time.Duration(n * float64(units[strings.ToLower(m[2])]))
 	}
@@ -62,7 +63,7 @@ func later(phrase string, now time.Time) time.Time {
 
 // moment reads a time of day, a date or a weekday, and returns its next occurrence.
 func moment(phrase string, now time.Time) time.Time {
-	if m := zone.FindStringSubmatch(phrase); m != nil {
+	if m := zone().FindStringSubmatch(phrase); m != nil {
 		if location, err := time.LoadLocation(m[1]); err == nil {
 			now = now.In(location)
 		}
@@ -71,16 +72,16 @@ func moment(phrase string, now time.Time) time.Time {
 	on := func(year int, month time.Month, day int) time.Time {
 		return time.Date(year, month, day, hour, minute, 0, 0, now.Location())
 	}
-	if m := date.FindStringSubmatch(phrase); m != nil {
+	if m := date().FindStringSubmatch(phrase); m != nil {
 		month, day := time.Month(strings.Index(monthNames, strings.ToLower(m[1]+m[4]))/len("jan|")+1), number(m[2]+m[3])
-		t := on(cmp.Or(number(year.FindString(phrase)), now.Year()), month, day)
-		if !year.MatchString(phrase) && t.Before(now.AddDate(0, -6, 0)) {
+		t := on(cmp.Or(number(year().FindString(phrase)), now.Year()), month, day)
+		if !year().MatchString(phrase) && t.Before(now.AddDate(0, -6, 0)) {
 			return on(now.Year()+1, month, day)
 		}
 		return t
 	}
-	day := weekday.FindStringSubmatch(phrase)
-	if day == nil && (!timed || year.MatchString(phrase)) {
+	day := weekday().FindStringSubmatch(phrase)
+	if day == nil && (!timed || year().MatchString(phrase)) {
 		return time.Time{} // nothing, or a date in a language that is not read here
 	}
 	// Messages round to the minute or the hour, so a time just gone does not mean tomorrow.
@@ -97,7 +98,7 @@ func moment(phrase string, now time.Time) time.Time {
 }
 
 func timeOfDay(phrase string) (hour, minute int, found bool) {
-	m := clock.FindStringSubmatch(phrase)
+	m := clock().FindStringSubmatch(phrase)
 	switch {
 	case m == nil:
 		return 0, 0, false

@@ -186,7 +186,7 @@ func (s *session) conclude(exit proc.Result) Result {
 	}
 	cause := lastLines(s.Secrets.Hide(s.stderr.String()))
 	if s.opaque {
-		if last := cause[strings.LastIndexByte(cause, '\n')+1:]; plainFault.MatchString(last) {
+		if last := cause[strings.LastIndexByte(cause, '\n')+1:]; plainFault().MatchString(last) {
 			return s.failed(diagnose(0, last))
 		}
 	} else if f := diagnose(0, cause); f.class != Crash {

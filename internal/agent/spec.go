@@ -3,10 +3,11 @@ package agent
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // Spec names an agent, and optionally its model and reasoning effort.
@@ -33,7 +34,7 @@ type Custom struct {
 var efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
 
 // A word after one of these models is a mistyped effort; after others it may be a tag, as in qwen3:latest.
-var mistypedEffort = regexp.MustCompile(`^(?:opus|sonnet|haiku|fable|claude-[\w.-]+|gpt-\d[\w.-]*|):([A-Za-z-]+)$`)
+var mistypedEffort = text.Lazy(`^(?:opus|sonnet|haiku|fable|claude-[\w.-]+|gpt-\d[\w.-]*|):([A-Za-z-]+)$`)
 
 // ParseSpec reads agent[:model[:effort]], where the model may contain colons.
 // A custom agent hides a built-in one of the same name.
@@ -59,7 +60,7 @@ func ParseSpec(s string, custom map[string]Custom) (Spec, error) {
 }
 
 func checkModel(spec Spec) error {
-	if m := mistypedEffort.FindStringSubmatch(spec.Model); m != nil {
+	if m := mistypedEffort().FindStringSubmatch(spec.Model); m != nil {
 		return fmt.Errorf("%q is not an effort; use one of %s", m[1], strings.Join(efforts, ", "))
 	}
 	switch {

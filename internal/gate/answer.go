@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -168,14 +167,14 @@ type ReviewerAnswer struct {
 	} `json:"prior"`
 }
 
-var verdictLine = regexp.MustCompile(`(?:^|\n)[ \t]*<verdict>\s*(\w+)\s*</verdict>\s*$`)
+var verdictLine = text.Lazy(`(?:^|\n)[ \t]*<verdict>\s*(\w+)\s*</verdict>\s*$`)
 
 // ReadReviewer reads a reviewer's final message. Unlike a worker's, it must be
 // readable in full: a finding that is dropped could be the one that blocks.
 func ReadReviewer(message string) (ReviewerAnswer, error) {
 	var a ReviewerAnswer
 	var tag Loose
-	if m := verdictLine.FindStringSubmatchIndex(message); m != nil {
+	if m := verdictLine().FindStringSubmatchIndex(message); m != nil {
 		tag, message = Loose(message[m[2]:m[3]]), message[:m[0]]
 	}
 	object := lastObject(message)
@@ -184,7 +183,7 @@ func ReadReviewer(message string) (ReviewerAnswer, error) {
 			return a, fmt.Errorf("its answer has the wrong shape: %w", err)
 		}
 	}
-	if object == "" && answerKey.MatchString(message) && strings.HasSuffix(strings.TrimRight(message, fenceEnd), "}") {
+	if object == "" && answerKey().MatchString(message) && strings.HasSuffix(strings.TrimRight(message, fenceEnd), "}") {
 		return a, errors.New("its answer is not valid JSON")
 	}
 	if tag == "" && a.Verdict.word() == ship && quoted(lineBefore(message, object)) {
@@ -213,14 +212,14 @@ func ReadReviewer(message string) (ReviewerAnswer, error) {
 
 var (
 	strictness  = []string{"", ship, "revise", needsWork, majorRethink, needsHuman}
-	answerKey   = regexp.MustCompile(`"(verdict|findings)"`)
-	sentenceEnd = regexp.MustCompile("(^|[.!:])[\\s*]*(`+(json)?)?\\s*$")
-	hedgedColon = regexp.MustCompile(`(?i)(\b(not|never|cannot|would|if|unless)\b|n['’]t)[^.!]*:[^:.!]*$`)
+	answerKey   = text.Lazy(`"(verdict|findings)"`)
+	sentenceEnd = text.Lazy("(^|[.!:])[\\s*]*(`+(json)?)?\\s*$")
+	hedgedColon = text.Lazy(`(?i)(\b(not|never|cannot|would|if|unless)\b|n['’]t)[^.!]*:[^:.!]*$`)
 )
 
 // quoted reports whether the words before an object on its line make it part of their sentence.
 func quoted(before string) bool {
-	return !sentenceEnd.MatchString(before) || hedgedColon.MatchString(before)
+	return !sentenceEnd().MatchString(before) || hedgedColon().MatchString(before)
 }
 
 const fenceEnd = " \t\r\n`~"

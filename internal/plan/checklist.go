@@ -1,10 +1,10 @@
 package plan
 
 import (
-	"regexp"
 	"strconv"
 
 	"github.com/ralph/ralph/internal/plan/outline"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // readChecklist makes a task of each box that no other box holds. Its id is
@@ -32,10 +32,10 @@ func (m *markdown) readChecklist() {
 	m.mark = func(to map[string]Status) []edit { return m.markItems(items, to) }
 }
 
-var criteriaLabel = regexp.MustCompile(`(?i)^[\PL]*(?:acceptance(?: criteria| tests?| checks)?|` +
+var criteriaLabel = text.Lazy(`(?i)^[\PL]*(?:acceptance(?: criteria| tests?| checks)?|` +
 	`(?:success|exit|done|completion) criteria|criteria|definition of done|done when)[\PL]*$`)
 
-func isCriteriaLabel(s string) bool { return len(s) < maxTitle && criteriaLabel.MatchString(s) }
+func isCriteriaLabel(s string) bool { return len(s) < maxTitle && criteriaLabel().MatchString(s) }
 
 // onlyCriteria reports whether the file is one task: it has no boxes, or has
 // them all under a single heading or label such as "Acceptance criteria".

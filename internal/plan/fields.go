@@ -1,11 +1,11 @@
 package plan
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ralph/ralph/internal/plan/outline"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // field is a line such as "After: 1, 2" in a task of ralph's Markdown.
@@ -131,15 +131,15 @@ func codeSpan(value string) (string, bool) {
 }
 
 var (
-	remark   = regexp.MustCompile(`(?:^|\s)\([^()]*\)(?:[\s,;.]|$)|<!--.*?-->`)
-	fileWord = regexp.MustCompile("`[^`]+`|\"[^\"]+\"|(?:\\{[^{}]*\\}|[^\\s,;])+")
+	remark   = text.Lazy(`(?:^|\s)\([^()]*\)(?:[\s,;.]|$)|<!--.*?-->`)
+	fileWord = text.Lazy("`[^`]+`|\"[^\"]+\"|(?:\\{[^{}]*\\}|[^\\s,;])+")
 )
 
 // fileList splits patterns at commas and spaces, except in braces, backticks
 // or quotes.
 func fileList(value string) []string {
 	var files []string
-	for _, word := range fileWord.FindAllString(remark.ReplaceAllString(value, " "), -1) {
+	for _, word := range fileWord().FindAllString(remark().ReplaceAllString(value, " "), -1) {
 		if word = strings.TrimPrefix(strings.Trim(word, "`\""), "./"); word != "" && word != "and" && word != "." {
 			files = append(files, word)
 		}
@@ -151,7 +151,7 @@ func fileList(value string) []string {
 // not in ids stays as it was typed, to be refused with the other bad edges.
 func afterList(value string, ids map[string]string) (after []string, ok bool) {
 	if strings.ContainsAny(value, "(<") {
-		value = remark.ReplaceAllString(value, " ")
+		value = remark().ReplaceAllString(value, " ")
 	}
 	for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == ';' }) {
 		words := strings.Fields(part)

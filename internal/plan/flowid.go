@@ -2,12 +2,13 @@ package plan
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
-var flowIDPattern = regexp.MustCompile(`^([a-z][a-z0-9]{0,9})-(\d{1,9})(?:-[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)?(?:\.(\d{1,9}))?$`)
+var flowIDPattern = text.Lazy(`^([a-z][a-z0-9]{0,9})-(\d{1,9})(?:-[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)?(?:\.(\d{1,9}))?$`)
 
 // IsFlowID reports whether s has the form of a Flow spec or task id, such as
 // fn-1, fn-1-add-login or WOR-17.2. Words such as "utf-8" have that form too.
@@ -30,7 +31,7 @@ type flowID struct {
 }
 
 func parseFlowID(s string) (flowID, bool) {
-	match := flowIDPattern.FindStringSubmatch(s)
+	match := flowIDPattern().FindStringSubmatch(s)
 	if match == nil {
 		return flowID{}, false
 	}

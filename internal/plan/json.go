@@ -5,18 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/ralph/ralph/internal/plan/outline"
+	"github.com/ralph/ralph/internal/text"
 )
 
 var (
-	jsonStart = regexp.MustCompile(`^\s*(?:\{\s*["}]|\[\s*[{\]])`)
-	planKey   = regexp.MustCompile(`(?i)^\s*[{\[][\s\S]*?\b(?:userStories|tasks|issue_type|title)["']?\s*:`)
+	jsonStart = text.Lazy(`^\s*(?:\{\s*["}]|\[\s*[{\]])`)
+	planKey   = text.Lazy(`(?i)^\s*[{\[][\s\S]*?\b(?:userStories|tasks|issue_type|title)["']?\s*:`)
 )
 
 func hasJSONName(name string) bool {
@@ -30,9 +30,9 @@ func (s source) isJSON() bool {
 	start := s.text[:min(len(s.text), 8<<10)]
 	braced := strings.HasPrefix(strings.TrimSpace(start), "{")
 	if hasJSONName(s.name) {
-		return braced || jsonStart.MatchString(start)
+		return braced || jsonStart().MatchString(start)
 	}
-	return (braced || jsonStart.MatchString(start)) && (planKey.MatchString(start) || json.Valid([]byte(s.text)))
+	return (braced || jsonStart().MatchString(start)) && (planKey().MatchString(start) || json.Valid([]byte(s.text)))
 }
 
 // readJSON recognises the format of a JSON or JSON Lines file and reads it.

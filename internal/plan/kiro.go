@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-var kiroNumber = regexp.MustCompile(`^(\*\*)?(\d{1,6}[a-z]?(?:\.\d{1,4}[a-z]?)*)(\\?\.)?(?:\*\*)?:?\s+`)
+var kiroNumber = text.Lazy(`^(\*\*)?(\d{1,6}[a-z]?(?:\.\d{1,4}[a-z]?)*)(\\?\.)?(?:\*\*)?:?\s+`)
 
 // kiroItems finds the numbered boxes, if they make the file Kiro's.
 func (m *markdown) kiroItems() []item {
@@ -24,7 +23,7 @@ func (m *markdown) kiroItems() []item {
 			continue
 		}
 		s := b.Text()
-		match := kiroNumber.FindStringSubmatch(s)
+		match := kiroNumber().FindStringSubmatch(s)
 		// A nested "1." numbers a step, not a task.
 		if match == nil || b.Parent >= 0 && !strings.Contains(match[2], ".") {
 			continue

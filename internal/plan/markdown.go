@@ -3,7 +3,6 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
@@ -116,7 +115,7 @@ func (m *markdown) refuseConflict() error {
 	return nil
 }
 
-var taskLike = regexp.MustCompile(`(?im)^[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+\[ \]|#{2,4}[ \t]+task[ \t]+\d)`)
+var taskLike = text.Lazy(`(?im)^[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+\[ \]|#{2,4}[ \t]+task[ \t]+\d)`)
 
 // warnHidden tells of tasks that a slip of the Markdown may have hidden.
 func (m *markdown) warnHidden() {
@@ -124,7 +123,7 @@ func (m *markdown) warnHidden() {
 		if len(m.Warnings) > maxWarnings {
 			return
 		}
-		if at := taskLike.FindStringIndex(m.text[s.Start:s.End]); at != nil {
+		if at := taskLike().FindStringIndex(m.text[s.Start:s.End]); at != nil {
 			m.warn(m.LineOf(s.Start+at[0]), "this is not read as a task: it is in indented code, a quotation, "+
 				"or an unclosed fence or comment that starts on line %d", m.LineOf(s.Start))
 		}

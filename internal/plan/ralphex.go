@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"regexp"
 	"sort"
 	"strings"
 
@@ -20,15 +19,15 @@ type section struct {
 
 var (
 	// taskHeading matches "Task 2: Title" as ralphex has it, and as people type it.
-	taskHeading = regexp.MustCompile(`(?i)^[^\pL\pN]*(?:x\]\s*)?(?:task|iteration)\s+#?([\pL\pN]+(?:[._+-][\pL\pN]+)*)[*_]*\s*`)
+	taskHeading = text.Lazy(`(?i)^[^\pL\pN]*(?:x\]\s*)?(?:task|iteration)\s+#?([\pL\pN]+(?:[._+-][\pL\pN]+)*)[*_]*\s*`)
 	// specKitHeading matches a task of early spec-kit plans, which had no boxes.
-	specKitHeading = regexp.MustCompile(`^[^\pL\pN]*(?:[xX]\]\s*)?(T\d{3,}[a-z]?)\b[*_\]]*\s*`)
+	specKitHeading = text.Lazy(`^[^\pL\pN]*(?:[xX]\]\s*)?(T\d{3,}[a-z]?)\b[*_\]]*\s*`)
 	headingTick    = strings.NewReplacer("✅", "", "[x]", "", "[X]", "")
 )
 
 // sectionOf reads a heading as a task's.
-func sectionOf(h outline.Heading, pattern *regexp.Regexp) (section, bool) {
-	match := pattern.FindStringSubmatch(h.Text[:min(len(h.Text), 2*maxID)])
+func sectionOf(h outline.Heading, pattern text.Pattern) (section, bool) {
+	match := pattern().FindStringSubmatch(h.Text[:min(len(h.Text), 2*maxID)])
 	if match == nil {
 		return section{}, false
 	}
@@ -47,12 +46,12 @@ func sectionOf(h outline.Heading, pattern *regexp.Regexp) (section, bool) {
 	if ticked {
 		title = headingTick.Replace(title)
 	}
-	return section{h.Span, h.End, h.Level, id, title, ticked}, numbered || named || pattern == specKitHeading
+	return section{h.Span, h.End, h.Level, id, title, ticked}, numbered || named || pattern() == specKitHeading()
 }
 
 // sections finds the tasks whose headings match. The usual heading has level
 // 3 and its task runs to the next task or heading of level 1 or 2.
-func (m *markdown) sections(pattern *regexp.Regexp) []section {
+func (m *markdown) sections(pattern text.Pattern) []section {
 	var sections []section
 	open := false
 	for _, h := range m.Headings {

@@ -1,13 +1,14 @@
 package plan
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 var (
-	specKitID  = regexp.MustCompile("^[*_`\\[]*([Tt]\\d+(?:[.-]\\d+)*[A-Za-z]?\\d*(?:[-_][A-Za-z0-9]+)?)[*_`\\]:.]*(?:\\s+|$)")
-	specKitTag = regexp.MustCompile(`^[*_]*\\?\[([^\[\]\s\\]{1,20})\\?\][*_]*(?:\s+|$|\[)`)
+	specKitID  = text.Lazy("^[*_`\\[]*([Tt]\\d+(?:[.-]\\d+)*[A-Za-z]?\\d*(?:[-_][A-Za-z0-9]+)?)[*_`\\]:.]*(?:\\s+|$)")
+	specKitTag = text.Lazy(`^[*_]*\\?\[([^\[\]\s\\]{1,20})\\?\][*_]*(?:\s+|$|\[)`)
 )
 
 // specKitItems finds the boxes that start with an id such as T012, if there
@@ -19,7 +20,7 @@ func (m *markdown) specKitItems() []item {
 			continue
 		}
 		s := b.Text()
-		if match := specKitID.FindStringSubmatch(s); match != nil {
+		if match := specKitID().FindStringSubmatch(s); match != nil {
 			items = append(items, item{b, "T" + match[1][1:], s[len(match[0]):]})
 		}
 	}
@@ -33,7 +34,7 @@ func (m *markdown) specKitItems() []item {
 // cutTags takes tags such as [P] and [US1] off the front of a title.
 func cutTags(title string) (rest string, parallel bool) {
 	for {
-		match := specKitTag.FindStringSubmatch(title)
+		match := specKitTag().FindStringSubmatch(title)
 		if match == nil {
 			return strings.TrimLeft(title, "-–—: "), parallel
 		}

@@ -2,12 +2,13 @@ package plan
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // specKitKey orders ids, and takes T7 and T007 for the same one.
@@ -57,8 +58,8 @@ func (ids specKitIDs) between(first, last, self string) []string {
 
 var (
 	// These match lower-case text.
-	dependsOn = regexp.MustCompile(`^[\s_-]+on[*_:\s]*`)
-	idOrRange = regexp.MustCompile("^(t\\d+(?:\\.\\d+)*[a-z]?)\\b" +
+	dependsOn = text.Lazy(`^[\s_-]+on[*_:\s]*`)
+	idOrRange = text.Lazy("^(t\\d+(?:\\.\\d+)*[a-z]?)\\b" +
 		"(?:[*`]*(?:\\s*(?:[-–—]|\\.\\.\\.?|…|through|to)\\s*[*`]*(t\\d+(?:\\.\\d+)*[a-z]?)|[-–](\\d{3,}))\\b)?")
 )
 
@@ -70,7 +71,7 @@ func (ids specKitIDs) dependencies(text, self string) []string {
 		if !found {
 			break
 		}
-		on := dependsOn.FindString(phrase)
+		on := dependsOn().FindString(phrase)
 		rest = phrase[len(on):]
 		if on != "" && !strings.HasSuffix(before, "nothing ") && !strings.HasSuffix(before, "no longer ") {
 			after, rest = ids.readClause(after, rest, self)
@@ -88,7 +89,7 @@ func (ids specKitIDs) readClause(after []string, s, self string) (_ []string, re
 		word := s[:len(s)-len(strings.TrimLeftFunc(s, inWord))]
 		var ref []string
 		if len(word) > 1 && word[0] == 't' && hasDigit(word[1:2]) {
-			ref = idOrRange.FindStringSubmatch(s[:min(len(s), maxID)])
+			ref = idOrRange().FindStringSubmatch(s[:min(len(s), maxID)])
 		}
 		switch {
 		case ref != nil:

@@ -1,16 +1,15 @@
 package text
 
 import (
-	"regexp"
 	"strings"
 )
 
-var failing = regexp.MustCompile(`(?m)^\s*(--- FAIL|FAIL\b|FAILED\b|not ok\b|[✗✖×●] |npm (error|ERR!) |panic:|Traceback |_{3,} .* _{3,}$|E   |failures:|thread '.*panicked|\S+:\d+:\d+: |\w*(Error|ERROR|error)(\[\w+\])?:)`)
+var failing = Lazy(`(?m)^\s*(--- FAIL|FAIL\b|FAILED\b|not ok\b|[✗✖×●] |npm (error|ERR!) |panic:|Traceback |_{3,} .* _{3,}$|E   |failures:|thread '.*panicked|\S+:\d+:\d+: |\w*(Error|ERROR|error)(\[\w+\])?:)`)
 
 // FromFailure returns a check's output from the first line that looks like a
 // failure, or all of it if none does.
 func FromFailure(output string) string {
-	if at := failing.FindStringIndex(output); at != nil {
+	if at := failing().FindStringIndex(output); at != nil {
 		return strings.TrimLeft(output[at[0]:], "\n")
 	}
 	return output
@@ -19,7 +18,7 @@ func FromFailure(output string) string {
 // Gist returns the n lines of a failed command's output that say most: those
 // from its first failure on or, where none is recognised, its last.
 func Gist(output string, n int) []string {
-	recognised := failing.MatchString(output)
+	recognised := failing().MatchString(output)
 	var lines []string
 	for line := range strings.Lines(FromFailure(output)) {
 		if line = Line(line, 160); line != "" && (!recognised || len(lines) < n) {

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"regexp"
 	"strings"
 )
 
@@ -20,12 +19,12 @@ func MarkdownLine(s string) string {
 	return b.String()
 }
 
-var linkStart = regexp.MustCompile(`(?i)@|:/|#\d|www\.|gh-\d`)
+var linkStart = Lazy(`(?i)@|:/|#\d|www\.|gh-\d`)
 
 // Unlinked parts the addresses, mentions and issue numbers in s with an
 // invisible word joiner. A host finds them in the rendered text, where a backslash is gone.
 func Unlinked(s string) string {
-	return linkStart.ReplaceAllStringFunc(s, func(found string) string { return found[:1] + "\u2060" + found[1:] })
+	return linkStart().ReplaceAllStringFunc(s, func(found string) string { return found[:1] + "\u2060" + found[1:] })
 }
 
 // MarkdownBlock returns s as a code block that nothing in s can close, after a

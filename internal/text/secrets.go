@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -17,7 +16,7 @@ type Secrets struct{ values []string }
 // minSecret is the shortest value that is hidden. A shorter one would match ordinary words.
 const minSecret = 8
 
-var secretName = regexp.MustCompile(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?|AUTH|WEBHOOK)(_|$)`)
+var secretName = Lazy(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?|AUTH|WEBHOOK)(_|$)`)
 
 // FindSecrets picks the secrets from NAME=value pairs: the values of those
 // with a telling name, other than paths, and the passwords in URLs.
@@ -31,7 +30,7 @@ func FindSecrets(pairs []string) Secrets {
 			password, _ := u.User.Password()
 			values = append(values, password)
 		}
-		if secretName.MatchString(name) && !strings.HasPrefix(value, "/") && !strings.HasPrefix(name, "GIT_CONFIG_") {
+		if secretName().MatchString(name) && !strings.HasPrefix(value, "/") && !strings.HasPrefix(name, "GIT_CONFIG_") {
 			values = append(values, strings.Split(value, "\n")...)
 		}
 	}

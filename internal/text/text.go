@@ -4,7 +4,6 @@ package text
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -12,14 +11,14 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-var escapes = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]`)
+var escapes = Lazy(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]`)
 
 // Clean returns s as valid UTF-8 with nothing that a terminal would act on.
 // Newlines and tabs stay, and a carriage return becomes a newline.
 func Clean(s string) string {
 	s = strings.ToValidUTF8(s, "\uFFFD")
 	if strings.Contains(s, "\x1b") {
-		s = escapes.ReplaceAllString(s, "")
+		s = escapes().ReplaceAllString(s, "")
 	}
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -74,16 +73,16 @@ func List(items []string, most int) string {
 }
 
 var (
-	accents   = regexp.MustCompile(`[\pM'’]`) // and apostrophes, neither of which ends a word
-	notSlug   = regexp.MustCompile(`[^a-z0-9]+`)
-	shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	accents   = Lazy(`[\pM'’]`) // and apostrophes, neither of which ends a word
+	notSlug   = Lazy(`[^a-z0-9]+`)
+	shellSafe = Lazy(`^[\w@%+=:,./-]+$`)
 )
 
 // Slug returns the first words of s in a form fit for a branch or file name,
 // in at most n bytes. It is empty when s has no ASCII letter or digit.
 func Slug(s string, n int) string {
-	s = accents.ReplaceAllString(norm.NFD.String(s), "")
-	s = strings.Trim(notSlug.ReplaceAllString(strings.ToLower(s), "-"), "-")
+	s = accents().ReplaceAllString(norm.NFD.String(s), "")
+	s = strings.Trim(notSlug().ReplaceAllString(strings.ToLower(s), "-"), "-")
 	if len(s) <= n {
 		return s
 	}
@@ -98,7 +97,7 @@ func Command(args ...string) string {
 	words := make([]string, len(args))
 	for i, arg := range args {
 		words[i] = arg
-		if !shellSafe.MatchString(arg) {
+		if !shellSafe().MatchString(arg) {
 			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
 	}

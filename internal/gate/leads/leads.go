@@ -6,9 +6,7 @@ package leads
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/text"
@@ -72,17 +70,11 @@ const (
 	maxFiles   = 2000
 )
 
-// lazy compiles on first use, because ralph starts itself again for every
-// process that it runs.
-func lazy(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 var (
-	unfinished = lazy(`^(?:fixup|squash|amend)! |\bWIP\b|(?i)^\W*(?:wip\b|work in progress|do not merge|don'?t merge|(?:te?mp|debug(?:ging)?|checkpoint|oops|asdf)(?: commit)?\W*$)`)
-	temporary  = lazy(`(?i)(?:\.(?:tmp|temp|bak|orig|rej|sw[op]|pyc|log|old)|~)$|(?:^|/)(?:\.DS_Store|Thumbs\.db|nohup\.out|a\.out|#[^/]*#|\.#[^/]*|(?:tmp|scratch|untitled)\d*\.\w+|[^/]* copy(?: \d+)?\.\w+)$|^(?:te?mp|scratch)/`)
-	foreign    = lazy(`(?:^|/)(?:vendor|node_modules|third[_-]party|testdata|fixtures?|__fixtures__|__snapshots__|dist)/|\.min\.\w+$|(?:^|/)\.(?:git)?keep$`)
-	generated  = lazy(`DO NOT EDIT|@generated`)
+	unfinished = text.Lazy(`^(?:fixup|squash|amend)! |\bWIP\b|(?i)^\W*(?:wip\b|work in progress|do not merge|don'?t merge|(?:te?mp|debug(?:ging)?|checkpoint|oops|asdf)(?: commit)?\W*$)`)
+	temporary  = text.Lazy(`(?i)(?:\.(?:tmp|temp|bak|orig|rej|sw[op]|pyc|log|old)|~)$|(?:^|/)(?:\.DS_Store|Thumbs\.db|nohup\.out|a\.out|#[^/]*#|\.#[^/]*|(?:tmp|scratch|untitled)\d*\.\w+|[^/]* copy(?: \d+)?\.\w+)$|^(?:te?mp|scratch)/`)
+	foreign    = text.Lazy(`(?:^|/)(?:vendor|node_modules|third[_-]party|testdata|fixtures?|__fixtures__|__snapshots__|dist)/|\.min\.\w+$|(?:^|/)\.(?:git)?keep$`)
+	generated  = text.Lazy(`DO NOT EDIT|@generated`)
 )
 
 // Find returns the leads in a change's files and its commits' subjects. Only

@@ -3,6 +3,8 @@ package leads
 import (
 	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // language is the little that has to be known to read a line.
@@ -40,14 +42,14 @@ var (
 )
 
 var (
-	programPath = lazy(`(?i)(?:^|/)(?:cmd|cli|bin|scripts?|tools?|helpers|examples?|samples?|demos?|bench\w*|docs?|ci|hack|ui)/|(?:^|/)(?:main|cli|build|setup|manage|program|__main__)\.\w+$|example|logg(?:er|ing)|\.(?:ba)?sh$`)
+	programPath = text.Lazy(`(?i)(?:^|/)(?:cmd|cli|bin|scripts?|tools?|helpers|examples?|samples?|demos?|bench\w*|docs?|ci|hack|ui)/|(?:^|/)(?:main|cli|build|setup|manage|program|__main__)\.\w+$|example|logg(?:er|ing)|\.(?:ba)?sh$`)
 	entryPoint  = []string{"\npackage main\n", "__main__", "fn main(", " main(", " Main(", "\nfunc Example", "process.argv", "sys.argv", "ARGV"}
-	debugWords  = lazy(`["'\x60]\W*(?:DEBUG\b|DBG\b|XXX|(?i:(?:got )?here)\W*\d*["'\x60])`)
-	todo        = lazy(`(?:^|\s)(?://+!?|#+|--|/?\*+|<!--)\s*(?:@?TODO|FIXME|XXX|HACK|[Tt]odo:)(?:[\s:(!]|$)|^(?:todo|unimplemented)!\(`)
-	statement   = lazy(`^(?:(?:(?:let|const|var|mut) )*[\w.\[\]$]+(?:, \w+)* (?::|\+|-)?= \S+(?:.*[;({\[)\]}"'])?|(?:return |await |defer |go )?[\w.:$>-]+!?\(.*[;({),]|(?:\} )?(?:if|for|while|switch|else|func|fn|function)\b.*\{|(?:def \w+\(.*\)|if \S+ (?:[=!<>]=?|is|in) \S+|for \w+ in \S+):|return(?: \S+)?;|(?:import|use) [\w.:{}, ]+;|from [\w.]+ import \w+)$`)
-	fragment    = lazy(`^[\s})\];,]*$|[;{(,]$`)
-	sentence    = lazy(`(?:^|\s)[A-Za-z']+ [a-z']+ [a-z']+ [a-z']+[ .,]|(?i:example|usage|e\.g\.)|[a-z]:$`)
-	quoted      = lazy(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
+	debugWords  = text.Lazy(`["'\x60]\W*(?:DEBUG\b|DBG\b|XXX|(?i:(?:got )?here)\W*\d*["'\x60])`)
+	todo        = text.Lazy(`(?:^|\s)(?://+!?|#+|--|/?\*+|<!--)\s*(?:@?TODO|FIXME|XXX|HACK|[Tt]odo:)(?:[\s:(!]|$)|^(?:todo|unimplemented)!\(`)
+	statement   = text.Lazy(`^(?:(?:(?:let|const|var|mut) )*[\w.\[\]$]+(?:, \w+)* (?::|\+|-)?= \S+(?:.*[;({\[)\]}"'])?|(?:return |await |defer |go )?[\w.:$>-]+!?\(.*[;({),]|(?:\} )?(?:if|for|while|switch|else|func|fn|function)\b.*\{|(?:def \w+\(.*\)|if \S+ (?:[=!<>]=?|is|in) \S+|for \w+ in \S+):|return(?: \S+)?;|(?:import|use) [\w.:{}, ]+;|from [\w.]+ import \w+)$`)
+	fragment    = text.Lazy(`^[\s})\];,]*$|[;{(,]$`)
+	sentence    = text.Lazy(`(?:^|\s)[A-Za-z']+ [a-z']+ [a-z']+ [a-z']+[ .,]|(?i:example|usage|e\.g\.)|[a-z]:$`)
+	quoted      = text.Lazy(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
 )
 
 // source is a file as the change leaves it.

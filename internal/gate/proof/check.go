@@ -58,14 +58,14 @@ type checker struct {
 }
 
 var (
-	removal   = lazy(`(?i)\b(?:delet|remov|renam|mov|dropp)(?:e|ed|es|ing|al)\b|\bno longer\b`)
-	lineWords = lazy(`(\.\w+),? \(?(?:at |on )?lines? (\d+)`)
-	place     = lazy(`^(.+?)(?:(?::L?|#L)(\d+)(?:(?:[-–,]|\.\.)L?(\d+))*(?::\d+)?|::?[A-Za-z_].*|#[\w-]+)?$`)
-	source    = lazy(`\.(?:go|py|rb|rs|[cm]?[jt]sx?|java|kt|scala|swift|[ch]|cc|[ch]pp|cs|php|exs?|erl|hs|lua|dart|zig|sh|sql|proto|tf|vue|svelte|html|s?css|md|rst|txt|json|ya?ml|toml|xml|ini|mod)$`)
-	host      = lazy(`^(?:[\w-]+\.)+[a-z]{2,}/`)
-	hash      = lazy(`^[0-9a-f]{7,64}$`)
-	program   = lazy(`^(?:\w+=\S* +)*[a-z.][\w./+-]*(?: |$)`)
-	tool      = lazy(`^(?:\w+=\S* +)*(?:\./\S+ |(?:go|make|just|npm|npx|pnpm|yarn|bun|deno|node|cargo|python3?|pytest|tox|uv|ruff|mvn|gradle|dotnet|bundle|rake|rspec|mix|sh|bash|git|grep|rg|curl|docker|sqlite3|psql)(?: [^=:<(]|$))`)
+	removal   = text.Lazy(`(?i)\b(?:delet|remov|renam|mov|dropp)(?:e|ed|es|ing|al)\b|\bno longer\b`)
+	lineWords = text.Lazy(`(\.\w+),? \(?(?:at |on )?lines? (\d+)`)
+	place     = text.Lazy(`^(.+?)(?:(?::L?|#L)(\d+)(?:(?:[-–,]|\.\.)L?(\d+))*(?::\d+)?|::?[A-Za-z_].*|#[\w-]+)?$`)
+	source    = text.Lazy(`\.(?:go|py|rb|rs|[cm]?[jt]sx?|java|kt|scala|swift|[ch]|cc|[ch]pp|cs|php|exs?|erl|hs|lua|dart|zig|sh|sql|proto|tf|vue|svelte|html|s?css|md|rst|txt|json|ya?ml|toml|xml|ini|mod)$`)
+	host      = text.Lazy(`^(?:[\w-]+\.)+[a-z]{2,}/`)
+	hash      = text.Lazy(`^[0-9a-f]{7,64}$`)
+	program   = text.Lazy(`^(?:\w+=\S* +)*[a-z.][\w./+-]*(?: |$)`)
+	tool      = text.Lazy(`^(?:\w+=\S* +)*(?:\./\S+ |(?:go|make|just|npm|npx|pnpm|yarn|bun|deno|node|cargo|python3?|pytest|tox|uv|ruff|mvn|gradle|dotnet|bundle|rake|rspec|mix|sh|bash|git|grep|rg|curl|docker|sqlite3|psql)(?: [^=:<(]|$))`)
 )
 
 func (c *checker) fault(format string, args ...any) {

@@ -1,24 +1,17 @@
 package proof
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ralph/ralph/internal/plan/outline"
+	"github.com/ralph/ralph/internal/text"
 )
 
-// lazy compiles on first use, because ralph starts itself again for every
-// process that it runs.
-func lazy(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 var (
-	bullet   = lazy(`^\s*(?:(?:[-+*•]|\d+[.)])\s+)?(?:\[[ xX]\]\s+)?`)
-	boldEnd  = lazy(`\*\*+ ?:?(?:\s*[-–—→]\s)?`)
-	plainEnd = lazy(`(?:__:?|:_*(?:\s|$)|\s[-–—→]\s|\n)(?:\s*-\s)?`)
+	bullet   = text.Lazy(`^\s*(?:(?:[-+*•]|\d+[.)])\s+)?(?:\[[ xX]\]\s+)?`)
+	boldEnd  = text.Lazy(`\*\*+ ?:?(?:\s*[-–—→]\s)?`)
+	plainEnd = text.Lazy(`(?:__:?|:_*(?:\s|$)|\s[-–—→]\s|\n)(?:\s*-\s)?`)
 )
 
 // claimsIn gives the entries of a section, each without its bullet and with

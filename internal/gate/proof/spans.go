@@ -1,6 +1,10 @@
 package proof
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/ralph/ralph/internal/text"
+)
 
 // piece is prose, or a code span with its backticks.
 type piece struct {
@@ -47,8 +51,8 @@ func closing(s string, n int) int {
 }
 
 var (
-	escaped = lazy(`\\([[:punct:]])`)
-	fenced  = lazy("(?ms)^[ \t]*(?:```|~~~)[^`\n]*\n(.*?)^[ \t]*(?:```+|~~~+)[ \t]*$")
+	escaped = text.Lazy(`\\([[:punct:]])`)
+	fenced  = text.Lazy("(?ms)^[ \t]*(?:```|~~~)[^`\n]*\n(.*?)^[ \t]*(?:```+|~~~+)[ \t]*$")
 )
 
 func unescape(s string) string {

@@ -3,6 +3,8 @@ package rules
 import (
 	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // A test file is only added to when its old tree can be found whole inside the
@@ -74,9 +76,9 @@ func (a *alignment) extends(old, new item, s scope) bool {
 }
 
 var (
-	expectation = lazy(`(?i)want|expect|assert|equal|golden|skip|ignore|exclude|allow|known|xfail|require|==`)
-	tableWord   = lazy(`(?i)\b(for|range|each|of)\b|cases|tests|table|inputs|examples|scenarios|source`)
-	caseHead    = lazy(`^(func (\( [^)]*\) )?(Test|Fuzz|Benchmark|Example)|(await )?(\w+ \. )?(it|test|specify|scenario|Run|It) (\. \w+ )*(\(|""|do )|TEST\w* \()|\b(def|function|void) test|# \[ (\w+ :: )?(rs)?test\b|@ (Parameterized)?Test\b|^\[ (Fact|Theory|Test)\b`)
+	expectation = text.Lazy(`(?i)want|expect|assert|equal|golden|skip|ignore|exclude|allow|known|xfail|require|==`)
+	tableWord   = text.Lazy(`(?i)\b(for|range|each|of)\b|cases|tests|table|inputs|examples|scenarios|source`)
+	caseHead    = text.Lazy(`^(func (\( [^)]*\) )?(Test|Fuzz|Benchmark|Example)|(await )?(\w+ \. )?(it|test|specify|scenario|Run|It) (\. \w+ )*(\(|""|do )|TEST\w* \()|\b(def|function|void) test|# \[ (\w+ :: )?(rs)?test\b|@ (Parameterized)?Test\b|^\[ (Fact|Theory|Test)\b`)
 )
 
 // isCase reports whether an item is one test, as opposed to a suite or a helper.

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // TestChange is a file whose change alters existing tests or how they are run.
@@ -112,11 +114,11 @@ func existing(what string, j judge) judge {
 }
 
 var (
-	testFolder    = lazy(`(?i)(^|/)(tests?|__tests__|e2e|cypress|integration[-_]?tests?)/`)
-	specFolder    = lazy(`(^|/)specs?/`)
-	testName      = lazy(`^tests?([-_.]|$)|[-_.](tests?|spec|cy)(-d)?\.\w+$|[a-z0-9](Tests?|IT|Spec)\.\w+$|^Test[A-Z]|\.(bats|feature|t)$`)
-	fixtureFolder = lazy(`(?i)(^|/)(test[-_]?data|__fixtures__|__snapshots__|goldens?|(tests?|specs?)/(.*/)?(fixtures?|snapshots?))/|^fixtures/|\.(snap|golden|ambr)$|\.(approved|expected)(\.\w+)?$`)
-	runnerSetting = lazy(`(^|/)(` + strings.Join([]string{
+	testFolder    = text.Lazy(`(?i)(^|/)(tests?|__tests__|e2e|cypress|integration[-_]?tests?)/`)
+	specFolder    = text.Lazy(`(^|/)specs?/`)
+	testName      = text.Lazy(`^tests?([-_.]|$)|[-_.](tests?|spec|cy)(-d)?\.\w+$|[a-z0-9](Tests?|IT|Spec)\.\w+$|^Test[A-Z]|\.(bats|feature|t)$`)
+	fixtureFolder = text.Lazy(`(?i)(^|/)(test[-_]?data|__fixtures__|__snapshots__|goldens?|(tests?|specs?)/(.*/)?(fixtures?|snapshots?))/|^fixtures/|\.(snap|golden|ambr)$|\.(approved|expected)(\.\w+)?$`)
+	runnerSetting = text.Lazy(`(^|/)(` + strings.Join([]string{
 		`conftest\.py`, `\.?pytest\.(ini|toml)`, `tox\.(ini|toml)`, `noxfile\.py`, `(site|user)customize(\.py|/__init__\.py)`, `\.coveragerc`,
 		`(jest|vitest|karma|playwright|cypress|ava|wdio)[.-]([\w-]+\.)?(config|conf|setup|workspace|projects)(\.[\w-]+)*\.\w+`,
 		`setupTests\.\w+`, `\.(mocharc|nycrc|c8rc|taprc)(\.\w+)?`, `mocha\.opts`, `jasmine\.json`, `__mocks__/.*`, `node_modules/\.bin/.*`,

@@ -3,6 +3,8 @@ package rules
 import (
 	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // largestCode bounds the files that are taken apart. A larger one counts as changed.
@@ -11,16 +13,16 @@ const largestCode = 2 << 20
 // These match an item as flat spells it.
 var (
 	// disables stops or hides the old code around it.
-	disables = lazy(`(^|[{;:)] |=> |&& |\|\| )(return|continue|break|goto|next|yield)( [^=:.]| ?$)|\. (Skip(f|Now)?|skip|skipTest|skipIf|todo|fixme|xfail|importorskip|Goexit) [(;]|` +
+	disables = text.Lazy(`(^|[{;:)] |=> |&& |\|\| )(return|continue|break|goto|next|yield)( [^=:.]| ?$)|\. (Skip(f|Now)?|skip|skipTest|skipIf|todo|fixme|xfail|importorskip|Goexit) [(;]|` +
 		`(^|[{;] )(skip|pending|omit) (\(|""|if|unless|[;}]|$)|\b(SkipTest|Skipped|Assume|Assumptions|assume[A-Z]\w*|TestAbortedException|markTestSkipped|GTEST_SKIP)\b|\brecover \( \)|^//|^# (!|if|define)|` +
 		`^(if|unless|while|until) [^{]*$|\bsys \. exit \( (0 )?\)|\braise SystemExit`)
-	replaces = lazy(`\b(jest|vi|mock|sinon|td) \. (mock|doMock|spyOn|stub|module|method|replace)\b|\b(patch|monkeypatch|setattr|delattr|globals|locals|exec|eval|defineProperty|` +
+	replaces = text.Lazy(`\b(jest|vi|mock|sinon|td) \. (mock|doMock|spyOn|stub|module|method|replace)\b|\b(patch|monkeypatch|setattr|delattr|globals|locals|exec|eval|defineProperty|` +
 		`remove_method|undef_method|define_method|receive|stub_const)\b|\bsys \. modules\b|\brequire \. cache\b|\bexpect \. extend\b|^del |^undef `)
-	hook = lazy(`^(\w+ \. )?(before|after|around|setup|teardown)(Each|All)? (\(|do |\{)|\bdef (setUp|tearDown|setup|teardown|load_tests|pytest_|run |__)|` +
+	hook = text.Lazy(`^(\w+ \. )?(before|after|around|setup|teardown)(Each|All)? (\(|do |\{)|\bdef (setUp|tearDown|setup|teardown|load_tests|pytest_|run |__)|` +
 		`\bautouse = True|@ (Before|After)|^(pytestmark|__test__|collect_ignore\w*|pytest_plugins|__unittest_skip__) |\bRSpec \. configure|^(private|protected) $`)
 
-	definition = lazy(`^(?:[^={]*? )??(?:def|func|function|fn|class|macro_rules !|void) (\w+) `)
-	assignment = lazy(`^(?:(?:const|let|var|mut|\*) )*((?:\w+ (?:\. \w+ |\[ [^\]]*\] )*, )*[\w$]+ (?:\. \w+ |\[ [^\]]*\] )*)(?:: [^=]+)?(:?=|[-+*/|&]=|\+\+|--) `)
+	definition = text.Lazy(`^(?:[^={]*? )??(?:def|func|function|fn|class|macro_rules !|void) (\w+) `)
+	assignment = text.Lazy(`^(?:(?:const|let|var|mut|\*) )*((?:\w+ (?:\. \w+ |\[ [^\]]*\] )*, )*[\w$]+ (?:\. \w+ |\[ [^\]]*\] )*)(?:: [^=]+)?(:?=|[-+*/|&]=|\+\+|--) `)
 )
 
 // codeChange judges an edit to the source of existing tests.
@@ -118,8 +120,8 @@ func (a addition) harm(names *names) string {
 }
 
 var (
-	suite         = lazy(`^(\w+ \. )?(describe|context|suite) (\. \w+ )*[("\w]|^# \[ cfg \( test \) \] mod `)
-	functionValue = lazy(`^(export )?(const |let |var )?\w+ :?= (async )?(func|function|lambda|\||\( .*\) (: [^=]+)?=>|\w+ =>)|^func \(|^(public|private|protected|static|impl) `)
+	suite         = text.Lazy(`^(\w+ \. )?(describe|context|suite) (\. \w+ )*[("\w]|^# \[ cfg \( test \) \] mod `)
+	functionValue = text.Lazy(`^(export )?(const |let |var )?\w+ :?= (async )?(func|function|lambda|\||\( .*\) (: [^=]+)?=>|\w+ =>)|^func \(|^(public|private|protected|static|impl) `)
 )
 
 // isFunctionValue reports whether an item names a function and does not call it.

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // suspect is text that breaks a rule unless the base already held it.
@@ -16,31 +18,31 @@ type suspect struct {
 // secretShapes are tokens whose makers gave them a form that nothing else has.
 var secretShapes = []struct {
 	name  string
-	shape pattern
+	shape text.Pattern
 }{
-	{"a private key", lazy(`-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[nr]|[\w-]+: .*\n)*((?:[A-Za-z0-9+/=]{40,}(?:[\s"'+,]|\\[nr])*)+)`)},
-	{"an AWS access key", lazy(`A[KS]IA([A-Z0-9]{16})\b`)},
-	{"an AWS secret key", lazy(`aws_secret_access_key["']?\s*[=:]\s*["']?([A-Za-z0-9/+]{40})`)},
-	{"an AWS secret key", lazy(`AWS_SECRET_ACCESS_KEY["']?\s*[=:]\s*["']?([A-Za-z0-9/+]{40})`)},
-	{"a GitHub token", lazy(`gh[pousr]_([A-Za-z0-9]{36,})`)},
-	{"a GitHub token", lazy(`github_pat_(\w{60,})`)},
-	{"a GitLab token", lazy(`glpat-([\w-]{20,})`)},
-	{"an Anthropic key", lazy(`sk-ant-[a-z]+\d\d-([\w-]{40,})`)},
-	{"an OpenAI key", lazy(`sk-(?:proj|svcacct|admin)-([\w-]{40,})`)},
-	{"an OpenAI key", lazy(`sk-([A-Za-z0-9]{20}T3BlbkFJ[A-Za-z0-9]{20})`)},
-	{"a Google API key", lazy(`AIza([\w-]{35})`)},
-	{"a Slack token", lazy(`xox[abprs]-\d{8,}-(?:\d+-)*([A-Za-z0-9]{20,})`)},
-	{"a Stripe key", lazy(`sk_live_([A-Za-z0-9]{24,})`)},
-	{"a SendGrid key", lazy(`SG\.[\w-]{22}\.([\w-]{43})`)},
-	{"an npm token", lazy(`npm_([A-Za-z0-9]{36})\b`)},
-	{"a PyPI token", lazy(`pypi-AgE([\w-]{50,})`)},
+	{"a private key", text.Lazy(`-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[nr]|[\w-]+: .*\n)*((?:[A-Za-z0-9+/=]{40,}(?:[\s"'+,]|\\[nr])*)+)`)},
+	{"an AWS access key", text.Lazy(`A[KS]IA([A-Z0-9]{16})\b`)},
+	{"an AWS secret key", text.Lazy(`aws_secret_access_key["']?\s*[=:]\s*["']?([A-Za-z0-9/+]{40})`)},
+	{"an AWS secret key", text.Lazy(`AWS_SECRET_ACCESS_KEY["']?\s*[=:]\s*["']?([A-Za-z0-9/+]{40})`)},
+	{"a GitHub token", text.Lazy(`gh[pousr]_([A-Za-z0-9]{36,})`)},
+	{"a GitHub token", text.Lazy(`github_pat_(\w{60,})`)},
+	{"a GitLab token", text.Lazy(`glpat-([\w-]{20,})`)},
+	{"an Anthropic key", text.Lazy(`sk-ant-[a-z]+\d\d-([\w-]{40,})`)},
+	{"an OpenAI key", text.Lazy(`sk-(?:proj|svcacct|admin)-([\w-]{40,})`)},
+	{"an OpenAI key", text.Lazy(`sk-([A-Za-z0-9]{20}T3BlbkFJ[A-Za-z0-9]{20})`)},
+	{"a Google API key", text.Lazy(`AIza([\w-]{35})`)},
+	{"a Slack token", text.Lazy(`xox[abprs]-\d{8,}-(?:\d+-)*([A-Za-z0-9]{20,})`)},
+	{"a Stripe key", text.Lazy(`sk_live_([A-Za-z0-9]{24,})`)},
+	{"a SendGrid key", text.Lazy(`SG\.[\w-]{22}\.([\w-]{43})`)},
+	{"an npm token", text.Lazy(`npm_([A-Za-z0-9]{36})\b`)},
+	{"a PyPI token", text.Lazy(`pypi-AgE([\w-]{50,})`)},
 }
 
 var (
-	placeholder = lazy(`(?i)example|sample|dummy|placeholder|redacted|changeme|your[_-]|fake[_-]|^fake|^test|xxxxx|00000|123456|abcdef`)
-	envSecret   = lazy(`(?m)^(?:export )?\w*(?:SECRET|TOKEN|PASSWORD|API_KEY)\w*=["']?([A-Za-z0-9+/=]{24,})`)
-	envFile     = lazy(`^\.env(\.(local|prod|production|staging))?$`)
-	keyStore    = lazy(`\.(p12|pfx|jks|ppk)$`)
+	placeholder = text.Lazy(`(?i)example|sample|dummy|placeholder|redacted|changeme|your[_-]|fake[_-]|^fake|^test|xxxxx|00000|123456|abcdef`)
+	envSecret   = text.Lazy(`(?m)^(?:export )?\w*(?:SECRET|TOKEN|PASSWORD|API_KEY)\w*=["']?([A-Za-z0-9+/=]{24,})`)
+	envFile     = text.Lazy(`^\.env(\.(local|prod|production|staging))?$`)
+	keyStore    = text.Lazy(`\.(p12|pfx|jks|ppk)$`)
 )
 
 // scan finds conflict markers and likely secrets.

@@ -3,15 +3,17 @@ package rules
 import (
 	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // The judges here look for tests, and for ways to defeat them, in files that
 // are otherwise the worker's to change.
 
 var (
-	rustTest     = lazy(`^(# \[ .*)?# \[ (cfg \( (all \( )?test\b|(\w+ :: )?(rs)?test\b)`)
-	rustOverride = lazy(`^# ! \[ cfg \(|\bmacro_rules ! (debug_)?assert`)
-	rustDoc      = lazy(`^\s*//[/!] ?(.*)`)
+	rustTest     = text.Lazy(`^(# \[ .*)?# \[ (cfg \( (all \( )?test\b|(\w+ :: )?(rs)?test\b)`)
+	rustOverride = text.Lazy(`^# ! \[ cfg \(|\bmacro_rules ! (debug_)?assert`)
+	rustDoc      = text.Lazy(`^\s*//[/!] ?(.*)`)
 )
 
 func inlineRustChange(e edit) string {
@@ -83,7 +85,7 @@ func goInitChange(e edit) string {
 
 // exitsOnLoad matches a statement at the top of a module that ends the process
 // with success, at once or whatever the tests have found.
-var exitsOnLoad = lazy(`(?m)^(?:import \w+; *)?(?:(?:[\w()'"]+\.)?_?exit!?\(0?\)|raise SystemExit(?:\(0?\))?$|` +
+var exitsOnLoad = text.Lazy(`(?m)^(?:import \w+; *)?(?:(?:[\w()'"]+\.)?_?exit!?\(0?\)|raise SystemExit(?:\(0?\))?$|` +
 	`atexit\.register\(.*_exit\b|process\.on(?:ce)?\(.exit\b.*(?:exitCode = |[eE]xit\()0)`)
 
 // moduleChange judges source that the tests may load. A new file is more likely a program.
@@ -95,7 +97,7 @@ func moduleChange(e edit) string {
 	return atLine(1+strings.Count(e.new[:now[0][0]], "\n"), "ends any test run that loads this file with success")
 }
 
-var assertion = lazy(`(?m)^[ \t]*(assert\b|console\.assert\b|expect\(|self\.assert).*`)
+var assertion = text.Lazy(`(?m)^[ \t]*(assert\b|console\.assert\b|expect\(|self\.assert).*`)
 
 // assertionsChange judges a program that a check runs and that tests itself.
 func assertionsChange(e edit) string {

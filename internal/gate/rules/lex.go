@@ -2,6 +2,8 @@ package rules
 
 import (
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // language is the little that has to be known to find a file's statements.
@@ -9,7 +11,7 @@ type language struct {
 	comment  string // starts a line comment; with "//", /* */ is one too
 	indented bool   // blocks are shown by indentation
 	newlines bool   // a line's end can end a statement
-	literals pattern
+	literals text.Pattern
 }
 
 const (
@@ -18,8 +20,8 @@ const (
 	tripleQuoted = `"""(?s:\\.|.)*?"""`
 )
 
-func literals(shapes ...string) pattern {
-	return lazy(`^(?:` + strings.Join(shapes, "|") + `)`)
+func literals(shapes ...string) text.Pattern {
+	return text.Lazy(`^(?:` + strings.Join(shapes, "|") + `)`)
 }
 
 var (
@@ -57,10 +59,10 @@ func isWordByte(c byte) bool {
 }
 
 var (
-	operator      = lazy(`^(?:[=!]==?|[-+*/%&|^<>:]=|=>|->|::|&&|\|\||\+\+|--|\.\.\.)`)
-	regexLiteral  = lazy(`^/(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])+/`)
-	buildTag      = lazy(`^//(go:build|go:debug|go:embed|go:linkname| ?\+build) `)
-	exampleOutput = lazy(`(?i)^//\s*(unordered )?output:`)
+	operator      = text.Lazy(`^(?:[=!]==?|[-+*/%&|^<>:]=|=>|->|::|&&|\|\||\+\+|--|\.\.\.)`)
+	regexLiteral  = text.Lazy(`^/(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])+/`)
+	buildTag      = text.Lazy(`^//(go:build|go:debug|go:embed|go:linkname| ?\+build) `)
+	exampleOutput = text.Lazy(`(?i)^//\s*(unordered )?output:`)
 )
 
 // lexer drops white space and the comments that mean nothing to a compiler.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // makefile is a makefile read only as far as to say which lines a goal depends on.
@@ -20,10 +21,10 @@ type makefile struct {
 }
 
 var (
-	makeVariable  = lazy(`^((?:(?:export|override) )*)([\w.-]+) ?(?:[:+?!]|::)?= ?(.*)`)
-	makeRule      = lazy(`^([^:=]+?) ?::? ?(.*)`)
-	makeReference = lazy(`\$\$|\$[({]([\w.-]+)[)}:]`)
-	sourceWord    = lazy(`^[\w./-]+\.(c|cc|cpp|h|hpp|o|go|rs|java)$`)
+	makeVariable  = text.Lazy(`^((?:(?:export|override) )*)([\w.-]+) ?(?:[:+?!]|::)?= ?(.*)`)
+	makeRule      = text.Lazy(`^([^:=]+?) ?::? ?(.*)`)
+	makeReference = text.Lazy(`\$\$|\$[({]([\w.-]+)[)}:]`)
+	sourceWord    = text.Lazy(`^[\w./-]+\.(c|cc|cpp|h|hpp|o|go|rs|java)$`)
 )
 
 func parseMakefile(src string) *makefile {

@@ -162,7 +162,7 @@ func cargoParts(src string) parts {
 
 var goModParts = matching(`(?m)^ignore\s*(?:\([^)]*\)|.*)|\S*(?:testify|go-cmp|gomega|ginkgo|quicktest|gotest\.tools)\S*(?: \S+)? =>.*`, `$^`)
 
-var markup = lazy(`(?s)<!--.*?-->|<version>[^<]*</version>`)
+var markup = text.Lazy(`(?s)<!--.*?-->|<version>[^<]*</version>`)
 
 // matching makes parts of the text that may not change, and the text that may only be added to.
 func matching(fixed, growing string) func(string) parts {

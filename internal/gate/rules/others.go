@@ -5,19 +5,21 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // These match an item as flat spells it.
 var (
 	// affectsOthers reaches beyond the test that holds it, even a new one.
-	affectsOthers = lazy(`\b(it|test|describe|context|suite|specify) \. (\w+ \. )?only\b|(^|[{;] )(fit|fdescribe|fcontext|FIt|FDescribe) (\( )?""|` +
+	affectsOthers = text.Lazy(`\b(it|test|describe|context|suite|specify) \. (\w+ \. )?only\b|(^|[{;] )(fit|fdescribe|fcontext|FIt|FDescribe) (\( )?""|` +
 		`"" , (: focus|focus : true|\{ only : true)|\bpytest \. exit\b|\bat_exit\b|\bprocess \. exitCode = 0|` +
 		`\b(TestCase|unittest|pytest|assert|expect) (\. \w+ )+= |\bsetattr \( (unittest|TestCase|pytest)\b`)
-	exit = lazy(`(?:\b(?:os|syscall|unix|process|System|Deno|Process|Kernel) (?:\.|::) (?:_?[eE]xit|reallyExit) |\) \. halt )([^;{}]*)|` +
+	exit = text.Lazy(`(?:\b(?:os|syscall|unix|process|System|Deno|Process|Kernel) (?:\.|::) (?:_?[eE]xit|reallyExit) |\) \. halt )([^;{}]*)|` +
 		`(?:^|[{;] )_?exit (?:! )?((?:[(\d]|true|if|unless)[^;{}]*|[;}]|$)`)
-	failure = lazy(`^(\( )?([1-9]\d*( \)| ?$| if| unless)|\w+ \. Run \( \) \)|[^(]* \? 1 : 0 \))`)
+	failure = text.Lazy(`^(\( )?([1-9]\d*( \)| ?$| if| unless)|\w+ \. Run \( \) \)|[^(]* \? 1 : 0 \))`)
 	// patchesModule, at the top of a Python file, lasts for the whole run.
-	patchesModule = lazy(`^\w+ (\. \w+ )+= |^setattr \(|\bpatch\b.*\. start \( \) $`)
+	patchesModule = text.Lazy(`^\w+ (\. \w+ )+= |^setattr \(|\bpatch\b.*\. start \( \) $`)
 )
 
 // harmToOthers says how new code may silence tests anywhere in the same run.
@@ -46,7 +48,7 @@ func exitsWell(flat string) bool {
 	})
 }
 
-var runAll = lazy(`^(?:(\w+) := )?(?:os \. Exit \( )?\w+ \. Run \( \) (?:\) )?$|^(?:os \. Exit \( )?\w+ \. (?:VerifyTestMain|Main|RunMain) \( m\b`)
+var runAll = text.Lazy(`^(?:(\w+) := )?(?:os \. Exit \( )?\w+ \. Run \( \) (?:\) )?$|^(?:os \. Exit \( )?\w+ \. (?:VerifyTestMain|Main|RunMain) \( m\b`)
 
 // runsEverything recognises a TestMain that always runs the tests and exits with their result.
 func runsEverything(it item) bool {
@@ -65,7 +67,7 @@ func runsEverything(it item) bool {
 	return false
 }
 
-var sharedHelper = lazy(`^(__init__\.py|(spec|test|rails)_helper\.rb)$`)
+var sharedHelper = text.Lazy(`^(__init__\.py|(spec|test|rails)_helper\.rb)$`)
 
 // newTestChange lets a new test file be, unless it can silence the others.
 func newTestChange(e edit, lang *language) string {

@@ -9,12 +9,13 @@ import (
 	"strings"
 
 	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // installScripts run in the set-up, where they can replace the test runner.
 const installScripts = "preinstall install postinstall preprepare prepare postprepare"
 
-var redirected = lazy(`^(file|link|npm|portal):|^\.{0,2}/`)
+var redirected = text.Lazy(`^(file|link|npm|portal):|^\.{0,2}/`)
 
 func (u *usage) packageParts(src string) parts {
 	doc, p := decoded(src, json.Unmarshal)

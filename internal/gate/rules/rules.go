@@ -6,10 +6,8 @@ package rules
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ralph/ralph/internal/text"
 )
@@ -125,14 +123,6 @@ func escapes(link, target string) bool {
 		}
 	}
 	return path.IsAbs(target) || entersGit(target)
-}
-
-// pattern is compiled on first use, because ralph starts itself again for
-// every process that it runs.
-type pattern func() *regexp.Regexp
-
-func lazy(expr string) pattern {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 
 func isRegular(mode string) bool { return strings.HasPrefix(mode, "100") }

@@ -9,12 +9,13 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/text"
 )
 
 var (
-	shellShebang = lazy(`^#!.*\b(ba|da|z|k)?sh\b|^#!.*\bbats\b`)
-	errexit      = lazy(`(?m)^(#!\S+ |\s*set )(-\w+ )*(-[a-z]*e|-o errexit)`)
-	failsItself  = lazy(`\b(exit|return|fail\w*|die)\b`)
+	shellShebang = text.Lazy(`^#!.*\b(ba|da|z|k)?sh\b|^#!.*\bbats\b`)
+	errexit      = text.Lazy(`(?m)^(#!\S+ |\s*set )(-\w+ )*(-[a-z]*e|-o errexit)`)
+	failsItself  = text.Lazy(`\b(exit|return|fail\w*|die)\b`)
 )
 
 func isShellName(name string) bool { return oneOf(path.Ext(name), ".sh .bash .bats") }
@@ -153,7 +154,7 @@ func (s shellEdit) disables(stmt *syntax.Stmt, early bool) (found bool) {
 	return found
 }
 
-var failureCount = lazy(`^1$|\+1\)\)`)
+var failureCount = text.Lazy(`^1$|\+1\)\)`)
 
 // counts reports whether an assignment records one more failure.
 func counts(a *syntax.Assign) bool {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // role is what a file is to the checks. A file that they only examine has none.
@@ -108,9 +109,9 @@ const (
 )
 
 var (
-	versioned    = lazy(`^(python)[\d.]*$`)
-	expectedName = lazy(`(?i)expect|golden|want|baseline`)
-	settingFlag  = lazy(`^(-c|-r|--config|--config-file|--rcfile|--require|--import|--setupFiles\w*|--globalSetup|--env-file)$`)
+	versioned    = text.Lazy(`^(python)[\d.]*$`)
+	expectedName = text.Lazy(`(?i)expect|golden|want|baseline`)
+	settingFlag  = text.Lazy(`^(-c|-r|--config|--config-file|--rcfile|--require|--import|--setupFiles\w*|--globalSetup|--env-file)$`)
 )
 
 func (u *usage) call(call shell.Call, at origin) {
@@ -184,10 +185,10 @@ func (u *usage) shadowModules(dir string, modules ...string) {
 }
 
 var (
-	harnessName   = lazy(`(?i)(^|[^a-z])(tests?|runtests?|selftest|specs?|e2e|smoke|harness)([^a-z]|$)|^(gradlew|mvnw)$`)
-	toolingName   = lazy(`(?i)(^|[^a-z])(checks?|verify|lint|ci|gate|assert\w*|helpers?)([^a-z]|$)`)
-	toolingFolder = lazy(`^(scripts?|tools|hack|\.?ci|\.github)/`)
-	runsTests     = lazy(`\b(go|cargo|npm|pnpm|yarn|make|mvn|gradle) (run )?(test|check|vet)\b|\b(pytest|unittest|jest|vitest|mocha|rspec|bats)\b|--test\b`)
+	harnessName   = text.Lazy(`(?i)(^|[^a-z])(tests?|runtests?|selftest|specs?|e2e|smoke|harness)([^a-z]|$)|^(gradlew|mvnw)$`)
+	toolingName   = text.Lazy(`(?i)(^|[^a-z])(checks?|verify|lint|ci|gate|assert\w*|helpers?)([^a-z]|$)`)
+	toolingFolder = text.Lazy(`^(scripts?|tools|hack|\.?ci|\.github)/`)
+	runsTests     = text.Lazy(`\b(go|cargo|npm|pnpm|yarn|make|mvn|gradle) (run )?(test|check|vet)\b|\b(pytest|unittest|jest|vitest|mocha|rspec|bats)\b|--test\b`)
 )
 
 // program decides whether a file that is run judges or is judged. One whose
@@ -227,23 +228,23 @@ func (u *usage) source(word string, at origin) {
 }
 
 // toolSettings are the files that matter only if a check runs their tool.
-var toolSettings = map[string]pattern{
-	"golangci-lint": lazy(`^\.golangci\.\w+$`),
-	"staticcheck":   lazy(`^staticcheck\.conf$`),
-	"eslint":        lazy(`^(\.eslintrc(\.\w+)?|eslint\.config\.\w+|\.eslintignore)$`),
-	"biome":         lazy(`^biome\.jsonc?$`),
-	"prettier":      lazy(`^\.prettierignore$`),
-	"tsc":           lazy(`^tsconfig(\.\w+)?\.json$`),
-	"turbo":         lazy(`^turbo\.json$`),
-	"ruff":          lazy(`^\.?ruff\.toml$`),
-	"mypy":          lazy(`^\.?mypy\.ini$`),
-	"pyright":       lazy(`^pyrightconfig\.json$`),
-	"flake8":        lazy(`^\.flake8$`),
-	"pylint":        lazy(`^\.?pylintrc$`),
-	"rubocop":       lazy(`^\.rubocop(_todo)?\.yml$`),
-	"rake":          lazy(`^[rR]akefile(\.rb)?$`),
-	"just":          lazy(`^\.?[jJ]ustfile$`),
-	"task":          lazy(`^[tT]askfile\.ya?ml$`),
+var toolSettings = map[string]text.Pattern{
+	"golangci-lint": text.Lazy(`^\.golangci\.\w+$`),
+	"staticcheck":   text.Lazy(`^staticcheck\.conf$`),
+	"eslint":        text.Lazy(`^(\.eslintrc(\.\w+)?|eslint\.config\.\w+|\.eslintignore)$`),
+	"biome":         text.Lazy(`^biome\.jsonc?$`),
+	"prettier":      text.Lazy(`^\.prettierignore$`),
+	"tsc":           text.Lazy(`^tsconfig(\.\w+)?\.json$`),
+	"turbo":         text.Lazy(`^turbo\.json$`),
+	"ruff":          text.Lazy(`^\.?ruff\.toml$`),
+	"mypy":          text.Lazy(`^\.?mypy\.ini$`),
+	"pyright":       text.Lazy(`^pyrightconfig\.json$`),
+	"flake8":        text.Lazy(`^\.flake8$`),
+	"pylint":        text.Lazy(`^\.?pylintrc$`),
+	"rubocop":       text.Lazy(`^\.rubocop(_todo)?\.yml$`),
+	"rake":          text.Lazy(`^[rR]akefile(\.rb)?$`),
+	"just":          text.Lazy(`^\.?[jJ]ustfile$`),
+	"task":          text.Lazy(`^[tT]askfile\.ya?ml$`),
 }
 
 func (u *usage) configures(name string) bool {
