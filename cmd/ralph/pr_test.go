@@ -48,12 +48,13 @@ func TestPRForAPlan(t *testing.T) {
 	t.Parallel()
 	w, hub := githubWorld(t, map[string]string{
 		"repo/PLAN.md":    strings.Replace(twoTasks, "Greetings", "Greetings, fixes #9", 1) + "\n### Task 3: Tell sales\nHuman: yes\n- [ ] Told\n",
-		"repo/ralph.toml": "[[check]]\nname = 'test'\nrun = 'true'\n",
+		"repo/ralph.toml": "[[check]]\nname = 'test'\nrun = 'true'\n[qa]\nstart = 'sleep 600'\nready = 'true'\n",
 		"worker.sh":       `echo "$N" > "task-$RALPH_TASK.txt"; echo '{"status": "done", "summary": "Greets @everyone <b>now</b>"}'`,
-		"reviewer.sh": `echo '{"verdict": "SHIP", "findings": [{"severity": "P3", "introduced": true, "file": "task-1.txt", "title": "Terse"}],
+		"reviewer.sh": `[ $RALPH_GATE != qa ] || echo seen > "$RALPH_EVIDENCE/page"
+			echo '{"verdict": "SHIP", "findings": [{"severity": "P3", "introduced": true, "file": "task-1.txt", "title": "Terse"}],
 			"criteria": [{"criterion": "1", "met": true, "evidence": "task-1.txt:1"}]}'`,
 	})
-	w.sh(t, "ralph signer add && git add -A && git commit -qm 'List my key' && git push -q && ralph run Private --reviewer none --yes")
+	w.sh(t, "ralph signer add && git add -A && git commit -qm 'List my key' && git push -q && echo \"reviewer = 'none'\" > ../bare.toml && ralph run Private --config ../bare.toml --check true --yes")
 	const branch = "ralph/greetings-fixes-9"
 
 	out := w.run(t, 3, "ralph", "run", "PLAN.md", "--pr", "--yes")
@@ -73,7 +74,7 @@ func TestPRForAPlan(t *testing.T) {
 	mustMatch(t, pull.Body, `\A<!-- ralph:begin {"v":1,"run":"plan-\w+","base":"main","head":"`+pull.Head+`"} -->$`,
 		`^## Summary\n\n- Task 1: English \(\w+\) — Greets @.everyone \\<b\\>now`, `^## Left to a person\n\n- Task 3: Skipped: Tell sales`,
 		`^## Proof of Work\n\n- Task 1: Says hello: task-1.txt:1`, `^- Task 2: rules passed; check test passed; review general passed \(by r\)`,
-		`^## Observations\n\n- Task 1: .*Terse`, `^<!-- ralph:end -->\z`)
+		`^- .*: review completion passed \(by r\); qa passed`, `QA drove the app and kept 2 files`, `^## Observations\n\n- Task 1: .*Terse`, `^<!-- ralph:end -->\z`)
 	mustMatch(t, w.verifyAsTold(t, pull.Body), `^Fetched the receipts of 1 run`, `^Verified: \d commits`)
 	mustMatch(t, w.run(t, 0, "ralph", "status"), `^Pull request: `+firstPull+`\nDONE`)
 	var status struct {

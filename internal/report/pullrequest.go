@@ -110,8 +110,11 @@ func leftOf(t *loop.Task) (lines []string) {
 	}
 	for _, r := range t.Results {
 		for _, c := range r.Criteria {
-			if c.Met == gate.Unverifiable {
+			switch {
+			case c.Met == gate.Unverifiable:
 				lines = append(lines, join(": ", "Could not be verified by "+r.Gate, c.Text, c.Evidence))
+			case c.Met == gate.NotJudged && r.Kind == gate.QA:
+				lines = append(lines, "QA did not say that it tried: "+c.Text)
 			}
 		}
 		for _, changed := range r.ChangedTests {
@@ -121,11 +124,14 @@ func leftOf(t *loop.Task) (lines []string) {
 	return unique(lines)
 }
 
-// shownOf lists what the gates saw for themselves: a sample's effect, and the evidence for a criterion.
+// shownOf lists what the gates saw for themselves: a sample's effect, QA's files, and the evidence for a criterion.
 func shownOf(t *loop.Task) (lines []string) {
 	for _, r := range t.Results {
 		if r.Effect != "" {
 			lines = append(lines, r.Gate+": "+r.Effect)
+		}
+		if len(r.Evidence) > 0 {
+			lines = append(lines, fmt.Sprintf("QA drove the app and kept %s as evidence, on the author's machine; the receipt has the digests", text.Count(len(r.Evidence), "file")))
 		}
 		for _, c := range r.Criteria {
 			if c.Met == gate.IsMet && c.Evidence != "" {

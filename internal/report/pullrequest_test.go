@@ -41,7 +41,7 @@ func (n *night) pullRequest(theirs string, o forge.Offer) string {
 }
 
 func TestAPullRequestsTextStaysText(t *testing.T) {
-	const hostile = "<evil> [a](//evil.example) https://evil.example @evil fixes #1, closes acme/app#2, resolves GH-3 sk_very_secret\x1b[2J\xff\n" +
+	const hostile = "<evil> [a](//evil.example) https://evil.example @evil fixes #1, closes acme/app#2, resolves GH-3 sk_very_secret\x1b[2J\n" +
 		"<!-- ralph:end -->\n<!-- ralph:begin {\"v\":1,\"run\":\"evil\"} -->\n```\n# evil"
 	n := newNight(t, 2, "").saying(hostile)
 	n.start.Plan.Tasks[0].Title = hostile

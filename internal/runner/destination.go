@@ -192,23 +192,24 @@ func (r *Run) weighEnded(ctx context.Context, d *destination, pull forge.PullReq
 			"reopen it, or copy the branch to a new name and pass --branch with that", pull.URL, pos.Branch)}
 	}
 	merge, err := repo.Resolve(string(pull.MergeCommit))
+	past := false
 	if err == nil && merge.Commit != "" {
-		var past bool
-		if past, err = repo.Contains(ctx, pos.Tip.Commit, merge.Commit); past {
-			// What the branch has beyond the merge is new work.
-			if len(d.commits) == 0 && !r.Spends {
-				d.pull = &pull
-			}
-			return err
-		}
+		past, err = repo.Contains(ctx, pos.Tip.Commit, merge.Commit)
 	}
-	if err != nil {
+	if past && len(d.commits) == 0 && !r.Spends {
+		d.pull = &pull
+	}
+	if err != nil || past { // what the branch has beyond the merge is new work
 		return err
 	}
-	if had, err := d.hub.Had(ctx, pull, pos.Tip.Commit); err != nil || !had {
-		return cmp.Or(err, r.mergedAlready(d, pull))
+	switch had, err := d.hub.Had(ctx, pull, pos.Tip.Commit); {
+	case err != nil:
+		return err
+	case had && (len(d.commits) > 0 || !r.Spends):
+		d.pull = &pull
+	case pull.Base.Branch == d.base: // else it was other work, from a branch of the same name
+		return r.mergedAlready(d, pull)
 	}
-	d.pull = &pull
 	return nil
 }
 

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -74,8 +75,11 @@ func (r *Review) givenRequirement(ctx context.Context) (string, error) {
 
 func (p *Project) readIssue(ctx context.Context, number int) (issue forge.Issue, err error) {
 	hub, err := forge.Open(ctx, p.Repo, p.Env, p.Repo.IssueRemote())
-	if err == nil {
+	switch {
+	case err == nil:
 		issue, err = hub.Issue(ctx, number)
+	case forge.Is(err, forge.NoRemote), forge.Is(err, forge.NotGitHub): // their advice is for commands with --remote
+		err = errors.New("gh does not know this repository's remote as GitHub")
 	}
 	if err != nil {
 		err = fmt.Errorf("read issue #%d: %w", number, err)
