@@ -23,6 +23,8 @@ import (
 const (
 	// timeout bounds one call of gh, which would wait for ever on a silent network.
 	timeout = time.Minute
+	// apiVersion is named, so that a later gh with another default cannot change the fields.
+	apiVersion = "X-GitHub-Api-Version: 2022-11-28"
 	// exitAuth is gh's exit code when it has no token at all.
 	exitAuth = 4
 )
@@ -65,7 +67,7 @@ type reply struct {
 
 // request makes one request. A body is sent as JSON on stdin, so no text is ever an argument.
 func (c *Client) request(ctx context.Context, method, path string, body any) (reply, error) {
-	args := []string{"api", "--include", "--hostname", c.Host, "--method", method}
+	args := []string{"api", "--include", "--hostname", c.Host, "--method", method, "--header", apiVersion}
 	var stdin io.Reader
 	if body != nil {
 		data, err := json.Marshal(body)
@@ -113,7 +115,8 @@ func (c *Client) failure(r reply, now time.Time) *Error {
 	var e *Error
 	switch {
 	case r.status == http.StatusTooManyRequests, strings.Contains(kinds, `"RATE_LIMIT`),
-		r.status == http.StatusForbidden && (r.header.Get("Retry-After") != "" || strings.Contains(strings.ToLower(said), "rate limit")):
+		(r.status == http.StatusForbidden || r.status == http.StatusOK) && (r.header.Get("Retry-After") != "" || strings.Contains(said, "secondary rate limit")),
+		r.status == http.StatusForbidden && r.header.Get("X-Ratelimit-Remaining") == "0":
 		reset := resetOf(r.header, now)
 		e = errorf(RateLimited, "GitHub's rate limit is used up until %s; try again then", reset.Local().Format("2006-01-02 15:04 MST"))
 		e.Reset = reset

@@ -134,13 +134,15 @@ func (r *Repo) PushBranch(ctx context.Context, p Pushing) error {
 		}
 		reasons = append(reasons, ref+" "+fields[2])
 	}
-	// What the remote said comes first, and git's advice to pull or force is left out.
+	// The remote's own words say the most. Git's advice to pull or force is left out.
 	var said []string
 	for line := range strings.Lines(failed.Stderr) {
 		if !strings.HasPrefix(line, "hint:") && !strings.HasPrefix(line, "error: failed to push") {
 			said = append(said, strings.TrimSpace(line))
 		}
 	}
-	failed.Stderr = strings.Join(append(said, text.List(reasons, 2)), "\n")
+	if failed.Stderr = strings.Join(said, "\n"); !strings.Contains(failed.Stderr, "remote:") {
+		failed.Stderr += "\n" + text.List(reasons, 2)
+	}
 	return failed
 }

@@ -1,6 +1,24 @@
 // Package githubtest is a working fake of GitHub, for the real gh to talk to.
 // It serves one repository, acme/app, from a real bare repository, so heads,
 // merges and conflicts are git's own. A request that it has no route for fails the test.
+//
+// It has never been compared with GitHub itself. What it rests on:
+//
+//   - Routes, query parameters, statuses, and the names and types of fields:
+//     GitHub's OpenAPI description (@octokit/openapi 24.0.0), against which the
+//     traffic of the tests was validated. Replies have only some of the fields.
+//   - GraphQL: the queries were validated against GitHub's schema
+//     (@octokit/graphql-schema 16.0.0). The fake picks its answer by the
+//     operation's name, and does not read the selection.
+//   - Link headers, and the statuses and headers of rate limits: GitHub's pages
+//     on pagination and on the limits of both APIs.
+//   - How gh builds a request and prints a reply: pkg/cmd/api in gh's source,
+//     and the real gh in every test.
+//   - The wording of errors, which GitHub does not document: other projects'
+//     reports for a second pull request, a repository without drafts, the
+//     permission route's 403 and GraphQL's rate limit. The rest is unchecked.
+//
+// It has no delays: a push is seen at once, and mergeability is known at once.
 package githubtest
 
 import (

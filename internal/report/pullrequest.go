@@ -18,7 +18,7 @@ import (
 )
 
 // pullRequest is ralph's part of a pull request's body. It holds text, never
-// markup, and nothing that names a path on this machine.
+// markup, and no log or path of the run's own.
 type pullRequest struct {
 	forge.Offer
 	lead     string

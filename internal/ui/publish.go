@@ -16,7 +16,7 @@ func tellPublished(e *loop.Published) told {
 		loop.PullUpdated:   "updated the pull request " + e.URL,
 		loop.PullUnchanged: "the pull request is up to date: " + e.URL,
 		loop.PullMerged:    "the pull request has been merged: " + e.URL,
-		loop.PullNeedless:  "there is nothing to open a pull request for",
+		loop.PullNeedless:  "nothing is pushed, as the base has all of the work",
 		loop.PullClosed:    "the pull request is no longer open: " + e.URL,
 		loop.PullFailed:    "the branch could not be published",
 	}[e.Outcome]}
