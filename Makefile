@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: test quick lint tools bench eval
+.PHONY: test quick lint tools bench eval manual snapshot
 
 # Many tests wait for a process or a clock, so more run at once than two cores
 # would get by default. The cache is off because it cannot see the binary that
@@ -30,11 +30,24 @@ eval:
 lint:
 	@tools/install lint
 	.tools/bin/golangci-lint run
+	.tools/bin/actionlint -shellcheck= -pyflakes= .github/workflows/*.yml
+	.tools/bin/goreleaser check --quiet
 	.tools/bin/tsc --project internal/report/web
 	go vet ./...
+	go vet -tags manual ./internal/cli
 	GOOS=darwin go vet ./...
 	GOOS=windows go build ./...
 
 tools:
 	@tools/install lint
 	@tools/install test
+
+# Man pages and shell completions, in .manual.
+manual:
+	rm -rf .manual
+	go run -tags manual ./cmd/ralph manual .manual
+
+# A release's archives and packages, in dist. It publishes nothing.
+snapshot:
+	@tools/install release
+	.tools/bin/goreleaser release --snapshot --clean

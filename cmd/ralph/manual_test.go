@@ -44,13 +44,20 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	}
 	// The function answers ralph's question, as the reader would.
 	const yes = `ralph() { case $1 in run | review) command ralph "$@" --yes ;; *) command ralph "$@" ;; esac; }; `
+	planFile := regexp.MustCompile(`ralph (?:run|tasks|doctor) ([\w/-]+\.md)`) // the reader's own
 	for page, statements := range pages {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
-			w := testWorld(t, map[string]string{
+			files := map[string]string{
 				"repo/PLAN.md": "# Plan\n\n### Task 1: One\n- [ ] It is there\n", "repo/Makefile": "test:\n\ttrue\n",
 				"worker.sh": `echo $N > "work-$N.txt"`,
-			})
+			}
+			for _, s := range statements {
+				for _, name := range planFile.FindAllStringSubmatch(s.Text, -1) {
+					files["repo/"+name[1]] = files["repo/PLAN.md"]
+				}
+			}
+			w := testWorld(t, files)
 			w.sh(t, `git clone -q --bare . ../hub.git; git remote add origin ../hub.git; git fetch -q
 				git switch -qc feature; echo 42 > answer.txt; git add -A; git commit -qm Answer
 				ralph review main --yes; ralph run Work --yes`)

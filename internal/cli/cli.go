@@ -148,6 +148,8 @@ func (a *app) root() *cobra.Command {
 		a.verify(),
 		a.watch(),
 	)
+	groupCommands(root)
+	addManual(root)
 	return root
 }
 

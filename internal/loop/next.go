@@ -80,6 +80,9 @@ func (s *State) nextFor(t *Task) (Event, Step) {
 	return nil, nil
 }
 
+// SetupGate is the Gate of a failure of the set-up.
+const SetupGate = "setup"
+
 // MessageHook is the Gate of a failure that is about the commit message alone.
 const MessageHook = "commit-msg hook"
 

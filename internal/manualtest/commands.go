@@ -81,7 +81,7 @@ func CommandsParse(t *testing.T, newRoot func() *cobra.Command) {
 	}
 	check(Statements(t), true)
 	for _, e := range Examples(t, Span) {
-		e.Line-- // it has no fence
+		e.Line--                  // it has no fence
 		found, _ := statements(e) // most are not for a shell
 		check(found, false)
 	}

@@ -17,8 +17,6 @@ import (
 	"github.com/ralph/ralph/internal/workspace"
 )
 
-const setupGate = "setup"
-
 // setupAdvice names the empty value, since a set-up that is only left out is detected again.
 const setupAdvice = "; mend it, or set `setup` in ralph.toml to another command, or to \"\" for none"
 
@@ -30,7 +28,7 @@ func (j *job) prepare(ctx context.Context, ws *workspace.Workspace, head oid.Com
 	}
 	var failure *loop.Failure
 	err = ws.Prepare(ctx, head, tree, setup, func() (ok bool, err error) {
-		_, failure, err = j.command(ctx, c, setupGate, setupGate, setup, config.CheckTimeout)
+		_, failure, err = j.command(ctx, c, loop.SetupGate, loop.SetupGate, setup, config.CheckTimeout)
 		if failure != nil {
 			failure.Reason = "the set-up failed: " + failure.Reason
 		}
@@ -134,7 +132,7 @@ var notFound = regexp.MustCompile(`(?m)^(?:\S*sh|\S+\.sh): (?:(?:line )?\d+: )?(
 
 // missing says why a check that fails on the base could not run at all, if that is so.
 func missing(g gate.Gate, f loop.Failure) string {
-	if f.Gate == setupGate {
+	if f.Gate == loop.SetupGate {
 		return f.Reason + setupAdvice
 	}
 	if strings.Contains(f.Reason, "[sandbox]") {

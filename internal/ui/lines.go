@@ -106,8 +106,14 @@ func tellBaseline(e *loop.Baselined) told {
 	if e.Flaky {
 		t.line += ", on a retry (flaky)"
 	}
-	if e.Failure != nil {
-		t.line, t.details, t.log = fmt.Sprintf("%s fails on the base", e.Gate), firstLines(e.Failure.Output, 4), e.Failure.Log
+	switch f := e.Failure; {
+	case f != nil:
+		t.line, t.details, t.log = fmt.Sprintf("%s fails on the base", e.Gate), firstLines(f.Output, 4), f.Log
+		if f.Gate == loop.SetupGate {
+			t.line = "the set-up fails on the base"
+		}
+	case e.Task != "":
+		t.line += ", so this machine is not at fault"
 	}
 	return t
 }
