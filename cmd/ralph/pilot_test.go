@@ -73,11 +73,12 @@ func TestPilotTakesAFileToAPullRequest(t *testing.T) {
 	hub.Commit("main", "Add a spec", map[string]string{"docs/plans/limit.md": "---\r\nowner: me\r\nready: true # go\r\n---\r\n\r\n# Limit\r\n\r\nMy own words.\r\n"})
 	w.sh(t, `git switch -qc other; echo more >> mine.txt; printf -- '---\nready: true\n---\nLocal.\n' > docs/plans/later.md`)
 	const checkout = "git status --porcelain --branch; git diff; git rev-parse HEAD main"
-	before, everything := w.sh(t, checkout), w.sh(t, "find .git ../home -type f | sort; git for-each-ref")
+	const files = "find .git ../home -type f ! -path '*/gh/*' | sort; git for-each-ref"
+	before, everything := w.sh(t, checkout), w.sh(t, files)
 	w.pilot(t, 0, `NO_WORK spec=limit stage=plan reason="dry run`, "--dry-run")
 	w.pilot(t, 0, `TRIAGED spec=limit stage=plan `, "--dry-run", "--backlog")
 	w.pilot(t, 0, `NO_WORK spec=later stage=- .*not ready in origin/main`, "docs/plans/later.md", "--dry-run")
-	if got := w.sh(t, "find .git ../home -type f ! -path '*/gh/*' | sort; git for-each-ref"); got != w.without(everything, "/gh/") {
+	if got := w.sh(t, files); got != everything {
 		t.Errorf("a dry run changed\n%s\ninto\n%s", everything, got)
 	}
 	mustMatch(t, w.run(t, 2, "ralph", "pilot"), `pass --yes`, `^PILOT_VERDICT=NEEDS_HUMAN spec=limit stage=plan .*\n\z`)
@@ -109,16 +110,6 @@ func TestPilotTakesAFileToAPullRequest(t *testing.T) {
 	w.sh(t, "rm -rf .git/ralph")
 	w.pilot(t, 0, `NO_WORK spec=limit .*is merged`)
 	wantPulls(t, hub, "limit")
-}
-
-func (world) without(lines, part string) string {
-	var kept strings.Builder
-	for line := range strings.Lines(lines) {
-		if !strings.Contains(line, part) {
-			kept.WriteString(line)
-		}
-	}
-	return kept.String()
 }
 
 func TestPilotHearsOnlyThoseWhoMayPush(t *testing.T) {
@@ -250,4 +241,26 @@ func TestPilotStrikes(t *testing.T) {
 			t.Errorf("it was planned %d times", n)
 		}
 	})
+}
+
+func TestPilotAtItsReviews(t *testing.T) {
+	w, hub := pilotWorld(t, map[string]string{
+		"repo/docs/plans/one.md": readyPlan,
+		"repo/ralph.toml":        "[qa]\nstart = 'touch $TMPDIR/up; exec sleep 600'\nready = 'test -e $TMPDIR/up'\n",
+		"reviewer.sh": `case $RALPH_GATE in
+		plan) grep -q 'English is enough' "$OUT/reviewer.$N" && echo '{"verdict": "SHIP"}' ||
+			echo '{"verdict": "NEEDS_WORK", "findings": [{"severity": "P1", "title": "No task for French"}]}';;
+		qa) echo seen > "$RALPH_EVIDENCE/seen.txt"; echo '{"verdict": "SHIP", "criteria": [{"criterion": "1", "met": '$(cat "$OUT/met")'}]}';;
+		*) echo '{"verdict": "SHIP"}';;
+		esac`,
+		"out/met": "false",
+	})
+	// Only a person can mend the tasks that a person wrote, so that is a question and no strike.
+	w.pilot(t, 3, `NEEDS_HUMAN spec=one stage=plan-review .*answer in #1`)
+	mustMatch(t, hub.Issue(1).Comments[0].Body, `No task for French`)
+	hub.Comment(1, githubtest.Maintainer, "English is enough")
+	w.pilot(t, 3, `BLOCKED spec=one stage=qa reason="strike 1/2: NOT_SHIPPABLE`)
+	wantPulls(t, hub)
+	w.write(t, "out/met", "true")
+	w.pilot(t, 0, `ADVANCED spec=one .*and QA passed`)
 }

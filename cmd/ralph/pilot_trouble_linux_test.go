@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -123,4 +124,32 @@ func TestPilotSurvivesKills(t *testing.T) {
 	if got := [3]int{w.sessions("planner"), w.sessions("worker"), w.sessions("reviewer")}; got != [3]int{3, 2, 6} {
 		t.Errorf("got the sessions\n%s", w.read("out/calls"))
 	}
+}
+
+// A signal, as from systemd, only puts the work off. `ralph stop` holds the spec.
+func TestPilotStopped(t *testing.T) {
+	w, _ := pilotWorld(t, map[string]string{
+		"repo/docs/plans/one.md": readyPlan,
+		"repo/ralph.toml":        "reviewer = 'none'\n[[check]]\nrun = 'true'\n",
+		"worker.sh":              `echo $N > n.txt; test $N = 3 || { touch "$OUT/paused"; sleep 600; }`,
+	})
+	stoppedBy := func(stop func(*os.Process), code int, verdict string) {
+		t.Helper()
+		var out strings.Builder
+		cmd := w.command("ralph", "pilot", "--yes")
+		cmd.Stdout = &out
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		waitUntil(t, "the worker", func() bool { return os.Remove(w.path("out/paused")) == nil })
+		stop(cmd.Process)
+		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != code {
+			t.Errorf("got %v, want exit %d", err, code)
+		}
+		mustMatch(t, out.String(), `^PILOT_VERDICT=`+verdict+`.*\n\z`)
+	}
+	stoppedBy(func(p *os.Process) { _ = p.Signal(syscall.SIGTERM) }, 143, `BLOCKED spec=one stage=work reason="interrupted`)
+	stoppedBy(func(*os.Process) { w.run(t, 0, "ralph", "stop", "--now") }, 3, `NEEDS_HUMAN spec=one stage=work reason="STOPPED`)
+	w.pilot(t, 0, `NO_WORK spec=one .*--retry`)
+	w.pilot(t, 0, `ADVANCED spec=one`, "one", "--retry")
 }

@@ -64,6 +64,7 @@ func (s *State) startPlanning(before *Planning) {
 	t.Title = "Plan"
 	if before != nil && before.Spec != s.Planning.Spec {
 		s.Changes = append(s.Changes, "the spec has changed")
+		s.Drafting.Valid = Drafted{} // it has the old words, so nobody may accept it
 		s.draftAgain(t)
 	}
 	s.passUnreviewed(t)
@@ -71,7 +72,7 @@ func (s *State) startPlanning(before *Planning) {
 
 // passUnreviewed ends a planning that has a valid draft and no reviewer.
 func (s *State) passUnreviewed(t *Task) {
-	if s.Drafting.offered && s.Config.PlanReview == nil {
+	if (s.Drafting.offered || t.accepted()) && s.Config.PlanReview == nil {
 		s.release(t, plan.Done, "")
 		t.finish()
 	}

@@ -45,7 +45,10 @@ func (f *flight) retry(ctx context.Context) error {
 	run := journal.At(f.project.Repo.CommonDir, again.Run)
 	if replay, err := run.Read(nil); err == nil && replay.State.Plan != nil { // it may have been cleaned away
 		err := runner.Retry(ctx, run, again.By, again.Note, func(s *loop.State, t *loop.Task) bool {
-			return parkedByRalph(s, t) && (t.Status == plan.Blocked || f.record.Strikes == 0)
+			if t.Status == plan.Todo { // a limit cut it off
+				return t.Attempts > 0 && again.Note != ""
+			}
+			return parkedByRalph(s, t) && (t.Status == plan.Blocked || f.record.Strikes == 0) // a strike answers no question
 		})
 		if err != nil {
 			return err
@@ -92,7 +95,7 @@ func (f *flight) plan(ctx context.Context) (Outcome, error) {
 func (f *flight) work(ctx context.Context) (Outcome, error) {
 	f.stage = StageWork
 	request := f.request()
-	request.Pilot.Dir, request.Pilot.Reviewed = f.path("checkout"), !f.spec.HasTasks
+	request.Pilot.Dir, request.Pilot.Reviewed = f.path(checkoutDir), !f.spec.HasTasks
 	w, err := f.shelf.Export(ctx, f.spec, f.record.Plan, request.Pilot.Dir)
 	if err != nil {
 		return Outcome{}, err

@@ -26,10 +26,12 @@ func (f *flight) park(ctx context.Context, kind holdKind, s *loop.State, reason 
 // parked passes over a spec that waits for a person, unless one has acted.
 func (f *flight) parked(ctx context.Context) (*Outcome, error) {
 	h := f.record.Hold
-	if h == nil && f.Answer != "" {
-		f.Say(f.spec.ID, "nothing is asked, so --answer is left out; `ralph tell` reaches a running agent")
-	}
-	if h == nil {
+	switch owed := f.record.Retry; {
+	case h == nil && owed != nil && (f.Retry || f.Answer != ""): // after one strike
+		h = &hold{Run: owed.Run}
+	case h == nil && f.Answer != "":
+		return outcome(NeedsHuman, "nothing is asked about %s, so the answer would be lost; put it into the spec, or leave --answer out", f.spec.Name), nil
+	case h == nil:
 		return nil, nil
 	}
 	again, err := f.woken(ctx, h)

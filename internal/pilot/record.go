@@ -16,6 +16,8 @@ import (
 const (
 	recordVersion = 1
 	recordFile    = "state.json"
+	// checkoutDir holds the plan as the base has it, for the run to read.
+	checkoutDir = "checkout"
 	// maxStrikes is how many stops without progress make a spec unready.
 	maxStrikes = 2
 )

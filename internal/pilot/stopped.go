@@ -2,9 +2,11 @@ package pilot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/forge"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/loop"
@@ -97,7 +99,7 @@ func (f *flight) published(ctx context.Context, s *loop.State, spent bool) (Outc
 	if t := s.Task(gate.CompletionReview); t.Accepted == nil && slices.ContainsFunc(t.Results, func(r loop.Result) bool { return r.Kind == gate.QA }) {
 		o.Reason += " and QA passed"
 	}
-	return o, f.closeThread(ctx)
+	return o, errors.Join(disk.RemoveAll(f.path(checkoutDir)), f.closeThread(ctx))
 }
 
 func stageOf(s *loop.State) Stage {

@@ -25,7 +25,7 @@ const (
 	maxAnswer = 16 << 10
 )
 
-// notice words a hold for GitHub. An agent's words are quoted as text, and no output or path leaves the machine.
+// notice words a hold for GitHub. An agent's words are quoted as text, and logs stay on this machine.
 func (f *flight) notice(h *hold, s *loop.State) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%snotice=%s -->\n", marker, text.Digest(f.spec.ID, h.At)[:12])

@@ -67,7 +67,8 @@ func ofFile(name string, data []byte) *Spec {
 	s := &Spec{ID: fileID(name), Kind: File, Name: name, Version: text.Digest(data), path: name, data: data}
 	content, err := text.DecodeLines(data)
 	if err != nil {
-		return s // it is not text, so nobody has marked it
+		s.Ready, s.Fault = unclosedFront.Match(data[:min(len(data), 2000)]), err.Error()
+		return s
 	}
 	s.front, s.Text = plan.CutFrontMatter(content)
 	if s.front == "" && unclosedFront.MatchString(content[:min(len(content), 2000)]) {
