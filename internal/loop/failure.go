@@ -167,6 +167,7 @@ func (e *Decided) apply(s *State) {
 		return
 	}
 	s.release(t, plan.Todo, "")
+	t.approvedFor = "" // this undoes a skip
 	switch {
 	case e.Decision == Retry:
 		if e.Reason != "" {

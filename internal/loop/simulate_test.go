@@ -199,18 +199,20 @@ func (s *simulation) checkStop(stop *loop.Stopped) {
 	if s.verified.Tree != s.tip.Tree && s.state.Task(loop.ManualTask).Status != plan.Skipped {
 		s.Fatalf("%s with commits that no gate has judged", stop.Reason)
 	}
-	if g := s.start.Config.Completion; g != nil && s.tip.Tree != s.start.Base.Tree && s.state.Task(g.Name).Status != plan.Skipped {
-		withoutPlan := func(tree oid.Tree) map[string]string {
-			files := maps.Clone(s.trees[tree])
-			delete(files, "plan")
-			return files
+	if s.tip.Tree == s.start.Base.Tree || s.state.Task(gate.CompletionReview).Status == plan.Skipped {
+		return
+	}
+	withoutPlan := func(tree oid.Tree) map[string]string {
+		files := maps.Clone(s.trees[tree])
+		delete(files, "plan")
+		return files
+	}
+	for _, g := range s.start.Config.Final() {
+		if !slices.ContainsFunc(slices.Collect(maps.Values(s.receipts)), func(r receipt) bool {
+			return r.Gate.Name == g.Name && r.Judgement.Verdict == gate.Pass && maps.Equal(withoutPlan(r.Tree), withoutPlan(s.tip.Tree))
+		}) {
+			s.Fatalf("%s, and %s has not passed the final tree", stop.Reason, g)
 		}
-		for _, r := range s.receipts {
-			if r.Gate.Name == g.Name && r.Judgement.Verdict == gate.Pass && maps.Equal(withoutPlan(r.Tree), withoutPlan(s.tip.Tree)) {
-				return
-			}
-		}
-		s.Fatalf("%s without a completion review of the final tree", stop.Reason)
 	}
 }
 
@@ -294,6 +296,9 @@ func (s *simulation) shuffle() {
 	}
 	if !s.start.Plan.Lone && s.chance(0.6) {
 		c.Completion = new(review(gate.CompletionReview))
+	}
+	if s.chance(0.3) {
+		c.QA = &gate.Gate{Kind: gate.QA, Name: string(gate.QA), Agent: agent.Spec{Name: "reviewer"}}
 	}
 	if s.chance(0.3) {
 		c.Fallback, c.Stronger, c.EscalateAfter = agent.Spec{Name: "spare"}, agent.Spec{Name: "strong"}, 2

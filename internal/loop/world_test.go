@@ -179,7 +179,7 @@ func (w *world) judge(s loop.Judge) loop.Outcome {
 	e := &loop.Judged{Gate: q.Gate.Name, Kind: q.Gate.Kind, Tree: q.Tree, Question: q.ID(), Judgement: gate.Judgement{Verdict: gate.Pass}}
 	known, isKnown := w.receipts[q.ID()]
 	switch {
-	case isKnown && (q.Gate.Kind == gate.Review || known.Judgement.Verdict == gate.Pass):
+	case isKnown && (known.Judgement.Stands(q.Gate.Kind) || known.Judgement.Verdict == gate.Pass):
 		e.Judgement, e.How = known.Judgement, loop.Reused
 		e.Findings = slices.Clone(e.Findings)
 	case s.Accept != nil:
@@ -201,6 +201,8 @@ func (w *world) judge(s loop.Judge) loop.Outcome {
 		if w.chance(w.odds.failedCheck) {
 			e.Verdict, e.Reason, e.Exit, e.Output = gate.Fail, "failed", 1, fmt.Sprint("case ", w.dice.IntN(4))
 		}
+	case q.Gate.Kind == gate.QA && w.chance(w.odds.failedCheck):
+		e.Verdict, e.Reason, e.NotStarted = gate.Fail, "the app did not start", true
 	default:
 		e.Calls, e.Judgement = []loop.Call{w.call(s.Session)}, gate.Judgement{}
 		if answer, err := gate.ReadReviewer(w.review()); err == nil && e.Calls[0].Class == agent.Answered {
