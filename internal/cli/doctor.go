@@ -50,7 +50,7 @@ func (a *app) doctor() *cobra.Command {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.BoolVar(&prompts, "prompts", false, "show each prompt as it will be sent, and check nothing")
-	f.StringVar(&template, "template", "", "print a built-in prompt's template, as a start for your own: `planner|worker|reviewer`")
+	f.StringVar(&template, "template", "", "print a built-in prompt's template, as a start for your own: `planner|worker|reviewer|qa`")
 	f.StringVar(&o.Request.Settings.Worker, "worker", "", "the `agent` that works, as for run")
 	f.StringVar(&o.Request.Settings.Reviewer, "reviewer", "", "the `agent` that reviews, as for run")
 	f.StringVar(&o.Request.Config, "config", "", "the config `file`, in place of ralph.toml")
