@@ -71,6 +71,14 @@ func TestPilotPassesOverWhatItCannotTake(t *testing.T) {
 	w.wantCalls(t)
 }
 
+func TestPilotAsksWhereIssuesAreOff(t *testing.T) {
+	w, hub := pilotWorld(t, map[string]string{"repo/docs/plans/thin.md": "---\nready: true\n---\nVague.\n"})
+	hub.Intercept("POST /repos/acme/app/issues$", func(func()) int { return http.StatusGone })
+	mustMatch(t, w.pilot(t, 3, `NEEDS_HUMAN spec=thin stage=plan .*--answer TEXT.*Which colour`), `could not be said on GitHub`)
+	hub.Commit("main", "Explain", map[string]string{"docs/plans/thin.md": "---\nready: true\n---\nGreen, on the left.\n"})
+	mustMatch(t, w.pilot(t, 0, `ADVANCED spec=thin`), `the spec has changed`, `^  ralph land `)
+}
+
 // The pilot is killed inside each session and after each request that changes
 // GitHub. A second one meanwhile does nothing.
 func TestPilotSurvivesKills(t *testing.T) {

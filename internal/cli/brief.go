@@ -2,11 +2,24 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/ui"
 )
+
+// refused returns the error of a run that could not be prepared. A clean stop is shown here.
+func (a *app) refused(d driving, err error) error {
+	refusal, ok := errors.AsType[*runner.RefusalError](err)
+	if !ok {
+		return err
+	}
+	people, _ := a.views(d)
+	fmt.Fprint(people, ui.Refusal(refusal.Stop))
+	a.emit(d, &refusal.Stop)
+	return errNoPass
+}
 
 // brief shows what a run is about to do, and reports whether it may start.
 func (a *app) brief(ctx context.Context, r *runner.Run, d driving, o runner.Options) (bool, error) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -61,13 +60,8 @@ func (a *app) plan() *cobra.Command {
 func (a *app) draft(ctx context.Context, p *runner.Project, o runner.PlanOptions, d driving) error {
 	people, view := a.views(d)
 	r, err := p.PreparePlan(ctx, o)
-	if refusal, ok := errors.AsType[*runner.RefusalError](err); ok {
-		fmt.Fprint(people, ui.Refusal(refusal.Stop))
-		a.emit(d, &refusal.Stop)
-		return errNoPass
-	}
 	if err != nil {
-		return err
+		return a.refused(d, err)
 	}
 	defer r.Close()
 	if started, err := a.brief(ctx, r.Run, d, runner.Options{Work: &o.Goal, DryRun: o.DryRun}); !started {

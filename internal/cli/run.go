@@ -125,13 +125,8 @@ func (a *app) drive(ctx context.Context, p *runner.Project, o runner.Options, d 
 	}
 	people, view := a.views(d)
 	r, err := p.Prepare(ctx, o)
-	if refusal, ok := errors.AsType[*runner.RefusalError](err); ok {
-		fmt.Fprint(people, ui.Refusal(refusal.Stop))
-		a.emit(d, &refusal.Stop)
-		return errNoPass
-	}
 	if err != nil {
-		return err
+		return a.refused(d, err)
 	}
 	defer r.Close()
 	if d.gooseState {

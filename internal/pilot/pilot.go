@@ -76,11 +76,12 @@ func fly(ctx context.Context, p *runner.Project, o Options) (Outcome, error) {
 	t.label = settings.Pilot.ReadyLabel()
 	if !o.DryRun {
 		lock, err := t.lock()
-		if errors.Is(err, disk.ErrLocked) && (o.Retry || o.Answer != "") {
+		switch busy := errors.Is(err, disk.ErrLocked); {
+		case busy && (o.Retry || o.Answer != ""):
 			return Outcome{Verdict: Blocked, Reason: "another pilot is at work in this repository, so nothing was kept; try again when it has ended"}, nil
-		} else if errors.Is(err, disk.ErrLocked) {
+		case busy:
 			return Outcome{Verdict: NoWork, Reason: "another pilot is at work in this repository"}, nil
-		} else if err != nil {
+		case err != nil:
 			return Outcome{}, err
 		}
 		defer lock.Close()

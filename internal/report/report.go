@@ -169,6 +169,9 @@ func facts(s *loop.State, h *history) []Fact {
 	if s.Review != nil {
 		branch = Fact{"Review of", fmt.Sprintf("%s, since %s at %s", s.Request.From, s.BaseBranch, oid.Short(s.Base.Commit))}
 	}
+	if s.Planning != nil {
+		branch = Fact{"Plan", fmt.Sprintf("%s, for %s at %s", s.Planning.Out, s.BaseBranch, oid.Short(s.Base.Commit))}
+	}
 	lasted := ui.Took(h.offset(s.Now))
 	if starts := len(h.resumptions) + 1; starts > 1 {
 		lasted += ", over " + text.Count(starts, "start")

@@ -318,7 +318,10 @@ func next(s *loop.State) []command {
 	if at := slices.IndexFunc(s.All(), stuck); at >= 0 {
 		commands = decisions(s, s.All()[at])
 	}
-	if s.Request.Pilot != nil {
+	switch pilot := s.Request.Pilot != nil; {
+	case pilot && s.Stop.Reason.Success() && s.PullURL() != "":
+		return []command{{"ralph land", "tend the pull request"}}
+	case pilot:
 		return append(commands, command{again(s), "go on"})
 	}
 	if s.Pull != 0 {

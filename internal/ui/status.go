@@ -93,11 +93,12 @@ func (st Status) Text(dir string) string {
 	s := st.state
 	p.row("Run", st.Run)
 	p.row("State", st.State)
-	if s.Review != nil {
+	switch {
+	case s.Review != nil:
 		p.row("Review", fmt.Sprintf("%s since %s at %s", s.Request.From, st.Base, oid.Short(st.BaseCommit)))
-	} else if s.Planning != nil {
+	case s.Planning != nil:
 		p.row("Plan", s.Planning.Out)
-	} else {
+	default:
 		st.listTasks(&p)
 	}
 	if s.Stop != nil {
