@@ -37,7 +37,7 @@ func TestNewerFormatsAreLeftUntouched(t *testing.T) {
 		"inbox":   {inRun + `mkdir inbox; echo '{"v": 2}' > inbox/1.json`, runs, work + clean},
 		"receipt": {newerReceipts, runs, work + "3 verify"},
 		"key":     {`sed 's/OPENSSH/LATER/' ~/.config/ralph/key > ../key; cp ../key ~/.config/ralph`, "home/.config", work + "2 verify; 2 signer; 2 signer add; 3 doctor"},
-		"config":  {`printf 'worker = {name = "w"}\nversion = 2\n' > ralph.toml`, "repo/ralph.toml", work + "2 review; 3 doctor"},
+		"config":  {`printf 'worker = {name = "w"}\nversion = 2\n' > ralph.toml`, "repo/ralph.toml", work + "2 review; 2 plan Work --yes; 3 doctor"},
 		"user config": {
 			`echo 'version = 2' > ~/.config/ralph/config.toml`, "home/.config", work + "2 review; 2 init; 3 doctor",
 		},
