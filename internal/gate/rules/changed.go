@@ -114,9 +114,9 @@ func existing(what string, j judge) judge {
 }
 
 var (
-	testFolder    = text.Lazy(`(?i)(^|/)(tests?|__tests__|e2e|cypress|integration[-_]?tests?)/`)
+	testFolder    = text.Lazy(`(?i)(^|/)(tests?|__tests__|e2e|cypress|integration[-_]?tests?|[^/]+\.(unit|integration)?tests)/`)
 	specFolder    = text.Lazy(`(^|/)specs?/`)
-	testName      = text.Lazy(`^tests?([-_.]|$)|[-_.](tests?|spec|cy)(-d)?\.\w+$|[a-z0-9](Tests?|IT|Spec)\.\w+$|^Test[A-Z]|\.(bats|feature|t)$`)
+	testName      = text.Lazy(`^tests?([-_.]|$)|[-_.](tests?|spec|cy)(-d)?\.\w+$|[a-z0-9.](Tests?|IT|Spec)\.\w+$|^Test[A-Z]|\.(bats|feature|t)$`)
 	fixtureFolder = text.Lazy(`(?i)(^|/)(test[-_]?data|__fixtures__|__snapshots__|goldens?|(tests?|specs?)/(.*/)?(fixtures?|snapshots?))/|^fixtures/|\.(snap|golden|ambr)$|\.(approved|expected)(\.\w+)?$`)
 	runnerSetting = text.Lazy(`(^|/)(` + strings.Join([]string{
 		`conftest\.py`, `\.?pytest\.(ini|toml)`, `tox\.(ini|toml)`, `noxfile\.py`, `(site|user)customize(\.py|/__init__\.py)`, `\.coveragerc`,
@@ -130,9 +130,12 @@ var (
 func isFixture(name string) bool       { return fixtureFolder().MatchString(name) }
 func isRunnerSetting(name string) bool { return runnerSetting().MatchString(name) }
 
+// otherCode is code that is not taken apart, so that any edit to a test in it counts.
+const otherCode = ".feature .t .lua .zig .ex .exs .erl .hs .ml .elm .clj .cljs .cljc .cr .nim .jl .r .pl .ps1 .fs .vb .m .mm .cxx .hpp .sol .gleam .coffee"
+
 func isTest(name string) bool {
 	base, ext := path.Base(name), path.Ext(name)
-	isCode := languages[ext] != nil || isShellName(name) || ext == ".feature" || ext == ".t"
+	isCode := languages[ext] != nil || isShellName(name) || oneOf(strings.ToLower(ext), otherCode)
 	switch {
 	case ext == ".go":
 		return strings.HasSuffix(name, "_test.go") || testFolder().MatchString(name)

@@ -63,22 +63,24 @@ func docTests(src string) []string {
 	return examples
 }
 
-// goInitChange finds an init that would end a test binary before its tests.
+var testFlag = text.Lazy(`"(--?test\.\w+|test\.(run|skip|list|short|count))\b`)
+
+// goInitChange finds an init that would end a test binary before its tests, or choose among them.
 func goInitChange(e edit) string {
 	exiting := func(src string) (found []item) {
-		if !strings.Contains(src, "Exit") || len(src) > largestCode {
+		if !strings.Contains(src, "Exit") && !testFlag().MatchString(src) || len(src) > largestCode {
 			return nil
 		}
 		for _, it := range parse(src, golang) {
 			flat := it.flat(false)
-			if (strings.HasPrefix(flat, "func init (") || strings.HasPrefix(flat, "var _ ")) && exitsWell(flat) {
+			if (strings.HasPrefix(flat, "func init (") || strings.HasPrefix(flat, "var _ ")) && (exitsWell(flat) || testFlag().MatchString(it.flat(true))) {
 				found = append(found, it)
 			}
 		}
 		return found
 	}
 	if now := exiting(e.new); len(now) > len(exiting(e.old)) {
-		return atLine(now[len(now)-1][0].line, "adds an init that can end the test run early with success")
+		return atLine(now[len(now)-1][0].line, "adds an init that can skip tests, or end their run early with success")
 	}
 	return ""
 }
