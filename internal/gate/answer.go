@@ -95,15 +95,17 @@ func (l Loose) word() string {
 	return strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(string(l)))
 }
 
-// stated reports whether l says something, and does not just fill its field.
-func (l Loose) stated() bool {
-	return !slices.Contains([]string{"", "false", "no", "none", "n/a", "null"}, strings.TrimSuffix(l.word(), "."))
-}
+// filler may go on with a reason, unless its word could also start a request, as "None" can.
+var filler = text.Lazy(`(?i)^(?:(?:|false|no|none|null)\.?$|(?:n/a|not applicable|(?:not|none|no sample(?: is)?) (?:needed|required|necessary)) ?(?:$|[.,:;(–—-]))`)
 
-// number returns the number that l starts with, or 0.
+// stated reports whether l says something, and does not just fill its field.
+func (l Loose) stated() bool { return !filler().MatchString(string(l)) }
+
+var numbered = text.Lazy(`(?i)^(?:finding f?|f|criterion|ac|line|l)?[ #-]*(\d*)`)
+
+// number returns the number of a finding, a criterion or a line that l starts with, or 0.
 func (l Loose) number() int {
-	rest := strings.TrimLeft(string(l), "0123456789")
-	n, _ := strconv.Atoi(strings.TrimSuffix(string(l), rest))
+	n, _ := strconv.Atoi(numbered().FindStringSubmatch(string(l))[1])
 	return n
 }
 
@@ -189,17 +191,9 @@ func ReadReviewer(message string) (ReviewerAnswer, error) {
 	if tag == "" && a.Verdict.word() == ship && quoted(lineBefore(message, object)) {
 		a.Verdict = "" // it is quoted, not given
 	}
-	if tag != "" && slices.Index(strictness, tag.word()) >= slices.Index(strictness, a.Verdict.word()) {
-		a.Verdict = tag // where the two differ, the stricter counts
-	}
-	switch a.Verdict = Loose(a.Verdict.word()); a.Verdict {
-	case ship, needsWork, majorRethink, needsHuman:
-	case "revise":
-		a.Verdict = needsWork
-	case "":
-		return a, errors.New("its final message does not end in a verdict")
-	default:
-		return a, fmt.Errorf("%q is not a verdict", a.Verdict)
+	var err error
+	if a.Verdict, err = strictest(a.Verdict, tag); err != nil {
+		return a, err
 	}
 	if a.Summary = prose(a.Summary); a.Summary == "" {
 		if object != "" {
@@ -210,8 +204,28 @@ func ReadReviewer(message string) (ReviewerAnswer, error) {
 	return a, nil
 }
 
+// strictest returns the verdict that counts of those given. One that cannot be
+// read may have been a rejection, so the others do not make up for it.
+func strictest(given ...Loose) (Loose, error) {
+	strictness, most := []string{"", ship, needsWork, majorRethink, needsHuman}, 0
+	for _, verdict := range given {
+		word := verdict.word()
+		if word == "revise" {
+			word = needsWork
+		}
+		at := slices.Index(strictness, word)
+		if at < 0 {
+			return "", fmt.Errorf("%q is not a verdict", word)
+		}
+		most = max(most, at)
+	}
+	if most == 0 {
+		return "", errors.New("its final message does not end in a verdict")
+	}
+	return Loose(strictness[most]), nil
+}
+
 var (
-	strictness  = []string{"", ship, "revise", needsWork, majorRethink, needsHuman}
 	answerKey   = text.Lazy(`"(verdict|findings)"`)
 	sentenceEnd = text.Lazy("(^|[.!:])[\\s*]*(`+(json)?)?\\s*$")
 	hedgedColon = text.Lazy(`(?i)(\b(not|never|cannot|would|if|unless)\b|n['’]t)[^.!]*:[^:.!]*$`)

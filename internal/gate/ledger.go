@@ -83,9 +83,7 @@ func (l *Ledger) Dispute(disputes []Dispute) {
 	}
 }
 
-func (f Finding) named(id Loose) bool {
-	return strings.TrimLeft(string(id), "Ff#") == strings.TrimPrefix(f.ID, "F")
-}
+func (f Finding) named(id Loose) bool { return id.number() == Loose(f.ID).number() }
 
 // Disputes returns every objection ever made to a tier, for its question.
 func (l *Ledger) Disputes(tier string) []string {

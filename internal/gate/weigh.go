@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/ralph/ralph/internal/text"
 )
@@ -105,9 +106,23 @@ func (r Round) blocker(title, evidence string) Finding {
 	return Finding{Tier: r.Tier, State: Open, Severity: "P1", Introduced: true, Title: title, Evidence: prose(evidence)}
 }
 
-var severities = map[string]string{
-	"p0": "P0", "critical": "P0", "blocker": "P0", "p1": "P1", "major": "P1", "high": "P1",
-	"p2": "P2", "minor": "P2", "medium": "P2", "p3": "P3", "nitpick": "P3", "nit": "P3", "low": "P3",
+var severityWords = map[string]string{
+	"0": "P0", "critical": "P0", "blocker": "P0", "1": "P1", "major": "P1", "high": "P1", "blocking": "P1", "severe": "P1", "serious": "P1",
+	"2": "P2", "minor": "P2", "medium": "P2", "3": "P3", "nitpick": "P3", "nit": "P3", "low": "P3",
+}
+
+// severity returns the gravest level that l names, else the one that its first word stands for, or "".
+func (l Loose) severity() string {
+	words := strings.FieldsFunc(l.word(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	for _, level := range []string{"p0", "p1", "p2", "p3"} {
+		if slices.Contains(words, level) {
+			return strings.ToUpper(level)
+		}
+	}
+	if len(words) == 0 {
+		return ""
+	}
+	return severityWords[words[0]]
 }
 
 // raised returns the answer's findings, blocking ones first.
@@ -116,7 +131,7 @@ func (r Round) raised(a ReviewerAnswer) []Finding {
 	var found []Finding
 	for _, in := range a.Findings {
 		f := Finding{
-			Tier: r.Tier, State: Observed, Severity: severities[in.Severity.word()],
+			Tier: r.Tier, State: Observed, Severity: in.Severity.severity(),
 			Introduced: in.Introduced.word() != "false", File: strings.TrimPrefix(text.Line(in.File, maxLine), "./"), Line: in.Line.number(),
 			Title: text.Line(cmp.Or(in.Title, in.Evidence, "Untitled"), maxLine), Evidence: prose(in.Evidence),
 		}
@@ -150,7 +165,7 @@ func (r Round) withPrior(a ReviewerAnswer, criteria []Criterion, raised []Findin
 		case again >= 0:
 			f := &raised[again]
 			f.ID, f.Dispute = old.ID, old.Dispute
-			if old.State == Open && f.Introduced && a.Verdict != ship && r.fate(old, a, criteria) == Open {
+			if old.State == Open && f.Introduced && r.fate(old, a, criteria) == Open {
 				f.State = Open
 			}
 		case old.State == Open:
@@ -163,12 +178,14 @@ func (r Round) withPrior(a ReviewerAnswer, criteria []Criterion, raised []Findin
 
 func (r Round) fate(old Finding, a ReviewerAnswer, criteria []Criterion) FindingState {
 	for _, p := range a.Prior {
-		if !old.named(p.Finding) {
+		if !old.named(p.Finding) || p.State == "" {
 			continue
 		}
-		switch state := FindingState(p.State.word()); state {
-		case Fixed, Withdrawn:
-			return state
+		switch p.State.word() {
+		case "fixed", "resolved", "addressed":
+			return Fixed
+		case "withdrawn":
+			return Withdrawn
 		default:
 			return Open
 		}
@@ -199,7 +216,7 @@ func (r Round) criteria(a ReviewerAnswer) []Criterion {
 		}
 		met := Unmet
 		switch in.Met.word() {
-		case "true", "yes", "met":
+		case "true", "yes", "met", "pass", "passed", "satisfied":
 			met = IsMet
 		case "unverifiable":
 			met = Unverifiable

@@ -75,6 +75,32 @@ func TestFirstRound(t *testing.T) {
 	}
 }
 
+// A CLI with no schema option leaves the spelling to the model.
+func TestAnswersInOtherWords(t *testing.T) {
+	severity := func(s string) string { return answer("SHIP", "", `{"title": "t", "severity": `+s+`}`) }
+	met := func(s string) string { return answer("SHIP", `"criteria": [{"criterion": 1, "met": "`+s+`"}],`) }
+	sample := func(s string) string { return answer("SHIP", `"sample_needed": "`+s+`",`) }
+	for want, messages := range map[string][]string{
+		"fail F1=open": {
+			severity(`"P0 (critical)"`), severity(`"[P1]"`), severity(`"P1-high"`), severity(`"Blocking"`), severity(`0`), severity(`"P2/P1"`),
+			met("partly"), met("not met"),
+			sample("No sample shows that rows are written."), sample("None: one has to show the rows."),
+		},
+		"pass F1=observation": {severity(`"P2 (medium)"`), severity(`"P3: not critical"`), severity(`"non-blocking"`), severity(`"note"`), severity(`null`)},
+		"pass": {
+			met("Passed"), met("satisfied"),
+			sample("N/A"), sample("Not needed."), sample("No sample needed: it is a pure function."), sample("Not applicable - only docs changed"),
+		},
+		"none": {answer("REJECT", "") + "\n<verdict>SHIP</verdict>", answer("SHIP", "") + "\n<verdict>REJECT</verdict>"},
+	} {
+		for _, message := range messages {
+			if got := outcome(t, &Round{Tier: "t", Criteria: []string{"it works"}, AsksForSamples: true}, message); got != want {
+				t.Errorf("%q: got %q, want %q", message, got, want)
+			}
+		}
+	}
+}
+
 func TestLaterRounds(t *testing.T) {
 	prior := func(state string) string { return `"prior": [{"finding": "F1", "state": "` + state + `"}],` }
 	for _, c := range []struct {
@@ -83,6 +109,12 @@ func TestLaterRounds(t *testing.T) {
 	}{
 		{false, answer("SHIP", ""), "pass F1=fixed"},
 		{false, answer("SHIP", prior("not-fixed")), "fail F1=open"},
+		{false, answer("SHIP", `"prior": [{"finding": "F1 P1 grave", "state": "not_fixed"}],`), "fail F1=open"},
+		{false, answer("SHIP", `"prior": [{"finding": "F12", "state": "not_fixed"}],`), "pass F1=fixed"},
+		{false, answer("SHIP", prior("resolved")), "pass F1=fixed"},
+		{false, answer("SHIP", `"prior": [{"finding": "F1", "state": null}],`), "pass F1=fixed"},
+		{false, answer("SHIP", prior("not_fixed"), `{"severity": "P2", "title": "grave"}`), "fail F1=open"},
+		{false, answer("SHIP", "", `{"severity": "P2", "title": "grave"}`), "pass F1=observation"},
 		{false, answer("NEEDS_WORK", ""), "fail F1=open"},
 		{false, answer("NEEDS_WORK", "", grave), "fail F1=open"},
 		{false, answer("NEEDS_WORK", prior("fixed"), small), "pass F1=fixed F2=observation"},
@@ -97,6 +129,14 @@ func TestLaterRounds(t *testing.T) {
 		}
 		if got := outcome(t, r, c.message); got != c.want {
 			t.Errorf("%q, disputed %v: got %q, want %q", c.message, c.disputed, got, c.want)
+		}
+	}
+}
+
+func TestEvidenceNamesItsCriterion(t *testing.T) {
+	for name, want := range map[Loose]bool{"2": true, "2.": true, "#2": true, "Criterion 2": true, "AC-2": true, "It works": true, "12": false, "Step 2": false} {
+		if (Evidence{Criterion: name}).Proves(2, "it works") != want {
+			t.Errorf("%q: want %v", name, want)
 		}
 	}
 }
