@@ -101,7 +101,12 @@ func (m *markdown) applyField(t *Task, f field, line int, inHead bool) (taken bo
 			t.Files = append(t.Files, fileList(f.value)...)
 		}
 	case "check":
-		if taken = !dressed || inHead || isCode; taken {
+		// A shell would run what is in the backticks, and then run its output.
+		sentence := !isCode && value[0] == '`'
+		if sentence && !dressed && !t.Status.Finished() {
+			return false, m.fail(line, "Check: has words after its command", "write only the command, which has to exit with 0, and give each its own line")
+		}
+		if taken = isCode || !sentence && (!dressed || inHead); taken {
 			t.Checks = append(t.Checks, value)
 		}
 	case "worker":
@@ -121,10 +126,11 @@ func (m *markdown) applyField(t *Task, f field, line int, inHead bool) (taken bo
 	return taken, nil
 }
 
-// codeSpan takes off the backticks of a value that is one code span.
+// codeSpan takes off the backticks of a value that is one code span, and a full stop after them.
 func codeSpan(value string) (string, bool) {
-	inner := strings.Trim(value, "`")
-	if inner != "" && value[0] == '`' && value[len(value)-1] == '`' && !strings.Contains(inner, "`") {
+	span := strings.TrimSuffix(value, ".")
+	inner := strings.Trim(span, "`")
+	if inner != "" && span[0] == '`' && span[len(span)-1] == '`' && !strings.Contains(inner, "`") {
 		return strings.TrimSpace(inner), true
 	}
 	return value, false
@@ -136,11 +142,17 @@ var (
 )
 
 // fileList splits patterns at commas and spaces, except in braces, backticks
-// or quotes.
+// or quotes. A full stop, or a word such as "TBD", is no file's name.
 func fileList(value string) []string {
 	var files []string
 	for _, word := range fileWord().FindAllString(remark().ReplaceAllString(value, " "), -1) {
-		if word = strings.TrimPrefix(strings.Trim(word, "`\""), "./"); word != "" && word != "and" && word != "." {
+		if !strings.HasSuffix(word, "..") {
+			word = strings.TrimSuffix(word, ".")
+		}
+		if isOneOf(strings.ToLower(word), " and none n/a tbd ") {
+			continue
+		}
+		if word = strings.TrimPrefix(strings.Trim(word, "`\""), "./"); word != "" && word != "." {
 			files = append(files, word)
 		}
 	}

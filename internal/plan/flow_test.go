@@ -11,6 +11,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"pgregory.net/rapid"
+
+	"github.com/ralph/ralph/internal/disk"
 )
 
 const taskPage = "# %s Work\n\n## Description\nDo it. %s\n\n## Acceptance\n- [ ] Works\n\n## Done summary\n%s\n\n## Evidence\n- Commits:%s\n- Tests:\n- PRs:\n"
@@ -194,7 +196,7 @@ func TestRecordFlowState(t *testing.T) {
 	equal(t, lock.Lock(), nil)
 	time.AfterFunc(50*time.Millisecond, func() {
 		defer lock.Close()
-		if err := replaceFile(src.stateFile("fn-1.2"), []byte(`{"status": "todo", "late": 1}`)); err != nil {
+		if err := disk.WriteFile(src.stateFile("fn-1.2"), []byte(`{"status": "todo", "late": 1}`)); err != nil {
 			t.Error(err)
 		}
 	})

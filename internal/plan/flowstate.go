@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/ralph/ralph/internal/disk"
 )
 
 const (
@@ -81,7 +83,7 @@ func (src FlowSource) record(pr Progress, current Status, now string) error {
 	if data, err = json.MarshalIndent(state, "", "  "); err != nil {
 		return err
 	}
-	return replaceFile(path, append(data, '\n'))
+	return disk.WriteFile(path, append(data, '\n'))
 }
 
 // decodeState starts afresh when the file is missing or broken, as flowctl does.
@@ -127,18 +129,4 @@ func (src FlowSource) advance(state map[string]any, pr Progress, now string) boo
 		state["status"], state["assignee"], state["claimed_at"] = "todo", nil, nil
 	}
 	return true
-}
-
-// replaceFile lets a reader see the old content or the new, never a part.
-func replaceFile(path string, data []byte) error {
-	f, err := os.CreateTemp(filepath.Dir(path), "*.tmp")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
 }

@@ -95,6 +95,14 @@ None.
 	warned(t, p, `line 15: "Check: that it looks right" is read as prose`)
 }
 
+func TestFieldsWrittenAsSentences(t *testing.T) {
+	task := func(fields string) Task { return mustParse(t, ticks("### Task 1: A\n"+fields+"\n- [ ] a")).Tasks[0] }
+	equal(t, task("Files: a.go and 'b.go'.\nFiles: web/**, c.go.").Files, []string{"a.go", "b.go", "web/**", "c.go"})
+	equal(t, task("Files: TBD\nFiles: None.\nFiles: n/a").Files, []string(nil))
+	equal(t, task("Check: 'go vet ./...'.\nCheck: go vet ./...").Checks, []string{"go vet ./...", "go vet ./..."})
+	equal(t, task("- Check: 'make' prints nothing").Checks, []string(nil))
+}
+
 func TestBoxTaskKnowsWhereItStands(t *testing.T) {
 	p := mustParse(t, "# P\n## Server\n### Auth\n- [ ] 1. Sessions\n  - [ ] 1.1 Unit tests\n    - [x] expiry\n")
 	equal(t, p.Tasks[0].Title, "Unit tests")

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -144,28 +145,24 @@ func titleKey(title string) string {
 	return title
 }
 
-// reworded reports whether b only mends a typo in a, or reorders its words, or
-// adds or drops no more words than it keeps. A swapped word, as from "Add
-// login" to "Add logout", makes another task, and so does a word that turns
-// the task round or makes it about the old one.
+// reworded reports whether b only mends a typo in a, or adds or drops no more
+// words than it keeps. A swapped word, as from "Add login" to "Add logout",
+// makes another task. So does a new order, as of "JSON to YAML", and a word
+// that turns the task round or makes it about the old one.
 func reworded(a, b string) bool {
 	was, is := titleWords(a), titleWords(b)
 	if len(was) > len(is) {
 		was, is = is, was
 	}
 	used := make([]bool, len(is))
-	kept := 0
-next:
+	kept, next := 0, 0
 	for _, word := range was {
-		for i, other := range is {
-			if !used[i] && sameWord(word, other) {
-				used[i] = true
-				kept++
-				continue next
-			}
-		}
-		if !isOneOf(word, fillers) {
+		at := slices.IndexFunc(is[next:], func(other string) bool { return sameWord(word, other) })
+		switch filler := isOneOf(word, fillers); {
+		case at < 0 && !filler:
 			return false
+		case at == 0, at > 0 && !filler: // a filler further on may be another one
+			used[next+at], next, kept = true, next+at+1, kept+1
 		}
 	}
 	added := 0
@@ -182,18 +179,18 @@ next:
 
 const (
 	fillers = " a an the of for to in on with "
-	turners = " and also not no remove delete drop revert undo fix redo rewrite refactor test tests document docs "
+	turners = " and also not no don never without disable stop remove delete drop revert undo fix redo rewrite refactor test tests document docs "
 )
 
 func isOneOf(word, list string) bool { return strings.Contains(list, " "+word+" ") }
 
-// sameWord allows a word of five letters or more to gain or lose one, or to
-// have two neighbours swapped.
+// sameWord allows a word of five letters or more to gain one, or to have two
+// neighbours swapped. Its first letter stays, since "a" turns a word round.
 func sameWord(a, b string) bool {
 	if len(a) > len(b) {
 		a, b = b, a
 	}
-	if a == b || len(b) < 5 || len(b)-len(a) > 1 || hasDigit(a+b) {
+	if a == b || len(a) < 5 || len(b)-len(a) > 1 || a[0] != b[0] || hasDigit(a+b) {
 		return a == b
 	}
 	i := 0

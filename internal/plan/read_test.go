@@ -20,6 +20,7 @@ func TestRefusals(t *testing.T) {
 		{"p.md", "### Task 1: A\n### Task 2: B\nAfter: 9", `p.md:2: task 2 depends on the unknown task "9"`},
 		{"p.md", "### Task 1: A\n\n### Task 1: B", `p.md:3: the task id "1" is already used on line 1`},
 		{"p.md", "- [ ] 1.1 a\n- [ ] 1.1 b", `p.md:2: the task id "1.1" is already used`},
+		{"p.md", "### Task 1: A\nCheck: `make` prints `ok`", "p.md:2: Check: has words after its command"},
 		{"p.md", "### Task 1: A\nHuman: perhaps", `p.md:2: Human: has the value "perhaps"`},
 		{"p.md", "- [ ] T001 a\n- [ ] T002 b\n### Task 1: A\n- [ ] c", "p.md:1: the format is ambiguous"},
 		{"p.md", "<<<<<<< HEAD\n- [ ] a\n=======\n- [x] a\n>>>>>>> b", "p.md:1: the file has an unresolved merge conflict"},
