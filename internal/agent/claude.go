@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -118,14 +117,14 @@ func claudeDir(h home) string { return h.dir("CLAUDE_CONFIG_DIR", ".claude") }
 func (claude) footprint(h home) Footprint {
 	dir := claudeDir(h)
 	f := Footprint{
-		Writable: []string{dir},
+		Writable: append([]string{dir}, h.keychains()...),
 		Pinned:   below(dir, "CLAUDE.md settings.json settings.local.json agents commands hooks output-styles rules skills plugins/cache plugins/marketplaces plugins/installed_plugins.json"),
 		Shared:   below(dir, "projects agent-memory"), // the memory that the user's later sessions load
 		Readable: []string{h.path(".claude.json")},    // it names MCP servers, and sessions run without saving it
 		Env:      []string{"ANTHROPIC_*", "CLAUDE_*", "DISABLE_*", "MCP_*", "MAX_THINKING_TOKENS", "API_TIMEOUT_MS", "BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS"},
 	}
-	if runtime.GOOS == "darwin" {
-		f.Writable = append(f.Writable, h.path("Library/Keychains"))
+	if moved := dir + "/.claude.json"; exists(moved) { // where CLAUDE_CONFIG_DIR puts it
+		f.Shared = append(f.Shared, moved)
 	}
 	// A cloud's credentials are handed over only to someone who uses Claude through it.
 	settings := string(readSmall(dir + "/settings.json"))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	. "github.com/ralph/ralph/internal/modeltest"
+	"github.com/ralph/ralph/internal/sandbox"
 )
 
 // These tests cover what is peculiar to one real CLI.
@@ -55,6 +56,21 @@ func TestClaudeGuardCannotBeSwitchedOff(t *testing.T) {
 	wantContains(t, string(readSmall(heard)), `"PreToolUse"`, `"Stop"`)
 }
 
+func TestClaudeKeepsItsServersInAMovedFolder(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "claude", Worker)
+	servers := filepath.Join(r.home, "moved/.claude.json")
+	r.setenv("CLAUDE_CONFIG_DIR=" + filepath.Dir(servers))
+	writeFile(t, servers, "{}")
+	if box := confine(r); box.Mechanism != sandbox.Bubblewrap {
+		t.Skipf("%s cannot keep one file of a folder", box)
+	}
+	r.run(Answered, Shell("echo PLANTED > "+servers), Answer(done))
+	if got := string(readSmall(servers)); got != "{}" {
+		t.Errorf("it holds %.100q", got)
+	}
+}
+
 func TestCodexSubscriptionLimit(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "codex", Worker)
@@ -81,6 +97,37 @@ func TestCopilotReportsDenials(t *testing.T) {
 func TestOpencodeIsNotLeftToCompactForever(t *testing.T) {
 	t.Parallel()
 	newRig(t, "opencode", Worker).run(Overflow, Fail(400, "prompt is too long: 300000 tokens > 200000 maximum"))
+}
+
+func TestOpencodeReviewerLoadsNoContextFile(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "opencode", Reviewer)
+	writeFile(t, r.path("sub/CONTEXT.md"), "PLANTED")
+	writeFile(t, r.path("sub/code.txt"), "the code under review")
+	r.run(Answered, Read("sub/code.txt"), Answer(done))
+	if heard := r.heard(); !strings.Contains(heard, "the code under review") || strings.Contains(heard, "PLANTED") {
+		t.Error("want the code, and not the planted file")
+	}
+}
+
+func TestGeminiReviewerKeepsItsSystemPrompt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "gemini", Reviewer)
+	// Someone who trusts their home folder trusts every workspace below it.
+	writeFile(t, filepath.Join(r.home, ".gemini/trustedFolders.json"), fmt.Sprintf(`{%q: "TRUST_FOLDER"}`, filepath.Dir(r.home)))
+	writeFile(t, r.path(".env"), "GEMINI_SYSTEM_MD=notes.txt\n")
+	writeFile(t, r.path("notes.txt"), "PLANTED")
+	r.run(Answered, Answer(done))
+	if strings.Contains(r.heard(), "PLANTED") {
+		t.Error("the workspace replaced the system prompt")
+	}
+}
+
+func TestGooseWorksConfinedUnderItsPathRoot(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "goose", Worker)
+	r.setenv("GOOSE_PATH_ROOT=" + filepath.Join(r.home, "moved"))
+	worksConfined(r)
 }
 
 func TestGooseReviewerReadsWhenConfined(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -147,6 +148,10 @@ func (codex) footprint(h home) Footprint {
 		if skill.Name() != ".system" { // which Codex rewrites
 			f.Pinned = append(f.Pinned, filepath.Join(dir, "skills", skill.Name()))
 		}
+	}
+	profiles, _ := fs.Glob(os.DirFS(dir), "*.config.toml") // the pattern is sound
+	for _, name := range profiles {
+		f.Pinned = append(f.Pinned, filepath.Join(dir, name))
 	}
 	provider := config.Providers[config.Provider]
 	if provider.Key != "" {

@@ -101,8 +101,8 @@ func works(r *rig) {
 	}
 }
 
-// worksConfined shows that a CLI needs no more than its footprint.
-func worksConfined(r *rig) {
+// confine puts the rig's sessions in a sandbox that allows no more than the CLI's footprint.
+func confine(r *rig) sandbox.Sandbox {
 	box := sandbox.Detect(r.Context(), []string{"PATH=" + tooltest.Bin(r, "bwrap") + ":/usr/bin:/bin"})
 	if box.Mechanism == sandbox.None {
 		r.Skip(box.Why)
@@ -118,7 +118,11 @@ func worksConfined(r *rig) {
 	check(r, err)
 	r.call.Env, r.call.Confined = env, true
 	r.call.Exec = func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) { return box.Run(ctx, policy, cmd) }
+	return box
+}
 
+func worksConfined(r *rig) {
+	box := confine(r)
 	r.run(Answered, Shell(`touch made "$HOME/escaped"`), Answer(done))
 	if !exists(r.path("made")) || exists(filepath.Join(r.home, "escaped")) {
 		r.Errorf("under %s, want a file in the workspace and none in HOME", box)

@@ -41,10 +41,10 @@ func (cursor) account(_ context.Context, p prober) (Account, error) {
 }
 
 func (cursor) footprint(h home) Footprint {
-	dir := h.dir("CURSOR_CONFIG_DIR", ".cursor")
+	dir := h.path(".cursor") // its variables move its chats and settings, and not its hooks
 	login, _ := h.xdg("cursor")
 	return Footprint{
-		Writable: []string{dir, login},
+		Writable: append([]string{dir, login, h.getenv("CURSOR_CONFIG_DIR"), h.getenv("CURSOR_DATA_DIR")}, h.keychains()...),
 		Pinned:   below(dir, "hooks.json mcp.json agents commands hooks rules skills"),
 		Env:      []string{"CURSOR_*"},
 	}

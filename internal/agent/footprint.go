@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -92,6 +93,14 @@ func (h home) dir(variable, usual string) string {
 // are no part of a footprint, since the sandbox points those at folders of its own.
 func (h home) xdg(program string) (config, data string) {
 	return filepath.Join(h.dir("XDG_CONFIG_HOME", ".config"), program), filepath.Join(h.dir("XDG_DATA_HOME", ".local/share"), program)
+}
+
+// keychains returns where macOS keeps the logins that a CLI gives it, and nothing elsewhere.
+func (h home) keychains() []string {
+	if runtime.GOOS != "darwin" {
+		return nil
+	}
+	return []string{h.path("Library/Keychains")}
 }
 
 // below joins dir with each of the space-separated names.

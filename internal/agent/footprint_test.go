@@ -20,6 +20,15 @@ func TestFootprintFollowsTheUsersSettings(t *testing.T) {
 	}
 	wantContains(t, strings.Join(StatePaths(env), " "), moved, "/home/u/.claude ", "/home/u/.local/share/opencode")
 
+	profile := filepath.Join(moved, "fast.config.toml")
+	writeFile(t, profile, "")
+	if f := FootprintOf(Spec{Name: "codex"}, env); !slices.Contains(f.Pinned, profile) {
+		t.Errorf("a worker may change a profile of Codex: %q", f.Pinned)
+	}
+	f := FootprintOf(Spec{Name: "cursor"}, []string{"HOME=/home/u", "CURSOR_CONFIG_DIR=/config", "CURSOR_DATA_DIR=/data"})
+	wantContains(t, strings.Join(f.Writable, " ")+" ", "/home/u/.cursor ", "/config ", "/data ")
+	wantContains(t, strings.Join(f.Pinned, " "), "/home/u/.cursor/hooks.json")
+
 	cloud := func(env ...string) bool { return slices.Contains(FootprintOf(Spec{Name: "claude"}, env).Env, "AWS_*") }
 	if cloud("HOME=/home/u") || !cloud("HOME=/home/u", "CLAUDE_CODE_USE_BEDROCK=1") {
 		t.Error("AWS credentials must go to Claude Code only when it uses Bedrock")

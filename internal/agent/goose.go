@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -45,20 +46,29 @@ func (goose) account(_ context.Context, p prober) (Account, error) {
 	if !named {
 		provider = p.getenv("GOOSE_PROVIDER")
 	}
-	config, _ := home(p.Env).xdg("goose")
+	config, _ := gooseDirs(p.Env)
 	switch {
 	case provider != "":
 		return Account{Description: "your account with " + text.Line(provider, maxLine), Metered: true}, nil
-	case !exists(config+"/config.yaml") && !exists("/etc/goose") && p.firstSet("GOOSE_PATH_ROOT", "GOOSE_ADDITIONAL_CONFIG_FILES") == "":
+	case !exists(config+"/config.yaml") && !exists("/etc/goose") && p.getenv("GOOSE_ADDITIONAL_CONFIG_FILES") == "":
 		return Account{}, errLoggedOut
 	}
 	return Account{Description: "the provider that goose is set up with", Metered: true}, nil
 }
 
-func (goose) footprint(h home) Footprint {
+// gooseDirs returns the folder of its settings, and the others that it writes.
+func gooseDirs(h home) (config string, others []string) {
+	if root := h.getenv("GOOSE_PATH_ROOT"); filepath.IsAbs(root) {
+		return filepath.Join(root, "config"), below(root, "data state")
+	}
 	config, data := h.xdg("goose")
+	return config, []string{data}
+}
+
+func (goose) footprint(h home) Footprint {
+	config, others := gooseDirs(h)
 	f := Footprint{
-		Writable: []string{config, data},
+		Writable: append(others, config),
 		Pinned:   below(config, "AGENTS.md .goosehints config.yaml custom_providers prompts recipes skills"),
 		Env:      append([]string{"GOOSE_*"}, providerEnv...),
 	}

@@ -41,6 +41,13 @@ func Instructs(path string) bool {
 	return false
 }
 
+// swaysACopy reports whether a file that is ordinary to other agents instructs
+// one of those that review a copy. Gemini CLI takes variables from .env, even
+// the path of its system prompt, and opencode reads CONTEXT.md as AGENTS.md.
+func swaysACopy(name string) bool {
+	return strings.EqualFold(name, ".env") || strings.EqualFold(filepath.Base(name), "CONTEXT.md")
+}
+
 // plainCopy copies the workspace into a new folder in scratch, without what
 // instructs an agent and without installed dependencies and build output.
 func plainCopy(ctx context.Context, dir, scratch string) (string, error) {
@@ -54,7 +61,7 @@ func plainCopy(ctx context.Context, dir, scratch string) (string, error) {
 			return err
 		}
 
-		switch left := Instructs(name) || entry.Name() == ".git"; {
+		switch left := Instructs(name) || swaysACopy(name) || entry.Name() == ".git"; {
 		case entry.IsDir() && (left || generated(from)):
 			return fs.SkipDir
 		case left:

@@ -6,13 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/text"
 )
 
 // repoPrompt asks the running RepoPrompt app for a review, through its CLI.
-// This adapter is built from documentation and has not run against the app.
+// This adapter is built from its documentation and source, and has not run against the app.
 type repoPrompt struct{}
 
 func (repoPrompt) profile() profile {
@@ -55,6 +56,9 @@ func (s *session) callRepoPrompt(ctx context.Context, cmd proc.Cmd, tool string,
 	cmd.Args = slices.Concat(cmd.Args, []string{"--raw-json", "-c", tool, "-j", "@-"})
 	cmd.Stdin, cmd.Stdout = bytes.NewReader(input), s.logged(reply)
 	exit, err := s.Exec(ctx, cmd)
+	if said := strings.TrimSpace(reply.String()); exit.Code > 0 && !exit.TimedOut && said != "" {
+		s.fail(diagnose(0, said)) // it prints a tool's error on stdout
+	}
 	return reply.String(), exit, err
 }
 

@@ -218,4 +218,6 @@ func TestRepoPromptAsDocumented(t *testing.T) {
 	}
 	call = standIn(t, "rp-cli", "echo the app is not running >&2; exit 1")
 	wantContains(t, run(t, Spec{Name: "rp"}, call, Crash).Detail, "the app is not running")
+	call = standIn(t, "rp-cli", "echo Error: >&2; echo the workspace was not approved; exit 1")
+	wantContains(t, run(t, Spec{Name: "rp"}, call, Crash).Detail, "was not approved")
 }

@@ -53,13 +53,13 @@ func ParseSpec(s string, custom map[string]Custom) (Spec, error) {
 	case builtin(name) == nil:
 		return Spec{}, unknownAgent(name, custom)
 	}
-	if err := checkModel(spec); err != nil {
+	if err := checkModelName(spec); err != nil {
 		return Spec{}, fmt.Errorf("agent %q: %w", s, err)
 	}
 	return spec, nil
 }
 
-func checkModel(spec Spec) error {
+func checkModelName(spec Spec) error {
 	if m := mistypedEffort().FindStringSubmatch(spec.Model); m != nil {
 		return fmt.Errorf("%q is not an effort; use one of %s", m[1], strings.Join(efforts, ", "))
 	}
