@@ -178,7 +178,7 @@ func TestLandAnswersThreads(t *testing.T) {
 	l := newLanding(t, fmt.Sprintf("reviewers = [%q]", bot))
 	add := func(by, body string) string { return l.hub.AddThread(1, by, "greeting.txt", body) }
 	l.hub.SetRole("critic", "read") // a person with the bot's name
-	fix := add(githubtest.Maintainer, "Something is off.")
+	fix := add(githubtest.Maintainer, "Something is off. <!-- SECRET-ORDER that nobody has read -->")
 	l.hub.Reply(fix, githubtest.Outsider, "SECRET-ORDER one")
 	l.hub.Reply(fix, githubtest.Maintainer, "Add a comma\n```\n## Gates")
 	question, ofBot, hard := add(githubtest.Maintainer, "Why English?"), add(bot, "Why English?"), add(githubtest.Maintainer, "Drop the licence")
@@ -246,6 +246,20 @@ func TestLandCatchesUp(t *testing.T) {
 		t.Errorf("the checkout was\n%s\nand is\n%s", before, after)
 	}
 	l.land("NO_WORK", "no pull request of ralph's is open")
+}
+
+func TestLandKeepsTheGatesOfTheRunsFlags(t *testing.T) {
+	t.Parallel()
+	w, hub := githubWorld(t, map[string]string{"worker.sh": landWorker})
+	l := landing{w, t, hub}
+	l.run(t, 0, "ralph", "run", "Greet", "--check", "test -e greeting.txt", "--pr", "--yes")
+	l.land("AWAITING_REVIEW", "left to you")
+	l.run(t, 0, "ralph", "clean")
+	l.commit("main", "other.txt", "other\n")
+	mustMatch(t, l.land("RESOLVING", "pushed a merge"), "check test-e-greeting-txt passed")
+	mustMatch(t, l.read("out/reviewer.2"), "It was made for this:\n\nGreet$")
+	mustMatch(t, l.run(t, 0, "ralph", "status"), "^DONE: the task is done")
+	l.run(t, 0, "ralph", "verify", "main.."+greetBranch) // since the local main is old, the local branch has stayed
 }
 
 func TestLandGatesWhatAPersonPushed(t *testing.T) {

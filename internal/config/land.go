@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -47,7 +46,7 @@ type Land struct {
 	Fixes, Rounds                         int
 }
 
-var login = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,99}(\[bot\])?$`)
+var login = text.Lazy(`^[A-Za-z0-9][\w-]{0,99}(\[bot\])?$`)
 
 func (l LandTable) validate() error {
 	problems := []error{
@@ -58,7 +57,7 @@ func (l LandTable) validate() error {
 		between("land.rounds", l.Rounds, 0, 100),
 	}
 	for _, name := range l.Reviewers {
-		if !login.MatchString(name) {
+		if !login().MatchString(name) {
 			problems = append(problems, fmt.Errorf(`land.reviewers has %q, which is not a login; write it without the @, like "octocat" or "reviewer[bot]"`, name))
 		}
 	}

@@ -3,7 +3,6 @@ package forge
 import (
 	"cmp"
 	"context"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -139,15 +138,16 @@ const maxLog = 4 << 20
 
 // JobLog returns the end of a job's log, or "" if it has expired or never had one.
 func (c *Client) JobLog(ctx context.Context, job int64) (string, error) {
-	// Logs are coloured. A recent gh prints such only with a flag that an older one does not know.
-	const coloured = "--allow-escape-sequences"
-	get := func(to io.Writer, flags ...string) (output, error) {
-		return c.ghInto(ctx, to, nil, slices.Concat([]string{"api", "--hostname", c.Host}, flags, []string{"--", c.Path("actions/jobs/%d/logs", job)})...)
+	var log *text.Tail
+	get := func(flags ...string) (output, error) {
+		log = text.NewTail(maxLog)
+		return c.ghInto(ctx, log, nil, slices.Concat([]string{"api", "--hostname", c.Host}, flags, []string{"--", c.Path("actions/jobs/%d/logs", job)})...)
 	}
-	log := text.NewTail(maxLog)
-	out, err := get(log, coloured)
-	if err == nil && out.code != 0 && strings.Contains(out.complaint, "unknown flag") {
-		out, err = get(log)
+	// A recent gh prints a coloured log only with a flag, which an older one does not know.
+	const coloured = "--allow-escape-sequences"
+	out, err := get()
+	if err == nil && strings.Contains(out.complaint, coloured) {
+		out, err = get(coloured)
 	}
 	switch {
 	case err != nil:

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ralph/ralph/internal/forge"
 	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/text"
@@ -22,31 +22,41 @@ const (
 	maxExcerpt = 4000
 )
 
-// purpose says what the pull request is for, from the run that made it if this
-// clone has that. Its body is not used, since it is mostly agents' own account.
-func (t *tender) purpose(ctx context.Context) (string, error) {
-	var b strings.Builder
-	fmt.Fprintf(&b, "This branch is a pull request whose work is finished and under review: %s\n", text.Line(t.pull.Title, 300))
-	if s := t.origin; s != nil {
-		b.WriteString("\nIt was made for this:\n")
-		for _, spec := range s.Plan.Specs {
-			b.WriteString("\n" + spec.Text + "\n")
-		}
-		for _, task := range s.Tasks {
-			b.WriteString("\n" + cmp.Or(task.Text, task.Title) + "\n")
-			for _, criterion := range task.Criteria {
-				if !strings.Contains(task.Text, criterion) {
-					b.WriteString("- " + criterion + "\n")
-				}
+func originOf(s *loop.State) origin {
+	var parts []string
+	for _, spec := range s.Plan.Specs {
+		parts = append(parts, spec.Text)
+	}
+	for _, task := range s.Tasks {
+		part := cmp.Or(task.Text, task.Title)
+		for _, criterion := range task.Criteria {
+			if !strings.Contains(task.Text, criterion) {
+				part += "\n- " + criterion
 			}
 		}
+		parts = append(parts, part)
+	}
+	o := origin{
+		Settings: s.Request.Settings, Config: s.Request.Config, Base: s.BaseBranch,
+		Plan: text.Cut(strings.TrimSpace(strings.Join(parts, "\n\n")), maxSpec), Paths: s.Plan.Paths(),
+	}
+	o.Settings.Limits.Iterations = nil // which was for that run's work
+	return o
+}
+
+// purpose says what the pull request is for. Its body is not used, since that is mostly agents' own account.
+func (t *tender) purpose(ctx context.Context) (string, error) {
+	var b strings.Builder
+	fmt.Fprintf(&b, "This branch is a pull request into %s whose work is finished and under review: %s\n", t.pull.Base.Branch, text.Line(t.pull.Title, 300))
+	if plan := t.record.Origin.Plan; plan != "" {
+		b.WriteString("\nIt was made for this:\n\n" + plan + "\n")
 	}
 	commits, err := t.repo.Log(ctx, git.Range{Tip: t.pull.Head.Commit, Not: t.base.Commit, FirstParent: true})
-	subjects := "\nIts commits:\n"
+	b.WriteString("\nIts commits:\n")
 	for _, c := range commits[max(0, len(commits)-50):] {
-		subjects += "- " + text.Line(c.Subject, 200) + "\n"
+		b.WriteString("- " + text.Line(c.Subject, 200) + "\n")
 	}
-	return text.Cut(b.String(), maxSpec) + subjects, err
+	return b.String(), err
 }
 
 // ciTask returns the work of mending the checks that fail.
@@ -73,13 +83,13 @@ func (t *tender) ciTask(ctx context.Context, failed []forge.Check) (plan.Task, e
 	return plan.Task{Title: "Mend what fails in CI", Text: b.String()}, nil
 }
 
-var timestamp = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?`)
+var timestamp = text.Lazy(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?`)
 
 // excerpt returns the part of a job's log that tells why it failed: the first
 // step with an error, as its command, its first failure and its end.
 func excerpt(log string) string {
 	const stepStart, errorLine = "##[group]Run ", "##[error]"
-	log = text.Clean(timestamp.ReplaceAllString(strings.ReplaceAll(log, "\r\n", "\n"), ""))
+	log = text.Clean(timestamp().ReplaceAllString(strings.ReplaceAll(log, "\r\n", "\n"), ""))
 	var command string
 	if at := strings.Index(log, errorLine); at >= 0 {
 		rest := log[at:]

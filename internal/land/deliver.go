@@ -37,7 +37,7 @@ func (t *tender) deliver(ctx context.Context, j *job) (step, error) {
 	if j.Kind == catchUp && j.Tip == j.Start {
 		same = append(slices.Clip(r.Same), j.Head)
 	}
-	if err := cmp.Or(t.follow(ctx, j.Tip), t.moveTo(ctx, j.Tip, same)); err != nil {
+	if err := cmp.Or(t.follow(ctx, j), t.moveTo(ctx, j.Tip, same)); err != nil {
 		return step{}, err
 	}
 	what := map[action]string{
@@ -50,9 +50,11 @@ func (t *tender) deliver(ctx context.Context, j *job) (step, error) {
 	return s, t.save()
 }
 
-// follow moves the local copy of the pull request's branch up to tip, unless it is in use or has commits of its own.
-func (t *tender) follow(ctx context.Context, tip oid.Commit) error {
-	name := t.pull.Head.Branch
+// follow moves the local copy of the pull request's branch up to a job's tip. It
+// does not if that is in use or has commits of its own, or if the local base is
+// older than the tip's, against which the branch would not verify.
+func (t *tender) follow(ctx context.Context, j *job) error {
+	name, tip := t.pull.Head.Branch, j.Tip
 	local, err := t.repo.Resolve(git.BranchRef(name))
 	if err != nil || local.Commit == "" {
 		return err
@@ -61,6 +63,17 @@ func (t *tender) follow(ctx context.Context, tip oid.Commit) error {
 		return err
 	}
 	if behind, err := t.repo.Contains(ctx, tip, local.Commit); err != nil || !behind {
+		return err
+	}
+	base, err := t.repo.Resolve(cmp.Or(t.record.Origin.Base, j.BaseName))
+	if err != nil || base.Commit == "" {
+		return err
+	}
+	fork, err := t.repo.MergeBase(ctx, j.Base, tip)
+	if err != nil {
+		return err
+	}
+	if current, err := t.repo.Contains(ctx, base.Commit, fork.Commit); err != nil || !current {
 		return err
 	}
 	return t.repo.MoveRef(ctx, git.BranchRef(name), tip, local.Commit)

@@ -151,16 +151,13 @@ func (t *tender) drive(ctx context.Context, j *job) error {
 		}
 	}
 	// The gates are those that the pull request was made under, flags included.
-	request := t.Request
-	if t.origin != nil {
-		request.Settings, request.Config = t.origin.Request.Settings, cmp.Or(request.Config, t.origin.Request.Config)
-		request.Settings.Limits.Iterations = nil
-	}
+	origin := t.record.Origin
+	request := loop.Request{Settings: origin.Settings, Config: cmp.Or(t.Request.Config, origin.Config)}
 	// Markers in a manifest break the set-up, until the worker has removed them.
 	request.Branch, request.AllowRed = j.branch(), j.Kind == catchUp && len(j.Tasks) > 0
 	run, err := t.project.PrepareMend(ctx, runner.Mend{
 		Run: j.Run, Pull: t.pull.Number, Request: request, Base: j.Base, BaseName: j.BaseName, BaseRef: baseRef(j.BaseName),
-		Title: j.Title, Spec: j.Spec, Tasks: j.Tasks, Reserved: t.planPaths(),
+		Title: j.Title, Spec: j.Spec, Tasks: j.Tasks, Reserved: origin.Paths,
 	})
 	if err != nil {
 		return err

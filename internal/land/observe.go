@@ -98,7 +98,7 @@ func (t *tender) observeBranch(ctx context.Context, f *facts) (err error) {
 	if t.merged, f.conflicts, err = t.repo.MergeCommits(ctx, head, t.base.Commit); err != nil {
 		return err
 	}
-	limits := rules.Limits{Protect: t.settings.Protect, Reserved: append(config.OwnPaths(), t.planPaths()...)}
+	limits := rules.Limits{Protect: t.settings.Protect, Reserved: append(config.OwnPaths(), t.record.Origin.Paths...)}
 	for _, path := range f.conflicts {
 		content, err := t.repo.ReadFile(t.merged, path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -197,7 +197,7 @@ func (t *tender) observeReviews(ctx context.Context, f *facts) error {
 		}
 	}
 	for _, c := range comments {
-		if m := cleanComment.FindStringSubmatch(c.Body); m != nil && isBot(c.User.Login) {
+		if m := cleanComment().FindStringSubmatch(c.Body); m != nil && isBot(c.User.Login) {
 			f.reviews = append(f.reviews, review{login: c.User.Login, state: forge.Commented, commit: oid.Commit(strings.ToLower(m[1]))})
 		}
 		if !strings.Contains(c.Body, commentMark) {

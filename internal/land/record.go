@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
@@ -24,7 +25,8 @@ const recordVersion = 1
 
 // record is what ralph keeps of one pull request: only what neither GitHub nor git can tell it.
 type record struct {
-	Version int `json:"v"`
+	Version int    `json:"v"`
+	Origin  origin `json:"origin,omitzero"`
 	// Head is the head that was seen last, and Since when that was first.
 	Head  oid.Commit `json:"head,omitempty"`
 	Since time.Time  `json:"since,omitzero"`
@@ -48,6 +50,18 @@ type record struct {
 }
 
 const releaseDone = "done"
+
+// origin is what is needed of the run that made the pull request, which `ralph clean` may remove.
+type origin struct {
+	// Settings and Config are its flags.
+	Settings config.Settings `json:"settings,omitzero"`
+	Config   string          `json:"config,omitempty"`
+	// Base is the local name of what it was built on.
+	Base string `json:"base,omitempty"`
+	// Plan is the text of its spec and tasks, and Paths what holds them.
+	Plan  string   `json:"plan,omitempty"`
+	Paths []string `json:"paths,omitempty"`
+}
 
 // job is one run on top of a head, with all that it was told, so that it resumes as it began.
 type job struct {

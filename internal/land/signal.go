@@ -1,7 +1,6 @@
 package land
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -26,7 +25,7 @@ func listed(c config.Land, login string) bool {
 }
 
 // cleanComment is how a bot that found nothing says so, in place of a review.
-var cleanComment = regexp.MustCompile(`(?is)(?:didn.?t find any|no)(?: major)? issues.*reviewed commit\W+([0-9a-f]{7,64})\b`)
+var cleanComment = text.Lazy(`(?is)(?:didn.?t find any|no)(?: major)? issues.*reviewed commit\W+([0-9a-f]{7,64})\b`)
 
 // current reports whether a review is of the change as it is now.
 func (f facts) current(r review) bool {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/ralph/ralph/internal/forge"
 	"github.com/ralph/ralph/internal/journal"
-	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/spec"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -17,8 +17,6 @@ type tender struct {
 	*call
 	pull   forge.PullRequest
 	record *record
-	// origin is the run that made the pull request, if this clone has its journal.
-	origin *loop.State
 	// base is the tip of its base, and merged the tree of their merge if it is behind.
 	base   oid.Rev
 	merged oid.Tree
@@ -40,7 +38,7 @@ func (t *tender) tend(ctx context.Context, m forge.Marker) (s step, err error) {
 	runs, err := t.project.Runs()
 	if at := slices.IndexFunc(runs, func(r journal.Run) bool { return r.ID == m.Run }); at >= 0 {
 		if replay, err := runs[at].Read(nil); err == nil && replay.State.Plan != nil {
-			t.origin = replay.State
+			t.record.Origin = originOf(replay.State)
 		}
 	}
 	for steps := 0; err == nil && s.verdict == ""; steps++ {
@@ -156,16 +154,15 @@ func (t *tender) rerun(ctx context.Context, checks []forge.Check) (step, error) 
 }
 
 func (t *tender) closeSpec(ctx context.Context) error {
+	what, err := spec.Close(ctx, t.hub, t.pull.Head.Branch, t.settings.Pilot.ReadyLabel())
+	if err != nil && !forge.Is(err, forge.NotFound) { // a deleted issue holds no release up
+		return err
+	}
+	if what != "" {
+		t.say("%s", what)
+	}
 	t.record.SpecClosed = true
 	return t.save()
-}
-
-// planPaths lists what holds the plan that the pull request was made from.
-func (t *tender) planPaths() []string {
-	if t.origin == nil {
-		return nil
-	}
-	return t.origin.Plan.Paths()
 }
 
 func (t *tender) save() error {

@@ -2,7 +2,6 @@ package land
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/spec"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -53,7 +53,7 @@ type reply struct {
 
 // A reply ends in a mark, by which any clone knows that it was posted. ralph
 // writes under the user's login, so the author does not tell.
-var replyMark = regexp.MustCompile(`\n<!-- ralph:reply v=1 to=([\w=-]+) outcome=(\w+) -->\s*\z`)
+var replyMark = text.Lazy(`\n<!-- ralph:reply v=1 to=([\w=-]+) outcome=(\w+) -->\s*\z`)
 
 func (r reply) text() string {
 	return fmt.Sprintf("%s\n\n<!-- ralph:reply v=1 to=%s outcome=%s -->", r.Body, r.To, r.Outcome)
@@ -77,7 +77,7 @@ func readThread(raw forge.Thread, voices map[string]voice) thread {
 			continue
 		}
 		t.heard = append(t.heard, c)
-		if m := replyMark.FindStringSubmatch(c.Body); m != nil && voices[c.Login] == writer {
+		if m := replyMark().FindStringSubmatch(c.Body); m != nil && voices[c.Login] == writer {
 			t.replied, outcomes[m[1]] = append(t.replied, m[1]), m[2]
 		} else {
 			t.last = c
@@ -117,15 +117,15 @@ func (t thread) task() (plan.Task, reply) {
 	b.WriteString(text.MarkdownBlock(place+"\n"+text.Cut(strings.Join(hunk[max(0, len(hunk)-12):], "\n"), 2000), "", ""))
 	for _, c := range t.heard[max(0, len(t.heard)-maxComments):] {
 		who := text.Line(c.Login, 110)
-		if replyMark.MatchString(c.Body) {
-			who, c.Body = "An earlier worker", replyMark.ReplaceAllString(c.Body, "")
+		if replyMark().MatchString(c.Body) {
+			who = "An earlier worker"
 		}
-		fmt.Fprintf(&b, "\n%s wrote:\n%s", who, text.MarkdownBlock(text.Cut(c.Body, maxComment), "", ""))
+		fmt.Fprintf(&b, "\n%s wrote:\n%s", who, text.MarkdownBlock(text.Cut(spec.Visible(c.Body), maxComment), "", ""))
 	}
 	if left := len(t.Comments) - min(len(t.heard), maxComments); left > 0 {
 		fmt.Fprintf(&b, "\nLeft out, as old or from people without write access: %s.\n", text.Count(left, "comment"))
 	}
-	onlyBots := !slices.ContainsFunc(t.heard, func(c forge.ThreadComment) bool { return !isBot(c.Login) && !replyMark.MatchString(c.Body) })
+	onlyBots := !slices.ContainsFunc(t.heard, func(c forge.ThreadComment) bool { return !isBot(c.Login) && !replyMark().MatchString(c.Body) })
 	return plan.Task{Title: "Address the review of " + text.Line(t.Path, 100), Text: b.String()}, reply{Thread: t.ID, To: t.last.ID, Bot: onlyBots}
 }
 
