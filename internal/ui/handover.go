@@ -279,8 +279,9 @@ func tally(s *loop.State) string {
 	for _, t := range s.Tasks {
 		count[t.Status]++
 	}
-	if s.Plan.Lone {
-		return "the task " + strings.Replace("is "+statusWord(s.Tasks[0].Status), "is needs", "needs", 1)
+	// A run of `ralph land` that only gates has no task but its own.
+	if all := s.All(); s.Plan.Lone || len(s.Tasks) == 0 && s.Pull != 0 && len(all) > 0 {
+		return "the task " + strings.Replace("is "+statusWord(all[0].Status), "is needs", "needs", 1)
 	}
 	line := fmt.Sprintf("%d of %s done", count[plan.Done], text.Count(len(s.Tasks), "task"))
 	for _, status := range []plan.Status{plan.Skipped, plan.Blocked, plan.NeedsHuman} {
