@@ -32,6 +32,8 @@ type app struct {
 	parsed bool
 	// last, if set, prints a verdict line, which follows even the complaint about an error.
 	last func()
+	// dial is set in ralph-temporal.
+	dial runner.Dialer
 }
 
 // errNoPass ends a command that has said why it did not succeed.
@@ -47,13 +49,21 @@ func (signalError) Is(target error) bool { return target == context.Canceled }
 
 // Main runs ralph and returns its exit code.
 func Main() int {
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()}
+	a := newApp()
+	return a.main(a.root())
+}
+
+func newApp() *app {
+	return &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()}
+}
+
+func (a *app) main(root *cobra.Command) int {
 	if runtime.GOOS == "windows" {
 		fmt.Fprintln(a.stderr, "ralph: on Windows, run the Linux build inside WSL2")
 		return 2
 	}
 	ctx := onSignal()
-	err := a.root().ExecuteContext(ctx)
+	err := root.ExecuteContext(ctx)
 	if a.last != nil {
 		defer a.last()
 	}
@@ -70,7 +80,7 @@ func Main() int {
 		a.complain(fmt.Errorf("the disk is full (%w). Nothing is lost: make room, for instance with `ralph clean`, and run the same command again", err))
 		return 1
 	case !a.parsed:
-		a.complain(fmt.Errorf("%w\nRun `ralph help` for the commands and their flags", err))
+		a.complain(fmt.Errorf("%w\nRun `%s help` for the commands and their flags", err, root.Name()))
 		return 2
 	case usage:
 		a.complain(err)
@@ -156,18 +166,27 @@ func (a *app) root() *cobra.Command {
 // inProject makes the body of a command that needs a repository.
 func (a *app) inProject(body func(context.Context, *runner.Project, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		dir, err := os.Getwd()
-		if err != nil {
-			return err
-		}
-		p, err := runner.Open(cmd.Context(), dir, a.env)
+		p, err := a.open(cmd.Context())
 		if err != nil {
 			return err
 		}
 		defer p.Close()
-		p.Describe = report.PullRequest
+		p.Reconnect(cmd.Context())
 		return body(cmd.Context(), p, args)
 	}
+}
+
+// open finds the repository that the user is in. Close it after use.
+func (a *app) open(ctx context.Context) (*runner.Project, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	p, err := runner.Open(ctx, dir, a.env)
+	if err == nil {
+		p.Describe, p.Dial, p.Warn = report.PullRequest, a.dial, a.complain
+	}
+	return p, err
 }
 
 func jsonFlag(cmd *cobra.Command, value *bool) {

@@ -43,6 +43,9 @@ func (a *app) notify() *cobra.Command {
 // driveNotifying drives a run with its notifications. One that fails is only
 // mentioned, after the run.
 func (a *app) driveNotifying(ctx context.Context, p *runner.Project, r *runner.Run, view runner.View) (*loop.State, error) {
+	if r.Away() {
+		return a.followAway(ctx, r, view) // its mirror notifies
+	}
 	notifier := notify.Wrap(view, notify.Target{Notify: r.Start.Config.Notify, Root: p.Repo.Root, Env: p.Env})
 	state, err := r.Drive(ctx, notifier)
 	patience := notify.Patience

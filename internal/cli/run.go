@@ -69,7 +69,7 @@ func (a *app) run() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.RunE = a.detachable(&d, a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
+	cmd.RunE = a.handOver(&o.Request, a.detachable(&d, a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
 		if o.Stdin = a.stdin; len(args) == 1 {
 			o.Work = &args[0]
 		}
@@ -90,7 +90,7 @@ func (a *app) run() *cobra.Command {
 			o.Request.PR = &loop.Proposal{}
 		}
 		return a.drive(ctx, p, o, d)
-	}))
+	})))
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&o.Resume, "run", "", "go on with the run that has this `id`, in place of WORK")
@@ -105,6 +105,8 @@ func (a *app) run() *cobra.Command {
 	f.BoolVar(&o.Request.AllowRed, "allow-red", false, "go on although the checks fail on the base")
 	f.BoolVar(&pr, "pr", false, "when all is done, push the branch and open a draft pull request on GitHub")
 	f.StringVar(&o.Request.Remote, "remote", "", "the git remote to use, by `name` (default: origin)")
+	f.StringVar(&o.Request.Temporal, "temporal", "", "run on the workers of the Temporal server at `HOST:PORT`")
+	f.StringVar(&o.Request.TaskQueue, "task-queue", "", "the `name` of those workers' task queue (default: $TEMPORAL_TASK_QUEUE, else ralph)")
 	f.BoolVar(&o.Once, "once", false, "stop after one worker session and its gates")
 	f.BoolVar(&o.DryRun, "dry-run", false, "show what would run, and stop")
 	f.StringVar(&o.Request.Config, "config", "", "the config `file`, in place of ralph.toml")
@@ -129,6 +131,12 @@ func (a *app) drive(ctx context.Context, p *runner.Project, o runner.Options, d 
 		return a.refused(d, err)
 	}
 	defer r.Close()
+	if d.gooseState && r.Away() {
+		return runner.Usage(errors.New("--goose-state cannot go with --temporal"))
+	}
+	if r.Attached {
+		fmt.Fprintf(people, "Run %s is under way on Temporal, and this follows it. Changes to the plan or the config count from its next start.\n\n", r.Journal.ID)
+	}
 	if d.gooseState {
 		if view, err = r.WithGooseState(ctx, view, a.complain); err != nil {
 			return err
@@ -151,14 +159,14 @@ func (a *app) drive(ctx context.Context, p *runner.Project, o runner.Options, d 
 // conduct drives a run in the background, behind the screen, or in plain view.
 func (a *app) conduct(ctx context.Context, p *runner.Project, r *runner.Run, view runner.View, d driving) (*loop.State, error) {
 	defer context.AfterFunc(ctx, func() {
-		if cause, _ := errors.AsType[signalError](context.Cause(ctx)); cause.signal == syscall.SIGINT {
+		if cause, _ := errors.AsType[signalError](context.Cause(ctx)); cause.signal == syscall.SIGINT && !r.Away() {
 			fmt.Fprintln(a.stderr, "\nSaving the work. Ctrl-C again stops at once.")
 		}
 	})()
-	switch {
-	case r.Spends && d.asCopy != nil:
+	switch lasts := r.Spends || r.Attached; {
+	case lasts && d.asCopy != nil:
 		return a.driveDetached(ctx, p, r, view, d)
-	case r.Spends && d.curtain != nil:
+	case lasts && d.curtain != nil:
 		return a.driveOnScreen(ctx, p, r, view, d)
 	}
 	return a.driveNotifying(ctx, p, r, view)

@@ -99,26 +99,31 @@ func (c *Config) readOverlays(_ Settings, f Facts) error {
 		if g.Overlay == "" {
 			continue
 		}
-		var sums []string
-		dir := os.DirFS(f.Abs(g.Overlay))
-		err := fs.WalkDir(dir, ".", func(path string, entry fs.DirEntry, err error) error {
-			if entry != nil && entry.Name() == ".git" && entry.IsDir() {
-				return fs.SkipDir
-			}
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			data, err := fs.ReadFile(dir, path)
-			sums = append(sums, text.Digest(path, data))
-			return err
-		})
-		if err == nil && len(sums) == 0 {
-			err = errors.New("it is empty")
-		}
-		if err != nil {
+		var err error
+		if g.Contents, err = OverlayContents(f.Abs(g.Overlay)); err != nil {
 			return fmt.Errorf("read the overlay of check %q, %s: %w; it must be a folder of held-out files", g.Name, f.Abs(g.Overlay), err)
 		}
-		g.Contents = text.Digest(sums)
 	}
 	return nil
+}
+
+// OverlayContents returns the digest of the files in a folder of held-out tests.
+func OverlayContents(folder string) (string, error) {
+	var sums []string
+	dir := os.DirFS(folder)
+	err := fs.WalkDir(dir, ".", func(path string, entry fs.DirEntry, err error) error {
+		if entry != nil && entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := fs.ReadFile(dir, path)
+		sums = append(sums, text.Digest(path, data))
+		return err
+	})
+	if err == nil && len(sums) == 0 {
+		err = errors.New("it is empty")
+	}
+	return text.Digest(sums), err
 }

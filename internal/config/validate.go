@@ -14,8 +14,12 @@ import (
 	"github.com/ralph/ralph/internal/gate/rules"
 )
 
-// maxJobs is far above what one machine or one account can serve.
-const maxJobs = 64
+// MaxLocalJobs is far above what one machine or one account can serve. MaxJobs
+// keeps a run on Temporal below the 2,000 children that a workflow may have.
+const (
+	MaxLocalJobs = 64
+	MaxJobs      = 500
+)
 
 func validName(name string) bool {
 	other := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }
@@ -28,7 +32,7 @@ func (s Settings) Validate() error {
 	problems := []error{
 		oneOf("tests", s.Tests, gate.TestsReview, gate.TestsFrozen, gate.TestsFree),
 		oneOf("sandbox.mode", s.Sandbox.Mode, SandboxAuto, SandboxRequired, SandboxOff),
-		between("jobs", s.Jobs, 1, maxJobs),
+		between("jobs", s.Jobs, 1, MaxJobs),
 		between("iterations", s.Limits.Iterations, 1, 1_000_000),
 		between("attempts", s.Limits.Attempts, 1, 1000),
 		between("tokens", s.Limits.Tokens, 1, math.MaxInt),

@@ -54,7 +54,19 @@ func (r Run) lockPath() string { return r.Dir + ".lock" }
 var ErrRunning = errors.New("is already running")
 
 // Lock makes this process the run's only writer, until it calls unlock or dies.
+// A linked run counts as running, even while it has no mirror.
 func (r Run) Lock(ctx context.Context) (unlock func(), err error) {
+	if unlock, err = r.LockAsMirror(ctx); !r.IsLinked() {
+		return unlock, err
+	}
+	if err == nil {
+		unlock()
+	}
+	return nil, r.errLinked()
+}
+
+// LockAsMirror is Lock for the process that copies a linked run's journal.
+func (r Run) LockAsMirror(ctx context.Context) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(r.Dir), 0o700); err != nil {
 		return nil, err
 	}

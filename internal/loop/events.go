@@ -112,6 +112,9 @@ type Request struct {
 	Pilot    *Piloted        `json:"pilot,omitempty"`
 	PR       *Proposal       `json:"pr,omitempty"`
 	Remote   string          `json:"remote,omitempty"`
+	// Temporal is the address of the server that drives the run, unless this machine does.
+	Temporal  string `json:"temporal,omitempty"`
+	TaskQueue string `json:"task_queue,omitempty"`
 }
 
 // Position is where git has the run. At each start it overrules the journal.

@@ -134,7 +134,7 @@ func (s *simulation) run(decisionsOnly bool) *loop.Stopped {
 			continue
 		}
 		if s.append(e); step != nil {
-			s.launch(e.(*loop.Began), step)
+			s.launch(e.(*loop.Began), s.travel(step))
 		}
 	}
 	return s.state.Stop

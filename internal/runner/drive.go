@@ -25,8 +25,19 @@ type View interface {
 }
 
 // Drive runs until the loop stops, and returns the final state. When ctx ends
-// it saves the work in flight, and stops as interrupted.
+// it saves the work in flight, and stops as interrupted, unless it is Away.
 func (r *Run) Drive(ctx context.Context, view View) (*loop.State, error) {
+	if r.Away() {
+		return r.driveAway(ctx, view)
+	}
+	state, err := r.driveHere(ctx, view)
+	if err == nil && ctx.Err() == nil {
+		r.share(ctx, state)
+	}
+	return state, err
+}
+
+func (r *Run) driveHere(ctx context.Context, view View) (*loop.State, error) {
 	repo := r.project.Repo
 	key, err := receipt.EnsureKey(r.project.userDir)
 	if err != nil {
@@ -108,7 +119,7 @@ func (d *driver) drive(ctx context.Context) error {
 		}
 	}
 	if errors.Is(err, context.Canceled) {
-		return d.record(d.cutShort())
+		return d.record(d.journal.State.CutShort())
 	}
 	return err
 }
@@ -202,17 +213,12 @@ func (d *driver) await(ctx context.Context, tick <-chan time.Time) error {
 }
 
 // takeDecisions records what people have decided from other terminals, and
-// how they steer. A decision that events have overtaken is dropped. After a
-// stop at once it returns the cancellation that cuts the steps short.
+// how they steer. After a stop at once it returns the cancellation that cuts
+// the steps short.
 func (d *driver) takeDecisions() error {
 	state := d.journal.State
 	err := d.Journal.Receive(func(e loop.Event) error {
-		switch e := e.(type) {
-		case *loop.Decided:
-			if state.Allows(e, true) == nil {
-				return d.record(e)
-			}
-		case *loop.Steered:
+		if state.Admits(e) {
 			return d.record(e)
 		}
 		return nil

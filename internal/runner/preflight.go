@@ -22,10 +22,7 @@ func (r *Run) preflight(ctx context.Context, settings config.Settings, facts con
 	if err := disk.NeedRoom(r.project.Repo.CommonDir, r.project.cacheDir); err != nil {
 		return err
 	}
-	if err := r.checkSandbox(); err != nil {
-		return err
-	}
-	if err := r.checkHeldOut(); err != nil {
+	if err := r.checkMachines(ctx); err != nil {
 		return err
 	}
 	if err := r.probeAgents(ctx, settings, facts); err != nil {
@@ -36,6 +33,17 @@ func (r *Run) preflight(ctx context.Context, settings config.Settings, facts con
 	}
 	r.Preview.Accounts = r.Start.Accounts
 	return nil
+}
+
+// checkMachines checks where the steps will run.
+func (r *Run) checkMachines(ctx context.Context) error {
+	if r.away != nil {
+		return r.checkAway(ctx)
+	}
+	if err := r.checkSandbox(); err != nil {
+		return err
+	}
+	return r.checkHeldOut()
 }
 
 // checkGates refuses a run in which nothing could show a task to be done.
@@ -65,9 +73,13 @@ func (r *Run) scaffolding(path string) bool {
 // probeAgents checks each agent inside the sandbox. One that ralph chose by
 // itself and that cannot be used makes way for the next.
 func (r *Run) probeAgents(ctx context.Context, settings config.Settings, facts config.Facts) error {
+	probe, err := r.prober(ctx)
+	if err != nil {
+		return err
+	}
 	r.Start.Accounts = map[string]agent.Account{}
 	for _, use := range r.Start.Config.Agents() {
-		account, err := r.machine.Probe(ctx, use.Agent, use.Role)
+		account, err := probe(use)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}

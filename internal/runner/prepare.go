@@ -47,6 +47,8 @@ type Run struct {
 	Notes []string
 	// Gaps is what this machine's sandbox does not stop.
 	Gaps []string
+	// Attached says that it is under way on Temporal already. Only Drive is left to call.
+	Attached bool
 
 	project *Project
 	before  *loop.State // as the journal had it
@@ -58,6 +60,7 @@ type Run struct {
 	status  git.Status
 	machine *step.Machine
 	unlock  func()
+	away    *away // set for a run that is to start on Temporal
 }
 
 // RefusalError is a clean stop before anything was started.
@@ -79,6 +82,9 @@ func (r *Run) note(format string, args ...any) {
 func (r *Run) Close() {
 	if r.unlock != nil {
 		r.unlock()
+	}
+	if r.away != nil {
+		r.away.Close()
 	}
 }
 
@@ -135,6 +141,9 @@ func (r *Run) prepare(ctx context.Context, o Options) (err error) {
 	if err := r.identify(ctx); err != nil {
 		return err
 	}
+	if err := r.reach(ctx, o.DryRun); err != nil || r.Attached {
+		return err
+	}
 	start.Flow = p.flowSource(ctx, start.Request, flowEnv)
 	source := start.Flow
 	source.Unmerged = func(on plan.Landing) plan.Status { return r.unmerged(ctx, on) }
@@ -153,6 +162,11 @@ func (r *Run) prepare(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	facts := config.Facts{Sources: sources, Plan: start.Plan, Available: agent.Installed(p.Env), Pilot: start.Request.Pilot != nil}
+	if r.away != nil {
+		facts.Available = r.callWorkers(ctx)
+	} else if jobs := settings.Jobs; jobs != nil && *jobs > config.MaxLocalJobs {
+		return usagef("jobs is %d, and one machine takes at most %d; lower it, or pass --temporal", *jobs, config.MaxLocalJobs)
+	}
 	if err := r.inspectCheckout(ctx, &facts); err != nil {
 		return err
 	}
@@ -230,6 +244,9 @@ func (r *Run) locate(ctx context.Context, dryRun bool) error {
 	if err := r.survey(ctx, head); err != nil || dryRun {
 		return err
 	}
+	if err := r.catchUp(ctx, head); err != nil {
+		return err
+	}
 	for ref, commit := range r.keep {
 		if err := p.Repo.SetRef(ctx, ref, commit); err != nil {
 			return err
@@ -261,6 +278,9 @@ func (r *Run) head() (oid.Rev, error) {
 // configure resolves the config, and previews the start to see whether there is work.
 func (r *Run) configure(ctx context.Context, settings config.Settings, facts config.Facts) (err error) {
 	if r.Start.Config, err = config.Resolve(settings, facts); errors.Is(err, config.ErrNoAgent) {
+		if r.away != nil {
+			return r.away.noAgent()
+		}
 		return refuse(loop.ToolUnavailable, "%s", err)
 	} else if err != nil {
 		return Usage(err)

@@ -25,6 +25,9 @@ type Project struct {
 	Env  []string
 	// Describe must be set for a run that asks for a pull request.
 	Describe Describer
+	// Dial is set in the program that can reach Temporal. Warn hears what holds a run up there.
+	Dial Dialer
+	Warn func(error)
 
 	userDir, cacheDir string
 }
@@ -46,7 +49,7 @@ func usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, 
 
 // Open finds the repository that holds dir. Close it after use.
 func Open(ctx context.Context, dir string, env []string) (*Project, error) {
-	p := &Project{Dir: dir, Env: env}
+	p := &Project{Dir: dir, Env: env, Warn: func(error) {}}
 	var err error
 	if p.userDir, err = config.UserDir(env); err != nil {
 		return nil, Usage(err)

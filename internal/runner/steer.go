@@ -164,6 +164,8 @@ func (s *steering) keep(ctx context.Context) error {
 
 func (s *steering) notRunning() error {
 	switch state := s.follower.State; {
+	case s.run.IsLinked():
+		return usagef("run %s is on Temporal, which cannot be reached from here now; try again when it can", s.run.ID)
 	case state.Stop == nil:
 		return usagef("run %s is not running: it was cut off, and nothing is lost; %s", s.run.ID, s.project.HowToResume(state))
 	case state.Stop.Reason.Success():
@@ -194,12 +196,3 @@ func (p *Project) HowToResume(s *loop.State) string {
 
 // born is when this process started. No steering from before was meant for it.
 var born = time.Now()
-
-// cutShort returns the stop of a run whose steps were cancelled.
-func (d *driver) cutShort() *loop.Stopped {
-	stop := d.journal.State.Interrupt()
-	if d.journal.State.Aborting {
-		stop.Interrupted, stop.Detail = false, "stopped at once, and "+stop.Detail
-	}
-	return stop
-}

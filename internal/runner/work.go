@@ -118,6 +118,7 @@ func over(flags, earlier loop.Request) loop.Request {
 	r.Config, r.Branch = cmp.Or(flags.Config, r.Config), cmp.Or(flags.Branch, r.Branch)
 	r.From, r.Dirty, r.AllowRed = cmp.Or(flags.From, r.From), cmp.Or(flags.Dirty, r.Dirty), flags.AllowRed || r.AllowRed
 	r.PR, r.Remote = cmp.Or(r.PR, flags.PR), cmp.Or(flags.Remote, r.Remote)
+	r.Temporal, r.TaskQueue = cmp.Or(flags.Temporal, r.Temporal), cmp.Or(flags.TaskQueue, r.TaskQueue)
 	return r
 }
 

@@ -68,18 +68,21 @@ func (j *job) sign(ctx context.Context, change loop.Change, tip oid.Rev) (rev oi
 // advance moves the run's branch from tip to next, and never drops a commit
 // from it. It returns Moved if someone else has moved it.
 func (j *job) advance(ctx context.Context, tip, next oid.Rev) (loop.Outcome, error) {
+	if j.Away != nil {
+		j.Away.Land(tip, next)
+		return nil, nil
+	}
 	ctx = context.WithoutCancel(ctx) // half a move would be worse than a whole one
 	branch := j.Start.Branch
 	now, err := j.Repo.Resolve(git.BranchRef(branch))
-	if err != nil || now == next || next == j.Start.Base && now.Commit == "" {
+	if err != nil {
 		return nil, err
 	}
-	if now.Commit != "" {
-		if behind, err := j.Repo.Contains(ctx, tip.Commit, now.Commit); err != nil {
-			return nil, err
-		} else if !behind {
-			return &loop.Moved{Tip: now}, nil
-		}
+	switch course, err := CourseOf(ctx, j.Repo, j.Start.Base, now, tip, next); {
+	case err != nil, course == There:
+		return nil, err
+	case course == Overtaken:
+		return &loop.Moved{Tip: now}, nil
 	}
 	dir, err := j.Repo.CheckedOut(ctx, branch)
 	switch {

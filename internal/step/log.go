@@ -93,6 +93,9 @@ func (j *job) readLog(name string) (content, digest string) {
 			data.Grow(int(info.Size()))
 		}
 		_, _ = io.Copy(io.MultiWriter(&data, sum), f)
+	} else if j.Away != nil {
+		earlier, _ := j.Away.ReadFile(name)
+		_, _ = io.MultiWriter(&data, sum).Write(earlier)
 	}
 	return text.Clean(data.String()), hex.EncodeToString(sum.Sum(nil))
 }

@@ -40,6 +40,9 @@ func (j *job) record(ctx context.Context, s loop.Record) (loop.Outcome, error) {
 				progress[i].Landing = plan.Landing{Run: j.Start.Run, Branch: j.Start.Branch}
 			}
 		}
+		if j.Away != nil {
+			return e, j.leaveForFlow(progress)
+		}
 		if err := plan.RecordFlowState(j.Start.Flow, progress, time.Now()); err != nil {
 			e.Problem = err.Error()
 		}

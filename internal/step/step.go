@@ -26,13 +26,15 @@ type Machine struct {
 	Start    *loop.Started
 	Dir      string // the run's folder, for logs
 	Pool     *workspace.Pool
-	Receipts *receipt.Store
+	Receipts receipt.Keeper
 	Sandbox  sandbox.Sandbox
 	// Hidden lists ralph's own folders, which no confined process may reach.
 	Hidden  []string
 	Secrets text.Secrets
 	// Activity hears what agents do. It may be nil.
 	Activity func(*loop.Began, agent.Activity)
+	// Away is set on a machine that takes single steps for a run that is driven elsewhere.
+	Away *Away
 
 	// slot is set in each step's own copy, to a number that no other step has meanwhile.
 	slot int

@@ -1,0 +1,36 @@
+// Command ralph-temporal runs ralph's loop on Temporal, across many machines.
+// It is apart from ralph because the SDK is larger than all the rest.
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ralph/ralph/internal/cli"
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/runner"
+	"github.com/ralph/ralph/internal/temporal"
+)
+
+func main() {
+	root := &cobra.Command{
+		Use:   runner.TemporalProgram,
+		Short: "Run ralph's loop on Temporal, across many machines",
+		Long: "ralph-temporal serves the runs that `ralph run --temporal HOST:PORT` submits.\n\n" +
+			"The namespace, TLS and the API key come from Temporal's own settings: TEMPORAL_NAMESPACE, TEMPORAL_API_KEY,\n" +
+			"TEMPORAL_TLS and the like, or the profile in temporal.toml.",
+		Example: "  ralph-temporal server\n  ralph-temporal worker --jobs 4\n  ralph run PLAN.md --temporal localhost:7233 --jobs 4",
+	}
+	root.AddCommand(server(), signers(), worker())
+	os.Exit(cli.MainWithTemporal(root, func(ctx context.Context, link journal.Link) (runner.Fleet, error) {
+		return temporal.Dial(ctx, link, nil)
+	}))
+}
+
+func serverFlags(cmd *cobra.Command, link *journal.Link) {
+	cmd.Flags().StringVar(&link.Address, "address", "", "the server, as `HOST:PORT` (default: $TEMPORAL_ADDRESS, else localhost:7233)")
+	cmd.Flags().StringVar(&link.Namespace, "namespace", "", "the namespace's `name` (default: $TEMPORAL_NAMESPACE, else default)")
+	cmd.Flags().StringVar(&link.TaskQueue, "task-queue", "", "the task queue's `name` (default: $TEMPORAL_TASK_QUEUE, else "+temporal.DefaultQueue+")")
+}

@@ -1,0 +1,296 @@
+package main
+
+import (
+	"encoding/pem"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+// These share a server, each with a task queue of its own.
+func TestTemporal(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	for name, test := range map[string]func(*testing.T, *server){
+		"steering": steeringOnTemporal, "bad input": badInputOnTemporal, "unfit workers": unfitWorkers, "usage limit": usageLimitOnTemporal,
+		"outages": outagesOnTemporal, "the branch": theBranchOnTemporal, "files and keys": filesAndKeysOnTemporal, "long plan": longPlanOnTemporal,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, s)
+		})
+	}
+}
+
+func (f *fleet) shows(t *testing.T, want string, args ...string) {
+	t.Helper()
+	eventually(t, want, func() bool { return strings.Contains(f.run(t, 0, "ralph", args...), want) })
+}
+
+// No terminal follows the run while it is steered.
+func steeringOnTemporal(t *testing.T, s *server) {
+	f := newFleet(t, s, writesItsFile+`; (setsid sleep 9999 &); hold go$RALPH_TASK; echo "said by task $RALPH_TASK"`, map[string]string{"repo/PLAN.md": benchPlan(2, nil)})
+	worker := f.hire(t, "a")["a"]
+	client := f.submit(t, "PLAN.md")
+	f.held(t, 1)
+	client.says(t, "is working")
+	client.end(syscall.SIGINT)
+	mustMatch(t, client.exits(t, 130), `it runs on 1 worker of the task queue`, `The run goes on without this terminal`)
+	f.killMirror()
+
+	mustMatch(t, f.run(t, 0, "ralph", "status", "--json"), `"state":"running"`, `"id":"1","title":"Number 1","status":"working"`)
+	f.run(t, 0, "ralph", "pause")
+	f.shows(t, `"state":"paused"`, "status", "--json")
+	f.write(t, "out/go1", "")
+	f.shows(t, "said by task 1", "log", "1", "--full")
+	f.wantCalls(t, "worker 1 1 a")
+	f.run(t, 0, "ralph", "tell", "Mind the gap")
+	watch := f.spawn(t, "ralph", "watch")
+	f.run(t, 0, "ralph", "resume")
+	f.held(t, 3)
+	mustMatch(t, f.read("out/worker.2"), "Mind the gap")
+
+	f.run(t, 0, "ralph", "stop", "--now")
+	mustMatch(t, watch.exits(t, 0), `landed`, `STOPPED`)
+	for _, process := range worker.processes() {
+		if command, _ := os.ReadFile(process + "/cmdline"); strings.Contains(string(command), "sleep") {
+			t.Errorf("%q has outlived the stop", command)
+		}
+	}
+	s.keepHistory(t, "steered", f.where("run"), 1)
+	s.keepHistory(t, "cancelled-step", f.where("step"), 1)
+	s.keepHistory(t, "roll-call", f.where("roll-call"), 1)
+
+	// It goes on by no name, on Temporal, with the work of the session that was cut short.
+	f.write(t, "out/go2", "")
+	mustMatch(t, f.run(t, 0, "ralph", "run", "--yes"), `it runs on 1 worker`, `^DONE: 2 of 2`)
+	mustMatch(t, f.sh(t, "git show ralph/bench:task-2.txt"), `\Aa\na\n\z`)
+	mustMatch(t, f.run(t, 0, "ralph", "report"), `Number 1`, `task-2\.txt`)
+	f.wantLandedOnce(t, "ralph/bench", 2)
+	mustMatch(t, f.run(t, 0, "ralph", "run", "PLAN.md", "--temporal", s.address), `^NO_WORK`)
+	s.keepHistory(t, "step", f.where("step"), 1)
+}
+
+func (f *fleet) refuses(t *testing.T, code int, pattern string, args ...string) {
+	t.Helper()
+	mustMatch(t, f.run(t, code, "ralph", append([]string{"run", "Count", "--yes", "--temporal", f.server.address}, args...)...), pattern)
+	if refs := f.sh(t, "git ls-remote origin 'refs/ralph/*'"); refs != "" || f.read("out/calls") != "" {
+		t.Errorf("a refused run has started something: %s", refs)
+	}
+}
+
+func (f *fleet) with(variables ...string) *fleet {
+	other := *f
+	other.env = slices.Concat(f.env, variables)
+	return &other
+}
+
+func badInputOnTemporal(t *testing.T, s *server) {
+	f := newFleet(t, s, writesItsFile, map[string]string{})
+	f.refuses(t, 3, `TOOL_UNAVAILABLE.*cannot be reached: nothing listens there`, "--temporal", freeAddress(t))
+	f.refuses(t, 2, `is not a Temporal server's address; write HOST:PORT`, "--temporal", "http://"+s.address)
+	f.refuses(t, 2, `has no remote "elsewhere"`, "--remote", "elsewhere")
+	f.refuses(t, 2, `--branch current cannot go with --temporal`, "--branch", "current")
+	f.sh(t, "git remote add gone ../gone.git")
+	f.refuses(t, 3, `the remote gone cannot be reached`, "--remote", "gone")
+	f.with("TEMPORAL_NAMESPACE=other").refuses(t, 3, `has no namespace "other"`)
+	f.refuses(t, 3, `no worker is on the task queue `+f.queue+`.*start one with .ralph-temporal worker`)
+	mustMatch(t, f.run(t, 1, "ralph-temporal", "worker", "--address", freeAddress(t)), `cannot be reached`)
+	mustMatch(t, f.run(t, 2, "ralph-temporal", "server"), `temporal is not on PATH; install`)
+	mustMatch(t, testWorld(t, nil, built(t, olderBinary)).run(t, 2, "ralph", "run", "Count", "--temporal", s.address), `is of version v0\.0\.1; install both from one release`)
+
+	// A front that speaks TLS and wants a key, as Temporal Cloud does.
+	back := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.address})
+	plain := &http.Transport{Protocols: new(http.Protocols)}
+	plain.Protocols.SetUnencryptedHTTP2(true)
+	back.Transport = plain
+	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer dummy-key" {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		back.ServeHTTP(w, r)
+	}))
+	front.EnableHTTP2 = true
+	front.StartTLS()
+	defer front.Close()
+	f.write(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})))
+	f.write(t, "home/.config/temporalio/temporal.toml", "[profile.cloud]\napi_key = 'dummy-key'\ntls.server_ca_cert_path = '"+f.path("ca.pem")+"'\n")
+	address := front.Listener.Addr().String()
+	f.with("TEMPORAL_API_KEY=dummy-key").refuses(t, 3, `certificate.*TEMPORAL_TLS`, "--temporal", address)
+	f.with("TEMPORAL_PROFILE=cloud", "TEMPORAL_API_KEY=wrong").refuses(t, 3, `does not let you in.*TEMPORAL_API_KEY`, "--temporal", address)
+	f.with("TEMPORAL_PROFILE=cloud").refuses(t, 3, `no worker is on the task queue`, "--temporal", address)
+}
+
+func unfitWorkers(t *testing.T, s *server) {
+	f := newFleet(t, s, writesItsFile, map[string]string{})
+	on := func(queue string, w world, args ...string) *daemon {
+		return f.serve(t, w, append(args, "--task-queue", f.queue+queue)...)
+	}
+	on("-old", f.machine(t, "old", built(t, olderBinary)))
+	f.refuses(t, 3, `worker \S+ has ralph v0\.0\.1, and this is ralph `, "--task-queue", f.queue+"-old")
+	on("-picky", f.machine(t, "picky"), "--allow-remote", f.path("other/*"))
+	f.refuses(t, 3, `worker \S+: it does not serve the remote .*remote\.git`, "--task-queue", f.queue+"-picky")
+
+	worker := on("", f.machine(t, "a"), "--allow-remote", f.path("*.git"))
+	mustMatch(t, worker.run(t, 2, "ralph-temporal", "worker", "--address", s.address), `another worker is using`)
+	f.refuses(t, 3, `allowed_signers on main does not list 1 worker.*ralph-temporal signers --add`)
+	f.trust(t, 1)
+	worker.sh(t, "rm ../bin/agent")
+	f.refuses(t, 3, `worker \S+: .*agent is not on PATH`)
+	f.sh(t, "git config commit.gpgsign true")
+	f.refuses(t, 3, `you sign your commits, and worker \S+ does not`)
+	worker.end(syscall.SIGKILL) // the server goes on listing it
+	f.refuses(t, 3, `no worker is on the task queue`)
+}
+
+// The wait is the server's timer, so it outlasts the only worker.
+func usageLimitOnTemporal(t *testing.T, s *server) {
+	f := newFleet(t, s, `if [ ! -e "$OUT/limited" ]; then
+	touch "$OUT/limited"; echo "You've hit your usage limit. Try again in 8 seconds." >&2; exit 1
+fi
+`+writesItsFile, map[string]string{})
+	worker := f.hire(t, "a")["a"]
+	client := f.submit(t, "Count")
+	client.says(t, `waiting for a until`)
+	worker.end(syscall.SIGTERM)
+	worker.exits(t, 0)
+	f.serve(t, worker.world)
+	mustMatch(t, client.exits(t, 0), `^DONE`)
+	mustMatch(t, f.run(t, 0, "ralph", "status", "--json"), `"status":"done","attempts":1,`)
+	mustMatch(t, s.histories(t, f.where("run"), 1)[0], `EVENT_TYPE_TIMER_FIRED`)
+	s.keepHistory(t, "waited", f.where("run"), 1)
+}
+
+func outagesOnTemporal(t *testing.T, s *server) {
+	f := newFleet(t, s, writesItsFile+`; hold go$RALPH_TASK`, map[string]string{"repo/PLAN.md": benchPlan(2, nil)})
+	worker := f.hire(t, "a")["a"]
+	client := f.submit(t, "PLAN.md")
+	f.held(t, 1)
+	client.says(t, "is working")
+
+	f.sh(t, "mv ../remote.git ../away.git")
+	f.write(t, "out/go1", "")
+	client.says(t, `worker \S+ holds on to a result: cannot (push to|fetch from) the remote`)
+	f.run(t, 0, "sh", "-c", "mv ../away.git ../remote.git")
+	f.held(t, 2)
+
+	// The only worker leaves, and has saved its session's files. One that is not listed takes nothing.
+	worker.end(syscall.SIGTERM)
+	client.says(t, `the run waits, since no worker`)
+	stranger := f.serve(t, f.machine(t, "stranger"))
+	client.says(t, `a step waits for another try: worker \S+: its key was not in \.ralph/allowed_signers`)
+	stranger.end(syscall.SIGTERM)
+
+	id := gjson.Get(s.cli(t, "workflow", "list", "--query", f.where("run"), "--output", "json"), "0.execution.workflowId").Str
+	s.cli(t, "workflow", "terminate", "--workflow-id", id)
+	mustMatch(t, client.exits(t, 1), `has ended on the Temporal server with the status terminated.*the same command goes on`)
+
+	// It goes on here, where the workers' receipts count.
+	f.write(t, "out/go2", "")
+	f.write(t, "bin/agent", f.agent)
+	f.sh(t, "chmod +x ../bin/agent")
+	mustMatch(t, f.with("WHO=user").run(t, 0, "ralph", "run", "PLAN.md", "--yes"), `^DONE: 2 of 2`)
+	mustMatch(t, f.sh(t, "git show ralph/bench:task-1.txt ralph/bench:task-2.txt"), `\Aa\na\nuser\n\z`)
+	mustMatch(t, f.run(t, 0, "ralph", "verify"), `^Verified: 3 commits`)
+}
+
+// A person pushes to the run's branch, a second clone follows the run, and the remote protects the branch for a while.
+func theBranchOnTemporal(t *testing.T, s *server) {
+	f := newFleet(t, s, `[ $RALPH_TASK = 3 ] && echo '{"status": "blocked", "summary": "too hard"}'; [ $RALPH_TASK = 2 ] && hold go; `+writesItsFile,
+		map[string]string{"repo/PLAN.md": benchPlan(3, nil), "repo/ralph.toml": "[completion]\nreview = 'none'\n"})
+	f.hire(t, "a")
+	f.write(t, "remote.git/hooks/update", "#!/bin/sh\ncase $1 in refs/heads/*) echo 'protected branch'; exit 1; esac\n")
+	f.sh(t, "chmod +x ../remote.git/hooks/update")
+	mustMatch(t, f.submit(t, "PLAN.md").exits(t, 3), `TOOL_UNAVAILABLE.*the remote does not let ralph/bench move: .*protected branch`)
+	f.sh(t, "rm ../remote.git/hooks/update")
+
+	mustMatch(t, f.submit(t, "PLAN.md", "--detach").exits(t, 0), `ralph watch`)
+	f.held(t, 1)
+	mate := f.with()
+	mate.world = testWorld(t, nil, built(t, temporalBinary))
+	mate.onQueue(f.queue)
+	t.Cleanup(mate.killMirror)
+	mate.sh(t, "rm -rf .git && git clone -q "+f.remote+" . && git switch -q ralph/bench && touch by-hand && git add . && git commit -qm 'By hand' && git push -q && git switch -q main")
+	follower := mate.submit(t, "PLAN.md")
+	follower.says(t, `is under way on Temporal`)
+	f.write(t, "out/go", "")
+	mustMatch(t, follower.exits(t, 3), `^BLOCKED`, `too hard`)
+	f.shows(t, `"stop":"BLOCKED"`, "status", "--json")
+	eventually(t, "the mirror and the detached follower", func() bool { return len(f.processes()) == 0 })
+
+	f.sh(t, "ralph signer add && git commit -qam 'Trust me' && git push -q")
+	f.run(t, 0, "ralph", "accept", "3", "--reason", "It will do")
+	f.wantLandedOnce(t, "ralph/bench", 3)
+	mustMatch(t, f.sh(t, "git log --format=%s ralph/bench"), `^By hand$`)
+	if calls := f.read("out/calls"); strings.Count(calls, "worker 1") != 1 || strings.Count(calls, "reviewer 1") != 1 {
+		t.Errorf("the refused landing was paid for again:\n%s", calls)
+	}
+}
+
+func filesAndKeysOnTemporal(t *testing.T, s *server) {
+	f := newFleet(t, s, `cat .env > task-$RALPH_TASK.txt; env | grep TEMPORAL_ >> task-$RALPH_TASK.txt
+[ $RALPH_TASK$RALPH_ATTEMPT = 11 ] && touch wrong || rm -f wrong
+for log in $(grep -o '/[^ ]*\.log' "$OUT/worker.$RALPH_TASK"); do cp "$log" "$OUT/whole.log"; done`, map[string]string{
+		"repo/PLAN.md": widePlan(2), "repo/.gitignore": ".env\n", "repo/.env": "the user's\n", "held-out/test.sh": "echo the secret case\n",
+		"repo/.hooks/commit-msg": "#!/bin/sh\necho 'Hooked: yes' >> \"$1\"\n",
+		"repo/ralph.toml": `jobs = 2
+copy = ['.env']
+[[check]]
+name = 'alone'
+exclusive = true
+retries = 0
+run = 'mkdir "$OUT/turn" && sleep 1 && rmdir "$OUT/turn" || touch "$OUT/clash"; seq 5000; test ! -e wrong'
+[[check]]
+name = 'held'
+overlay = '../held-out'
+run = 'sh test.sh'
+`,
+	})
+	f.sh(t, "chmod +x .hooks/* && git commit -qam 'Arm the hook' && git config core.hooksPath .hooks")
+	var workers []*daemon
+	for _, who := range []string{"a", "b"} {
+		w := f.machine(t, who)
+		w.sh(t, `ssh-keygen -qt ed25519 -N '' -f ~/signing && git config --global gpg.format ssh && git config --global user.signingkey ~/signing
+			git config --global commit.gpgsign true && git config --global user.name Worker && git config --global user.email worker@example.com`)
+		w.env = append(w.env, "TEMPORAL_GRPC_META_TOKEN=dummy")
+		workers = append(workers, f.serve(t, w))
+	}
+	f.trust(t, 2)
+	f.refuses(t, 3, `worker \S+: copy names \.env, .*put it on that machine, as /\S+/repo/\.env`)
+	for _, w := range workers {
+		w.sh(t, `cd ~/.cache/ralph/worker/*/repo && echo "a worker's" > .env && mkdir ../held-out && echo true > ../held-out/test.sh`)
+	}
+	f.refuses(t, 3, `worker \S+: it lacks the held-out tests of check held as you have them`)
+	for _, w := range workers {
+		w.sh(t, "cp "+f.path("held-out/test.sh")+" ~/.cache/ralph/worker/*/held-out/")
+	}
+	mustMatch(t, f.submit(t, "PLAN.md").exits(t, 0), `^DONE: 2 of 2`)
+	f.wantLandedOnce(t, "ralph/bench", 2)
+	mustMatch(t, f.sh(t, "git show ralph/bench:task-1.txt"), `\Aa worker's\n\z`)
+	mustMatch(t, f.sh(t, "git cat-file commit ralph/bench~"), `^author Test <`, `^committer Worker <`, `^gpgsig `, `^Hooked: yes`)
+	mustMatch(t, f.read("out/whole.log"), `^2500$`)
+	mustMatch(t, f.run(t, 0, "ralph", "log", "--full"), `may quote held-out tests, so it stays on the worker`)
+	f.sh(t, `test ! -e "$OUT/clash" && ! git -C ../remote.git cat-file --batch-all-objects --batch | grep -aq 'the secret case'`)
+}
+
+// The start alone is larger than Temporal allows a payload to be.
+func longPlanOnTemporal(t *testing.T, s *server) {
+	plan := strings.ReplaceAll(benchPlan(10000, nil), "- [ ]", strings.Repeat("Some words. ", 15)+"\n- [ ]")
+	f := newFleet(t, s, writesItsFile, map[string]string{"repo/PLAN.md": plan})
+	f.hire(t, "a")
+	mustMatch(t, f.submit(t, "PLAN.md", "--once").exits(t, 3), `^ITERATION_CAP`, `1 of 10000`)
+	f.wantLandedOnce(t, "ralph/bench", 1)
+	history := s.histories(t, f.where("run"), 1)[0]
+	if start := len(f.journal()[0]); start < 2<<20 || len(history) > 256<<10 {
+		t.Errorf("the start has %d bytes, and the history %d", start, len(history))
+	}
+}
