@@ -9,8 +9,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func shell(script string) Cmd {
@@ -137,5 +140,36 @@ func TestLineWriterCutsLongLines(t *testing.T) {
 	_ = w.Close()
 	if want := []string{"a false", "bcde true", " false", "h false"}; !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q", got, want)
+	}
+}
+
+// Whoever starts ralph may leave it a descriptor, which would reach through any sandbox.
+func TestACommandGetsNoDescriptorThatRalphWasLeft(t *testing.T) {
+	const left = 100
+	if err := unix.Dup2(syscall.Stderr, left); err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Close(left)
+	for s, ok := takeIdle(); ok; s, ok = takeIdle() {
+		s.dismiss()
+	}
+	if res, err := Run(t.Context(), shell(fmt.Sprint("test ! -e /dev/fd/", left))); err != nil || res.Code != 0 {
+		t.Errorf("got %+v, %v", res, err)
+	}
+}
+
+func TestASlowReaderLosesNoOutput(t *testing.T) {
+	t.Parallel()
+	var got []string
+	c := shell("echo first; while test ! -e read; do sleep 0.01; done; echo last")
+	c.Dir = t.TempDir()
+	c.Stdout = NewLineWriter(10, func(line []byte, _ bool) {
+		if got = append(got, string(line)); len(got) == 1 {
+			_ = os.WriteFile(c.Dir+"/read", nil, 0o600)
+			time.Sleep(grace + time.Second)
+		}
+	})
+	if _, err := Run(t.Context(), c); err != nil || !slices.Equal(got, []string{"first", "last"}) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strconv"
 	"syscall"
 	"time"
 )
@@ -54,7 +55,7 @@ func init() {
 		return
 	}
 	runtime.LockOSThread() // a command's death signal is tied to this thread
-	syscall.CloseOnExec(controlFD)
+	keepDescriptors()
 	for fds := receive(); len(fds) > stdinFile; fds = receive() {
 		link, report := os.NewFile(uintptr(fds[linkFile]), "link"), os.NewFile(uintptr(fds[reportFile]), "report")
 		end, err := supervise(link, fds[stdinFile:])
@@ -68,6 +69,18 @@ func init() {
 		closeAll([]*os.File{link, report})
 	}
 	syscall.Exit(0)
+}
+
+// keepDescriptors keeps from commands the supervisor's own, and any that ralph
+// was started with, which would reach through a sandbox.
+func keepDescriptors() {
+	syscall.CloseOnExec(controlFD)
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > controlFD {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 // receive returns the files of the next command, or none when ralph has ended.

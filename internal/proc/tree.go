@@ -5,6 +5,7 @@ package proc
 import (
 	"cmp"
 	"encoding/gob"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -86,21 +87,35 @@ func startTree(c Cmd, path string, out *outputs) (*tree, error) {
 	}
 	var reading sync.WaitGroup
 	for from, to := range streams {
-		reading.Go(func() { _, _ = io.Copy(to, from) }) // outputs reports what cannot be written
+		reading.Go(func() { drain(to, from) })
 	}
 	t := &tree{link: link, ended: make(chan struct{})}
 	go func() {
 		t.end = outcome(s, report)
-		// A process that escaped, as one can on macOS, may hold a pipe for ever.
-		late := time.AfterFunc(grace, func() { closeAll(p.ours) })
+		for from := range streams {
+			_ = from.SetReadDeadline(time.Now().Add(grace)) // a process that escaped, as one can on macOS, may hold it for ever
+		}
 		reading.Wait()
-		late.Stop()
 		closeAll(p.ours)
 		close(t.ended)
 	}()
 	env := (&exec.Cmd{Env: append([]string{}, c.Env...), Dir: c.Dir}).Environ()
 	_ = gob.NewEncoder(link).Encode(order{Path: path, Args: c.Args, Dir: dir, Env: env, Deaf: c.Deaf}) // outcome sees a supervisor that is gone
 	return t, nil
+}
+
+// drain copies a pipe until it ends or its deadline has passed. What it holds
+// by then is copied too, as the delay may have been the writer's.
+func drain(to io.Writer, from *os.File) {
+	if _, err := io.Copy(to, from); !errors.Is(err, os.ErrDeadlineExceeded) { // outputs reports what cannot be written
+		return
+	}
+	const largestPipe = 1 << 20
+	rest := make([]byte, largestPipe)
+	_ = from.SetReadDeadline(time.Now().Add(time.Second))
+	if n, _ := from.Read(rest); n > 0 {
+		_, _ = to.Write(rest[:n])
+	}
 }
 
 // outcome waits for a supervisor's report, and has no more use for it then.
