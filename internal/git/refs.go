@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/ralph/ralph/internal/oid"
@@ -47,6 +48,9 @@ func (r *Repo) SetRef(ctx context.Context, ref string, commit oid.Commit) error 
 func (r *Repo) updateRef(ctx context.Context, ref string, commit oid.Commit, old string) error {
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if commit == "" { // which git would take for a deletion
+		return errors.New("there is no commit to point " + ref + " at")
 	}
 	request := strings.Join([]string{"start", "update " + ref, string(commit), old, "commit", ""}, "\x00")
 	return r.request(&r.helpers.refs, []string{"update-ref", "-m", "ralph", "-z", "--stdin"}, request, func(answers *bufio.Reader) error {
@@ -97,17 +101,13 @@ func (r *Repo) DefaultBranch(ctx context.Context) (string, error) {
 	return strings.TrimPrefix(refs[0].Name, BranchRef("")), err
 }
 
-// Push sends the refs below prefix to a remote. It never forces.
+// Push sends the refs below prefix to a remote, and nothing else. It never forces.
 func (r *Repo) Push(ctx context.Context, remote, prefix string) error {
-	_, err := r.do(ctx, call{args: []string{"push", "--quiet", "--", remote, prefix + "/*:" + prefix + "/*"}, user: true})
+	_, err := r.transfer(ctx, "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", remote, prefix+"/*:"+prefix+"/*")
 	return err
 }
 
 // Fetch copies a remote's refs below prefix to the same names below into.
 func (r *Repo) Fetch(ctx context.Context, remote, prefix, into string) error {
-	_, err := r.do(ctx, call{
-		args: []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote, "+" + prefix + "/*:" + into + "/*"},
-		user: true,
-	})
-	return err
+	return r.fetch(ctx, remote, "+"+prefix+"/*:"+into+"/*")
 }

@@ -4,8 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
@@ -17,6 +22,11 @@ const incoming = "refs/ralph/incoming"
 
 // Fetch adds a remote's receipts to the local ones, and returns how many runs it has.
 func Fetch(ctx context.Context, repo *git.Repo, remote string) (runs int, err error) {
+	lock, err := lockIncoming(ctx, repo)
+	if err != nil {
+		return 0, err
+	}
+	defer lock.Close()
 	if err := repo.Fetch(ctx, remote, Refs, incoming); err != nil {
 		return 0, fmt.Errorf("fetch receipts from %s: %w", remote, err)
 	}
@@ -31,6 +41,19 @@ func Fetch(ctx context.Context, repo *git.Repo, remote string) (runs int, err er
 		}
 	}
 	return len(refs), nil
+}
+
+// lockIncoming waits until no other process has the incoming refs.
+func lockIncoming(ctx context.Context, repo *git.Repo) (*flock.Flock, error) {
+	lock := flock.New(filepath.Join(repo.CommonDir, "ralph", "incoming.lock"))
+	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
+		return nil, err
+	}
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, err
+	}
+	_ = repo.BreakLocks(incoming) // git names one that stays
+	return lock, nil
 }
 
 // join makes ref a descendant of theirs that has the receipts of both. Nothing

@@ -58,7 +58,7 @@ func (s *Store) Put(ctx context.Context, r Receipt) (string, error) {
 func (s *Store) Find(q gate.Question) (*Receipt, error) {
 	path := Path(q)
 	r, err := load(s.Repo, Ref(s.Run), path, []Signer{s.Key.Signer("")})
-	if _, invalid := errors.AsType[*InvalidError](err); invalid && !errors.Is(err, version.ErrNewer) || errors.Is(err, fs.ErrNotExist) {
+	if _, invalid := errors.AsType[*InvalidError](err); invalid && !errors.Is(err, version.ErrNewer) {
 		return nil, nil
 	}
 	if err != nil || r.ID() != q.ID() {
@@ -90,15 +90,16 @@ func load(repo *git.Repo, ref, path string, signers []Signer) (Stored, error) {
 	var files [2][]byte
 	for i, name := range []string{s.Name, s.Name + ".sig"} {
 		size, err := repo.BlobSize(name)
-		switch {
-		case errors.Is(err, fs.ErrNotExist) && i == 1:
-			return invalid(errors.New("has no signature"))
-		case err != nil:
-			return s, err
-		case size > maxSize:
+		if size > maxSize {
 			return invalid(errors.New("is too large to be one"))
 		}
-		if files[i], err = repo.ReadBlob(name); err != nil {
+		if err == nil {
+			files[i], err = repo.ReadBlob(name)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return invalid(errors.New([]string{"is not there", "has no signature"}[i]))
+		}
+		if err != nil {
 			return s, err
 		}
 	}
