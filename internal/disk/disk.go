@@ -39,15 +39,19 @@ func Full(err error) bool {
 		strings.Contains(message, "out of diskspace")
 }
 
-// WriteFile replaces a private file at once and durably, making its folder if need be.
+// WriteFile replaces a private file at once, making its folder if need be.
+// After a power cut it is whole, but may be the old one.
 func WriteFile(path string, data []byte) error {
 	return write(path, data, os.Rename)
 }
 
-// CreateFile is WriteFile for a file that must not be replaced: it returns
-// fs.ErrExist if another process was first.
+// CreateFile is WriteFile for a file that must be neither replaced nor lost:
+// it returns fs.ErrExist if another process was first.
 func CreateFile(path string, data []byte) error {
-	return write(path, data, os.Link)
+	if err := write(path, data, os.Link); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
 }
 
 func write(path string, data []byte, place func(temp, path string) error) error {
@@ -71,11 +75,28 @@ func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
+	OpenUp(dir)
+	return os.RemoveAll(dir)
+}
+
+// OpenUp lets the owner into each folder at or below dir, as far as it can.
+func OpenUp(dir string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
 		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // what stays in the way is named below
+			if info, err := entry.Info(); err == nil && info.Mode()&0o700 != 0o700 {
+				_ = os.Chmod(path, info.Mode()|0o700)
+			}
 		}
 		return nil
 	})
-	return os.RemoveAll(dir)
+}
+
+// SyncDir makes the names in a folder outlast a power cut, where the file system can.
+func SyncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	_ = f.Sync()
+	return f.Close()
 }

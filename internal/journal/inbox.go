@@ -26,47 +26,65 @@ func (r Run) Send(at time.Time, e loop.Event) error {
 	return disk.WriteFile(filepath.Join(r.inbox(), fmt.Sprintf("%020d-%d.json", at.UnixNano(), os.Getpid())), line)
 }
 
+// letter is a file of the inbox.
+type letter struct {
+	Record
+	path string
+	err  error // why it holds no event
+}
+
+// letters reads the inbox, oldest first.
+func (r Run) letters() ([]letter, error) {
+	entries, err := os.ReadDir(r.inbox())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var letters []letter
+	for _, entry := range entries {
+		l := letter{path: filepath.Join(r.inbox(), entry.Name())}
+		if filepath.Ext(l.path) != ".json" {
+			continue
+		}
+		line, err := os.ReadFile(l.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // the run has just received it
+		}
+		if err != nil {
+			return nil, err
+		}
+		l.Record, l.err = parse(line)
+		letters = append(letters, l)
+	}
+	return letters, nil
+}
+
 // Receive hands over the events in the inbox, oldest first, and removes each
 // that take has dealt with. One from a later ralph is left for such a one.
 func (r Run) Receive(take func(loop.Event) error) error {
-	entries, err := os.ReadDir(r.inbox())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, entry := range entries {
-		path := filepath.Join(r.inbox(), entry.Name())
-		if filepath.Ext(path) != ".json" {
+	letters, err := r.letters()
+	for _, l := range letters {
+		if errors.Is(l.err, version.ErrNewer) {
 			continue
 		}
-		line, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		record, unreadable := parse(line)
-		if errors.Is(unreadable, version.ErrNewer) {
-			continue
-		}
-		if unreadable == nil {
-			if err := take(record.Event); err != nil {
+		if l.err == nil {
+			if err := take(l.Event); err != nil {
 				return err
 			}
 		}
-		if err := os.Remove(path); err != nil {
+		if err := os.Remove(l.path); err != nil {
 			return err
 		}
 	}
-	return nil
+	return err
 }
 
 // CheckInbox refuses an inbox that holds an event from a later ralph.
 func (r Run) CheckInbox() error {
-	entries, _ := os.ReadDir(r.inbox()) // Receive reports an inbox that cannot be read
-	for _, entry := range entries {
-		path := filepath.Join(r.inbox(), entry.Name())
-		line, _ := os.ReadFile(path)
-		if _, err := parse(line); errors.Is(err, version.ErrNewer) && filepath.Ext(path) == ".json" {
-			return fmt.Errorf("%s: %w", path, err)
+	letters, err := r.letters()
+	for _, l := range letters {
+		if errors.Is(l.err, version.ErrNewer) {
+			return fmt.Errorf("%s: %w", l.path, l.err)
 		}
 	}
-	return nil
+	return err
 }

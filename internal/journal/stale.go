@@ -2,7 +2,6 @@ package journal
 
 import (
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/ralph/ralph/internal/loop"
@@ -12,13 +11,10 @@ import (
 // process than the one born at the given time, which holds the lock. What a
 // person told the agents stays, unless the journal has it already.
 func (r Run) DropStale(born time.Time) error {
-	entries, _ := os.ReadDir(r.inbox()) // Receive reports an inbox that cannot be read
-	for _, entry := range entries {
-		path := filepath.Join(r.inbox(), entry.Name())
-		line, _ := os.ReadFile(path)
-		sent, err := parse(line)
+	letters, err := r.letters()
+	for _, sent := range letters {
 		e, steering := sent.Event.(*loop.Steered)
-		if err != nil || !steering || filepath.Ext(path) != ".json" {
+		if sent.err != nil || !steering {
 			continue
 		}
 		stale := sent.Time.Before(born) || sent.Time.After(time.Now()) // the clock was set back
@@ -31,12 +27,12 @@ func (r Run) DropStale(born time.Time) error {
 			}
 		}
 		if stale {
-			if err := os.Remove(path); err != nil {
+			if err := os.Remove(sent.path); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return err
 }
 
 // Holds reports whether the record is of this steering.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/loop"
 )
 
@@ -30,7 +31,7 @@ func (r Run) Open() (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(file.Truncate(replay.size), syncDir(r.Dir), syncDir(filepath.Dir(r.Dir))); err != nil {
+	if err := errors.Join(file.Truncate(replay.size), disk.SyncDir(r.Dir), disk.SyncDir(filepath.Dir(r.Dir))); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &Writer{Replay: replay, file: file}, nil
@@ -72,12 +73,3 @@ func costly(e loop.Event) bool {
 
 // Close closes the file.
 func (w *Writer) Close() error { return w.file.Close() }
-
-func syncDir(dir string) error {
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	_ = f.Sync() // not every file system can
-	return f.Close()
-}

@@ -80,11 +80,6 @@ func raiseFences(l *layout) error {
 			return fmt.Errorf("fence %s: %w", path, err)
 		}
 	}
-	for link, target := range l.links {
-		if l.inWritable(link) && l.at(link) < readable {
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o755), os.Symlink(target, link))
-		}
-	}
 	for _, path := range blanks {
 		err = errors.Join(err, unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
 	}
