@@ -29,20 +29,6 @@ func (r *Repo) Signs() bool {
 // HasRemote reports whether the repository has a remote of this name.
 func (r *Repo) HasRemote(name string) bool { return r.config["remote."+name+".url"] != "" }
 
-// HooksPath returns the folder of the user's hooks. It is relative, with
-// slashes, when it lies in the checkout and outside .git.
-func (r *Repo) HooksPath() string {
-	path := r.configPath("core.hookspath")
-	if path == "" {
-		return filepath.Join(r.CommonDir, "hooks")
-	}
-	rel, err := filepath.Rel(r.Root, path)
-	if err != nil || !filepath.IsLocal(rel) || strings.HasPrefix(rel, ".git/") {
-		return path
-	}
-	return filepath.ToSlash(rel)
-}
-
 func (r *Repo) configPath(key string) string {
 	path := r.config[key]
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {

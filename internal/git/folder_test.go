@@ -14,6 +14,7 @@ func TestResetToTheSameTreeUndoesWhatCameBetween(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	reset := func() error { return folder.Reset(t.Context(), head.Tree, Keep{}, Clone{Head: head.Commit}) }
 	for name, between := range map[string]func() error{
 		"nothing":   func() error { return nil },
 		"an edit":   func() error { return os.WriteFile(file, []byte("edited"), 0o600) },
@@ -28,7 +29,7 @@ func TestResetToTheSameTreeUndoesWhatCameBetween(t *testing.T) {
 			return err
 		},
 	} {
-		for _, err := range []error{folder.Reset(t.Context(), head.Tree), between(), folder.Reset(t.Context(), head.Tree)} {
+		for _, err := range []error{reset(), between(), reset()} {
 			if err != nil {
 				t.Fatalf("%s: %v", name, err)
 			}

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -8,36 +9,54 @@ import (
 	"github.com/ralph/ralph/internal/oid"
 )
 
-// staged says that a folder's index held a tree. An index ends in a checksum
+// noted says that a folder's index held a tree. An index ends in a checksum
 // of itself, so the note cannot go stale unnoticed, whoever has used the folder since.
-type staged struct {
+type noted struct {
 	end  [32]byte
 	tree oid.Tree
 }
 
-func (f *Folder) staged(tree oid.Tree) (s staged, ok bool) {
-	index, err := os.Open(filepath.Join(f.gitDir, "index"))
+func (f *Folder) index() string { return filepath.Join(f.gitDir, "index") }
+
+func (f *Folder) indexEnd() (end [32]byte, err error) {
+	index, err := os.Open(f.index())
 	if err != nil {
-		return s, false
+		return end, err
 	}
 	defer index.Close()
-	s.tree = tree
-	if _, err = index.Seek(-int64(len(s.end)), io.SeekEnd); err == nil {
-		_, err = io.ReadFull(index, s.end[:])
+	if _, err = index.Seek(-int64(len(end)), io.SeekEnd); err == nil {
+		_, err = io.ReadFull(index, end[:])
 	}
-	return s, err == nil
+	return end, err
 }
 
-// noteIndex records that the folder's index now holds tree.
-func (f *Folder) noteIndex(tree oid.Tree) {
-	if s, ok := f.staged(tree); ok {
-		f.repo.indexes.Store(f.gitDir, s)
+// note records that the folder's index now holds tree.
+func (f *Folder) note(tree oid.Tree) {
+	if end, err := f.indexEnd(); err == nil {
+		f.repo.indexes.Store(f.gitDir, noted{end, tree})
 	}
 }
 
-// indexHolds reports whether the folder's index is known to hold tree.
-func (f *Folder) indexHolds(tree oid.Tree) bool {
-	noted, _ := f.repo.indexes.Load(f.gitDir)
-	now, ok := f.staged(tree)
-	return ok && noted == now
+// held returns the tree in the folder's index, or "" if there is none to be had.
+func (f *Folder) held(ctx context.Context) oid.Tree {
+	end, err := f.indexEnd()
+	if err != nil {
+		return ""
+	}
+	last, _ := f.repo.indexes.Load(f.gitDir)
+	if n, ok := last.(noted); ok && n.end == end {
+		return n.tree
+	}
+	tree, _ := f.writeTree(ctx, nil) // its objects may have been pruned since
+	return tree
+}
+
+// writeTree stores the index, in which these paths have changed, as a tree.
+func (f *Folder) writeTree(ctx context.Context, changed []string) (oid.Tree, error) {
+	out, err := f.do(ctx, call{args: append(syncing(changed), "write-tree")})
+	if err != nil {
+		return "", err
+	}
+	f.note(oid.Tree(out))
+	return oid.Tree(out), nil
 }

@@ -27,6 +27,9 @@ func (r *Repo) fetchMissing(ctx context.Context, tree oid.Tree) error {
 	if remote == "" {
 		return nil
 	}
+	if _, err := r.object("info", string(tree)); err != nil { // which fetches the top folder, where older gits give up
+		return err
+	}
 	for range 2 { // missing folders hide missing files
 		out, err := r.run(ctx, "rev-list", "--objects", "--quiet", "--missing=print", string(tree))
 		if err != nil || out == "" {

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -42,6 +43,37 @@ func (r *Repo) level(tree string) (map[string]Entry, error) {
 		entries[name] = e
 	}
 	return entries, nil
+}
+
+// emptyTree returns the one that every repository has.
+func (r *Repo) emptyTree() oid.Tree { return oid.Tree(r.newBatch().add("tree", nil)) }
+
+// folders appends to found those in tree, each before those in it.
+func (r *Repo) folders(found []string, dir, tree string) (_ []string, err error) {
+	known, _ := r.subtrees.Load(tree)
+	subtrees, ok := known.([]Entry)
+	if !ok {
+		entries, err := r.level(tree)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			if e.Mode != folderMode {
+				continue
+			}
+			if !filepath.IsLocal(e.Path) || e.Path == "." || strings.Contains(e.Path, "/") {
+				return nil, fmt.Errorf("the tree %s is damaged: it has a folder named %q", tree, e.Path)
+			}
+			subtrees = append(subtrees, e)
+		}
+		r.subtrees.Store(tree, subtrees)
+	}
+	for _, e := range subtrees {
+		if found, err = r.folders(append(found, dir+e.Path), dir+e.Path+"/", e.Hash); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
 }
 
 // Changes returns what differs between two trees. A rename is two changes.

@@ -30,7 +30,9 @@ type Repo struct {
 	entries      []Setting
 	helpers      helpers
 	identities   identities
-	indexes      sync.Map // a Folder's git dir → staged
+	indexes      sync.Map // a Folder's git dir → noted
+	sweeps       sync.Map // a Folder's git dir → the time since which it may have gained a socket
+	subtrees     sync.Map // a tree's hash → the []Entry of its folders
 	rehearsal    string   // the folder of new objects, if that is not the repository's
 }
 
@@ -99,12 +101,14 @@ func (r *Repo) Close() {
 	_ = os.RemoveAll(r.rehearsal) // a temporary folder, or ""
 }
 
-// WithoutRepository drops the variables that point git at one repository, as
-// they are set inside a hook or an alias.
+// WithoutRepository drops the variables that point git at one repository or
+// carry one command's options, as they are set inside a hook or an alias.
 func WithoutRepository(env []string) []string {
 	pointers := []string{
-		"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
-		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_PREFIX",
+		"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_PREFIX", "GIT_INTERNAL_SUPER_PREFIX", "GIT_CONFIG",
+		"GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_REPLACE_REF_BASE", "GIT_ATTR_SOURCE",
+		"GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS",
 	}
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
@@ -152,6 +156,7 @@ type call struct {
 	env    []string // on top of the repository's
 	stdin  io.Reader
 	stdout io.Writer // nil returns the output, without its last line end
+	said   *string   // if set, takes the end of stderr
 	// user marks a command that starts the user's own programs, such as a
 	// signer or ssh, and so needs supervision.
 	user bool
@@ -168,7 +173,9 @@ func (c call) name() string {
 }
 
 var settings = []string{
-	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
+	"-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
+	// Git waits a tenth of a second for another writer, and a reftable has one lock for all refs.
+	"-c", "core.filesRefLockTimeout=5000", "-c", "core.packedRefsTimeout=5000", "-c", "reftable.lockTimeout=5000",
 	// The journal names objects and refs, so they reach the disk before it does.
 	"-c", "core.fsync=committed,reference", "-c", "core.fsyncMethod=batch",
 	"-c", "core.splitIndex=false", "-c", "core.quotePath=false", "-c", "i18n.commitEncoding=UTF-8", "-c", "i18n.logOutputEncoding=UTF-8",
@@ -182,7 +189,7 @@ func (r *Repo) do(ctx context.Context, c call) (string, error) {
 	var stdout strings.Builder
 	stderr := text.NewTail(4 << 10)
 	cmd := proc.Cmd{
-		Args: slices.Concat([]string{"git"}, settings, c.args), Dir: r.Root, Env: slices.Concat(r.env, c.env),
+		Args: slices.Concat([]string{"git"}, r.withoutHooks(), settings, c.args), Dir: r.Root, Env: slices.Concat(r.env, c.env),
 		Stdin: c.stdin, Stdout: &stdout, Stderr: stderr,
 	}
 	if c.plain {
@@ -199,6 +206,9 @@ func (r *Repo) do(ctx context.Context, c call) (string, error) {
 		start = proc.Run
 	}
 	res, err := start(ctx, cmd)
+	if c.said != nil {
+		*c.said = stderr.String()
+	}
 	if err == nil && res.Code != 0 {
 		err = &Error{Command: c.name(), Code: res.Code, Stderr: strings.TrimSpace(text.Clean(stderr.String()))}
 	}

@@ -58,11 +58,20 @@ func (f *Folder) Snapshot(ctx context.Context, wanted func(path string) bool) (t
 	if err := f.stage(ctx, "--add", present); err != nil {
 		return "", nil, err
 	}
-	out, err := f.do(ctx, call{args: append(syncing(present), "write-tree")})
-	if err == nil {
-		f.noteIndex(oid.Tree(out))
+	tree, err = f.writeTree(ctx, present)
+	return tree, nested, err
+}
+
+// Peek is a Snapshot after which Reset still knows which files were edited. It
+// could not tell by their contents, where git stores an edit as no change.
+func (f *Folder) Peek(ctx context.Context, wanted func(path string) bool) (oid.Tree, error) {
+	before := f.index() + ".before"
+	// Git replaces an index and never edits it, so a link keeps it, with its time.
+	if os.RemoveAll(before) == nil && os.Link(f.index(), before) == nil {
+		defer func() { _ = os.Rename(before, f.index()) }() // the new one is sound too
 	}
-	return oid.Tree(out), nested, err
+	tree, _, err := f.Snapshot(ctx, wanted)
+	return tree, err
 }
 
 // syncing returns how git is to put the objects for paths on the disk. To do
@@ -78,7 +87,7 @@ func syncing(paths []string) []string {
 // makes the index anew from tree, as a power cut can damage it, and has files
 // stored as they are, even if the folder's attributes misstate their encoding.
 func (f *Folder) Salvage(ctx context.Context, tree oid.Tree) error {
-	err := errors.Join(os.RemoveAll(filepath.Join(f.gitDir, "index")),
+	err := errors.Join(os.RemoveAll(f.index()),
 		writeGitDir(f.gitDir, map[string]string{"info/attributes": "* !working-tree-encoding\n"}))
 	if err == nil {
 		_, err = f.do(ctx, call{args: []string{"read-tree", string(tree)}})
@@ -127,13 +136,4 @@ func (f *Folder) storable(p string) bool {
 		_ = os.Chmod(full, info.Mode()|0o400) // if this fails, git names the file
 	}
 	return info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0
-}
-
-// Touched reports whether a tracked file, or the index of the folder's own
-// .git, may have changed since Clone.
-func (f *Folder) Touched(ctx context.Context) (bool, error) {
-	changed, err := f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
-	ours, oursErr := os.Stat(filepath.Join(f.gitDir, "index"))
-	theirs, theirsErr := os.Lstat(filepath.Join(f.dir, ".git", "index"))
-	return len(changed) > 0 || oursErr != nil || theirsErr != nil || !ours.ModTime().Equal(theirs.ModTime()) || ours.Size() != theirs.Size(), err
 }

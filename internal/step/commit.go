@@ -105,7 +105,7 @@ func (j *job) runHooks(ctx context.Context, snap *loop.Snapshot, s loop.Commit, 
 }
 
 func (h *hooks) has(name string) bool {
-	if _, err := h.Repo.ReadFile(h.Start.Base.Tree, path.Join(h.dir, name)); err == nil {
+	if _, err := h.Repo.ReadFile(h.Start.Base.Tree, path.Join(h.dir, name)); err == nil || h.Repo.ConfiguresHook(name) {
 		return true
 	}
 	info, err := os.Stat(filepath.Join(h.abs(h.dir), name))
@@ -130,7 +130,7 @@ func (h *hooks) open(ctx context.Context, ws *workspace.Workspace, head oid.Comm
 func (h *hooks) run(ctx context.Context, name, part string, args ...string) (*loop.Failure, error) {
 	var end ending
 	logName, err := h.logged(name+part, func(l *log) (err error) {
-		end, err = h.cell.run(ctx, git.HookCommand(h.dir, name, args...), config.CheckTimeout, l)
+		end, err = h.cell.run(ctx, h.Repo.HookCommand(h.dir, name, args...), config.CheckTimeout, l)
 		return err
 	})
 	if err != nil || end.reason == "" {

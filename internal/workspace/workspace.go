@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
@@ -73,6 +71,8 @@ func (w *Workspace) gitDir(path string) string {
 	return filepath.Join(w.slot, "git", text.Digest(path)[:16])
 }
 
+func (w *Workspace) folder() (*git.Folder, error) { return w.pool.Repo.Folder(w.Dir, w.gitDir("")) }
+
 // intact reports whether the folder and ralph's index of it are still there.
 func (w *Workspace) intact() bool {
 	_, err := os.Stat(filepath.Join(w.gitDir(""), "index"))
@@ -103,16 +103,24 @@ func (w *Workspace) wipe() error {
 }
 
 func (w *Workspace) checkout(ctx context.Context, head oid.Commit, tree oid.Tree) error {
-	p := w.pool
-	folder, err := p.Repo.Folder(w.Dir, w.gitDir(""))
+	p, warm := w.pool, w.kind == Work
+	folder, err := w.folder()
 	if err != nil {
 		return err
 	}
-	if err := w.renew(ctx, folder, tree, w.memory.Kept, func() error { return folder.Clone(p.Branch, head, p.Refs, p.User) }); err != nil {
+	err = folder.Reset(ctx, tree, git.Keep{Paths: w.memory.Kept, Ignored: warm}, git.Clone{Head: head, Branch: p.Branch, Refs: p.Refs, User: p.User})
+	if err != nil {
 		return err
 	}
-	err = w.submodules(ctx, p.Repo, tree, "", func(_ string, sub *git.Folder, at oid.Rev) error {
-		return w.renew(ctx, sub, at.Tree, nil, func() error { return sub.Clone("", at.Commit, nil, p.User) })
+	err = w.submodules(ctx, p.Repo, tree, "", func(path string, sub *git.Folder, at oid.Rev) error {
+		switch dir := filepath.Join(w.Dir, path); {
+		case sub != nil:
+			return sub.Reset(ctx, at.Tree, git.Keep{Ignored: warm}, git.Clone{Head: at.Commit, User: p.User})
+		case isEmpty(dir) || slices.Contains(w.memory.Kept, path):
+			return nil
+		default: // git never looks in there
+			return cmp.Or(disk.RemoveAll(dir), os.Mkdir(dir, 0o777))
+		}
 	})
 	if err != nil || w.kind == Review {
 		return err
@@ -125,23 +133,15 @@ func (w *Workspace) checkout(ctx context.Context, head oid.Commit, tree oid.Tree
 	return nil
 }
 
-// renew makes a folder hold tree and what it is to keep, and has clone give it a new .git meanwhile.
-func (w *Workspace) renew(ctx context.Context, folder *git.Folder, tree oid.Tree, keep []string, clone func() error) error {
-	if err := folder.Reset(ctx, tree); err != nil {
-		return err
-	}
-	var cloning errgroup.Group
-	cloning.Go(clone)
-	cloning.Go(func() error { return folder.RemovePlanted(ctx, tree) })
-	return cmp.Or(folder.Clean(ctx, keep, w.kind == Work), cloning.Wait())
-}
-
-// submodules visits each submodule of tree that the user has initialised, at any depth.
+// submodules visits each submodule of tree, at any depth. One that the user has not fetched has a nil Folder.
 func (w *Workspace) submodules(ctx context.Context, repo *git.Repo, tree oid.Tree, prefix string, visit func(string, *git.Folder, oid.Rev) error) error {
 	return repo.Submodules(ctx, tree, func(link git.Entry, sub *git.Repo, at oid.Rev) error {
 		path := prefix + link.Path
-		if sub == nil || !w.isFolder(path) {
+		if !w.isFolder(path) {
 			return nil
+		}
+		if sub == nil {
+			return visit(path, nil, at)
 		}
 		folder, err := sub.Folder(filepath.Join(w.Dir, path), w.gitDir(path))
 		if err == nil {
@@ -164,90 +164,9 @@ func (w *Workspace) isFolder(path string) bool {
 	return true
 }
 
-// Snapshot is a workspace's files as a tree, with what could not be taken as it was.
-type Snapshot struct {
-	Tree oid.Tree
-	// Nested lists new repositories, whose files were taken as ordinary ones.
-	Nested []string
-	// Submodules lists those with changes, which the tree cannot hold.
-	Submodules []string
-}
-
-// Snapshot stores all of the workspace's files that git does not ignore,
-// except those that were copied in or that the set-up made.
-func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
-	left := slices.Concat(w.pool.Copy, w.memory.Made)
-	s, err := w.snapshot(ctx, func(path string) bool {
-		return !slices.ContainsFunc(left, func(dir string) bool { return Within(path, dir) })
-	})
-	if err != nil {
-		return s, err
-	}
-	return s, w.submodules(ctx, w.pool.Repo, s.Tree, "", func(path string, sub *git.Folder, at oid.Rev) error {
-		tree, _, err := sub.Snapshot(ctx, func(string) bool { return false })
-		if tree != at.Tree {
-			s.Submodules = append(s.Submodules, path)
-		}
-		return err
-	})
-}
-
-// Holds reports whether the tracked files are still the tree that was checked out.
-func (w *Workspace) Holds(ctx context.Context, tree oid.Tree) (bool, error) {
-	folder, err := w.pool.Repo.Folder(w.Dir, w.gitDir(""))
-	if err != nil {
-		return false, err
-	}
-	if touched, err := folder.Touched(ctx); err != nil || !touched {
-		return !touched, err
-	}
-	left, err := w.SnapshotTracked(ctx)
-	return left == tree, err
-}
-
-// SnapshotTracked stores the files that the workspace's own git tracks, as they are now.
-func (w *Workspace) SnapshotTracked(ctx context.Context) (oid.Tree, error) {
-	folder, err := w.pool.Repo.Folder(w.Dir, w.gitDir(""))
-	if err != nil {
-		return "", err
-	}
-	var staged map[string]bool
-	s, err := w.snapshot(ctx, func(path string) bool {
-		if staged == nil {
-			staged = map[string]bool{}
-			paths, _ := folder.Staged(ctx) // an index that cannot be read adds no file
-			for _, p := range paths {
-				staged[p] = true
-			}
-		}
-		return staged[path] && !slices.ContainsFunc(w.pool.Copy, func(dir string) bool { return Within(path, dir) })
-	})
-	return s.Tree, err
-}
-
-func (w *Workspace) snapshot(ctx context.Context, wanted func(string) bool) (s Snapshot, err error) {
-	if _, err := os.Stat(filepath.Join(w.gitDir(""), "index")); err != nil || !w.exists() {
-		return s, fmt.Errorf("the workspace %s was removed while it was in use; run the same command again", w.Dir)
-	}
-	folder, err := w.pool.Repo.Folder(w.Dir, w.gitDir(""))
-	if err == nil {
-		s.Tree, s.Nested, err = folder.Snapshot(ctx, wanted)
-	}
-	// A worker's files are in no other place, and no later try would fare better.
-	if _, refused := errors.AsType[*git.Error](err); refused && w.memory.Claim != nil && disk.NeedRoom(w.Dir, w.pool.Repo.CommonDir) == nil {
-		if err = folder.Salvage(ctx, w.memory.Claim.Parent.Tree); err == nil {
-			s.Tree, s.Nested, err = folder.Snapshot(ctx, wanted)
-		}
-	}
-	if err != nil {
-		return s, fmt.Errorf("take a snapshot of %s: %w", w.Dir, err)
-	}
-	return s, nil
-}
-
-func (w *Workspace) exists() bool {
-	info, err := os.Lstat(w.Dir)
-	return err == nil && info.IsDir()
+func isEmpty(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return err == nil && len(entries) == 0
 }
 
 // Within reports whether a slash-separated path is dir or lies below it.

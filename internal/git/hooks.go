@@ -1,0 +1,56 @@
+package git
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A hook is a file in a folder or, since git 2.54, a section of the config.
+
+// HooksPath returns the folder of the user's hooks. It is relative, with
+// slashes, when it lies in the checkout and outside .git.
+func (r *Repo) HooksPath() string {
+	path := r.configPath("core.hookspath")
+	if path == "" {
+		return filepath.Join(r.CommonDir, "hooks")
+	}
+	rel, err := filepath.Rel(r.Root, path)
+	if err != nil || !filepath.IsLocal(rel) || strings.HasPrefix(rel, ".git/") {
+		return path
+	}
+	return filepath.ToSlash(rel)
+}
+
+func hookEvent(s Setting) bool {
+	return strings.HasPrefix(s.Key, "hook.") && strings.HasSuffix(s.Key, ".event")
+}
+
+// ConfiguresHook reports whether the config has a hook for an event such as "pre-commit".
+func (r *Repo) ConfiguresHook(event string) bool {
+	return slices.ContainsFunc(r.entries, func(s Setting) bool { return hookEvent(s) && s.Value == event })
+}
+
+// HookCommand returns the command that runs, in a clone, the hooks for an event
+// as `git commit` would: those of the config and the one in the folder hooks.
+// It succeeds if there is none.
+func (r *Repo) HookCommand(hooks, event string, args ...string) []string {
+	command := []string{"git", "-c", "core.hooksPath=" + hooks}
+	for _, s := range r.entries {
+		if strings.HasPrefix(s.Key, "hook.") && !s.Shared { // a clone has the shared ones
+			command = append(command, "-c", s.Key+"="+s.Value)
+		}
+	}
+	return slices.Concat(command, []string{"hook", "run", "--ignore-missing", event, "--"}, args)
+}
+
+// withoutHooks returns the options by which git runs no hook.
+func (r *Repo) withoutHooks() []string {
+	options := []string{"-c", "core.hooksPath=/dev/null"}
+	for _, s := range r.entries {
+		if hookEvent(s) {
+			options = append(options, "-c", strings.TrimSuffix(s.Key, "event")+"enabled=false")
+		}
+	}
+	return options
+}

@@ -1,0 +1,101 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// Keep is what a Reset leaves of the files that are not tracked.
+type Keep struct {
+	Paths   []string // and all below them
+	Ignored bool
+}
+
+// Reset makes the folder what a new checkout of tree would be, but for what it
+// is to keep, and gives it a new .git. It writes as few files as it can.
+func (f *Folder) Reset(ctx context.Context, tree oid.Tree, keep Keep, clone Clone) error {
+	folders, err := f.update(ctx, tree)
+	if err != nil {
+		return err
+	}
+	removed, err := f.tidy(ctx, folders, keep, clone)
+	if err != nil || !strings.Contains(removed, attributes) {
+		return err
+	}
+	// Git has obeyed attributes that are not the tree's.
+	if err := f.readTrees(ctx, f.repo.emptyTree(), tree); err != nil {
+		return err
+	}
+	return f.clone(clone)
+}
+
+// update makes the tracked files those of tree, and returns its folders.
+func (f *Folder) update(ctx context.Context, tree oid.Tree) (folders []string, err error) {
+	held := f.held(ctx)
+	if held != tree {
+		if err := f.repo.fetchMissing(ctx, tree); err != nil {
+			return nil, err
+		}
+	}
+	if folders, err = f.repo.folders(nil, "", string(tree)); err != nil {
+		return nil, err
+	}
+	if err := f.mend(folders); err != nil {
+		return nil, err
+	}
+	// To look takes a quarter of the time, and one tree goes through several gates.
+	if held == tree {
+		if changed, err := f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=dirty"); err == nil && len(changed) == 0 {
+			return folders, nil
+		}
+	}
+	if held != "" {
+		// Git does not write a file again merely because its attributes have changed.
+		changes, err := f.repo.Changes(ctx, held, tree)
+		if err == nil && !slices.ContainsFunc(changes, func(c Change) bool { return path.Base(c.New.Path) == attributes }) {
+			return folders, f.readTrees(ctx, tree)
+		}
+	}
+	return folders, f.readTrees(ctx, f.repo.emptyTree(), tree)
+}
+
+const attributes = ".gitattributes"
+
+// readTrees checks out one tree after another. By way of the empty one, every file is written.
+func (f *Folder) readTrees(ctx context.Context, trees ...oid.Tree) error {
+	for _, tree := range trees {
+		if _, err := f.do(ctx, call{args: []string{"read-tree", "-u", "--reset", string(tree)}}); err != nil {
+			return err
+		}
+		f.note(tree)
+	}
+	return nil
+}
+
+// tidy deals with all but the tracked files, and returns git's account of what it removed.
+func (f *Folder) tidy(ctx context.Context, folders []string, keep Keep, clone Clone) (string, error) {
+	var others errgroup.Group
+	others.Go(func() error { return f.clone(clone) })
+	others.Go(func() error { return f.sweep(folders) })
+	removed, err := f.clean(ctx, keep)
+	return removed, cmp.Or(err, others.Wait())
+}
+
+func (f *Folder) clean(ctx context.Context, keep Keep) (string, error) {
+	args := []string{"clean", "-ffd"}
+	if !keep.Ignored {
+		args = append(args, "-x")
+	}
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
+	for _, path := range keep.Paths {
+		args = append(args, "--exclude=/"+literal.Replace(path))
+	}
+	return f.do(ctx, call{args: args})
+}

@@ -1,0 +1,59 @@
+package git
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// An occupant can leave things that git does not see. Reset undoes them with these.
+
+// mend gives the folders their modes back, and removes a link that stands for
+// one, through which git would take the files to be there. Each must come
+// before those in it, so that no link is followed.
+func (f *Folder) mend(folders []string) (err error) {
+	for _, dir := range folders {
+		dir = filepath.Join(f.dir, dir)
+		switch info, absent := os.Lstat(dir); {
+		case absent != nil:
+		case !info.IsDir():
+			err = os.Remove(dir)
+		case info.Mode()&0o700 != 0o700:
+			err = os.Chmod(dir, info.Mode()|0o700)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return err
+}
+
+// sweep removes sockets, pipes, and a .git in one of the folders.
+func (f *Folder) sweep(folders []string) error {
+	root, err := os.OpenRoot(f.dir) // so that no link leads out of the folder
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	const coarsest = 2 * time.Second // of a file system's times
+	last, _ := f.repo.sweeps.Swap(f.gitDir, time.Now().Add(-coarsest))
+	since, _ := last.(time.Time)
+	for _, dir := range append([]string{""}, folders...) {
+		full := filepath.Join(f.dir, dir)
+		if _, absent := os.Lstat(filepath.Join(full, ".git")); absent == nil && dir != "" {
+			err = errors.Join(err, root.RemoveAll(filepath.Join(dir, ".git")))
+		}
+		if info, absent := os.Lstat(full); absent != nil || info.ModTime().Before(since) {
+			continue
+		}
+		entries, _ := os.ReadDir(full) // git says so if it cannot be read
+		for _, entry := range entries {
+			if entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+				err = errors.Join(err, root.RemoveAll(filepath.Join(dir, entry.Name())))
+			}
+		}
+	}
+	return err
+}
