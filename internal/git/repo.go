@@ -160,7 +160,7 @@ type call struct {
 	// user marks a command that starts the user's own programs, such as a
 	// signer or ssh, and so needs supervision.
 	user bool
-	// plain leaves out the settings below, for a command that reports settings.
+	// plain leaves out the overrides, for a command that reports settings.
 	plain bool
 }
 
@@ -172,7 +172,8 @@ func (c call) name() string {
 	return c.args[0]
 }
 
-var settings = []string{
+// overrides take the place of what the user has configured.
+var overrides = []string{
 	"-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
 	// Git waits a tenth of a second for another writer, and a reftable has one lock for all refs.
 	"-c", "core.filesRefLockTimeout=5000", "-c", "core.packedRefsTimeout=5000", "-c", "reftable.lockTimeout=5000",
@@ -189,7 +190,7 @@ func (r *Repo) do(ctx context.Context, c call) (string, error) {
 	var stdout strings.Builder
 	stderr := text.NewTail(4 << 10)
 	cmd := proc.Cmd{
-		Args: slices.Concat([]string{"git"}, r.withoutHooks(), settings, c.args), Dir: r.Root, Env: slices.Concat(r.env, c.env),
+		Args: slices.Concat([]string{"git"}, r.withoutHooks(), overrides, c.args), Dir: r.Root, Env: slices.Concat(r.env, c.env),
 		Stdin: c.stdin, Stdout: &stdout, Stderr: stderr,
 	}
 	if c.plain {
