@@ -50,7 +50,7 @@ func Brief(s *loop.State, dir string, alive bool) Briefing {
 	case s.Stop != nil:
 		b.Headline, b.Outcome, b.Success, commands = string(s.Stop.Reason), outcome(s), s.Stop.Reason.Success(), next(s)
 		if f := s.Stop.Failure; f != nil {
-			b.Needs = append(b.Needs, Need{Line: text.Line(f.Reason, longestLine), Details: append(firstLines(f.Output, 8), "whole output: "+filepath.Join(dir, f.Log))})
+			b.Needs = append(b.Needs, Need{Line: text.Line(f.Reason, longestLine), Details: append(text.Gist(f.Output, 8), "whole output: "+filepath.Join(dir, f.Log))})
 		}
 	case !alive:
 		b.Outcome, commands = "the run was cut off, and nothing is lost. So far "+b.Outcome, []command{{again(s), "go on"}}

@@ -48,7 +48,7 @@ func (c *Checkup) Add(d Diagnosis, stops bool) string {
 	var p page
 	first, rest, _ := strings.Cut(d.Detail, "\n")
 	p.say("%-8s %-9s %s", d.Status, d.Subject, first)
-	more := append(strings.Split(rest, "\n"), firstLines(d.Output, 6)...)
+	more := append(strings.Split(rest, "\n"), text.Gist(d.Output, 6)...)
 	if d.Log != "" {
 		more = append(more, "log: "+d.Log)
 	}

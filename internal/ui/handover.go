@@ -31,7 +31,7 @@ func Handover(s *loop.State, dir string) string {
 	p.list("Needs you", attention(s, dir))
 	p.list("Worth knowing", remarks(s))
 	if f := s.Stop.Failure; f != nil {
-		p.list(f.Reason, append(firstLines(f.Output, 8), "whole output: "+filepath.Join(dir, f.Log)))
+		p.list(f.Reason, append(text.Gist(f.Output, 8), "whole output: "+filepath.Join(dir, f.Log)))
 	}
 	p.say("")
 	if s.Usage.Sessions > 0 && s.Stop.Reason != loop.NoWork {
@@ -132,7 +132,7 @@ func needs(s *loop.State, t *loop.Task, dir string) []string {
 		lines = append(lines, subject+" is unfinished")
 	}
 	if f := t.Feedback; f != nil && f.Log != "" && !strings.HasPrefix(f.Gate, string(gate.Review)) && t.QA == nil {
-		for _, line := range append(firstLines(f.Output, 4), "whole output: "+filepath.Join(dir, f.Log)) {
+		for _, line := range append(text.Gist(f.Output, 4), "whole output: "+filepath.Join(dir, f.Log)) {
 			lines = append(lines, "  "+line)
 		}
 	}

@@ -108,7 +108,7 @@ func tellBaseline(e *loop.Baselined) told {
 	}
 	switch f := e.Failure; {
 	case f != nil:
-		t.line, t.details, t.log = fmt.Sprintf("%s fails on the base", e.Gate), firstLines(f.Output, 4), f.Log
+		t.line, t.details, t.log = fmt.Sprintf("%s fails on the base", e.Gate), text.Gist(f.Output, 4), f.Log
 		if f.Gate == loop.SetupGate {
 			t.line = "the set-up fails on the base"
 		}
@@ -122,7 +122,7 @@ func tellFailure(task string, f *loop.Failure) told {
 	if f == nil {
 		return told{}
 	}
-	return told{task: task, line: f.Reason, details: firstLines(f.Output, 4), log: f.Log}
+	return told{task: task, line: f.Reason, details: text.Gist(f.Output, 4), log: f.Log}
 }
 
 func tellWorked(e *loop.Worked) told {
@@ -184,7 +184,7 @@ func amount(n int64) string {
 
 func tellJudged(e *loop.Judged) told {
 	name := gate.Gate{Kind: e.Kind, Name: e.Gate}.String()
-	t := told{task: e.Task, details: firstLines(e.Output, 4), log: e.Log}
+	t := told{task: e.Task, details: text.Gist(e.Output, 4), log: e.Log}
 	var notes []string
 	for _, c := range e.Calls {
 		notes = append(notes, spent(c))
@@ -240,17 +240,6 @@ func tellLanded(e *loop.Landed, s *loop.State) told {
 
 func statusWord(s plan.Status) string {
 	return cmp.Or(map[plan.Status]string{plan.NeedsHuman: "needs a person"}[s], string(s))
-}
-
-// firstLines returns the first few lines of output that are not blank.
-func firstLines(output string, n int) []string {
-	var lines []string
-	for line := range strings.Lines(text.FromFailure(output)) {
-		if line = text.Line(line, 160); line != "" && len(lines) < n {
-			lines = append(lines, line)
-		}
-	}
-	return lines
 }
 
 // page gathers text for a terminal.

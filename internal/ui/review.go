@@ -98,7 +98,7 @@ func NewReview(s *loop.State, dir string) Review {
 		r.FixBranch = s.Branch
 	}
 	if f := s.Stop.Failure; f != nil {
-		r.remarks = slices.Concat(r.remarks, []string{f.Reason}, firstLines(f.Output, 8), []string{"whole output: " + filepath.Join(dir, f.Log)})
+		r.remarks = slices.Concat(r.remarks, []string{f.Reason}, text.Gist(f.Output, 8), []string{"whole output: " + filepath.Join(dir, f.Log)})
 	}
 	if s.Unsigned != "" {
 		r.remarks = append(r.remarks, "the fix landed unsigned: "+s.Unsigned)

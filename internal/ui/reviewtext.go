@@ -22,7 +22,7 @@ func (r Review) Text() string {
 		if !g.unexplained() {
 			continue
 		}
-		lines := append([]string{g.Reason}, firstLines(g.Output, mostListed)...)
+		lines := append([]string{g.Reason}, text.Gist(g.Output, mostListed)...)
 		if g.Log != "" {
 			lines = append(lines, "whole output: "+g.Log)
 		}
