@@ -16,6 +16,10 @@ builds:
     flags: [-trimpath]
     ldflags: ["-s -w -X github.com/ralph/ralph/internal/version.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
+  - <<: *build
+    id: ralph-temporal
+    binary: ralph-temporal
+    main: ./cmd/ralph-temporal
 
 archives:
   # With no version in its name, the latest has an address that never changes.

@@ -46,6 +46,7 @@ tools:
 manual:
 	rm -rf .manual
 	go run -tags manual ./cmd/ralph manual .manual
+	go run -tags manual ./cmd/ralph-temporal manual .manual
 
 # A release's archives and packages, in dist. It publishes nothing.
 snapshot:

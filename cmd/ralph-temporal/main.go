@@ -15,6 +15,12 @@ import (
 )
 
 func main() {
+	os.Exit(cli.MainWithTemporal(commands(), func(ctx context.Context, link journal.Link) (runner.Fleet, error) {
+		return temporal.Dial(ctx, link, nil)
+	}))
+}
+
+func commands() *cobra.Command {
 	root := &cobra.Command{
 		Use:   runner.TemporalProgram,
 		Short: "Run ralph's loop on Temporal, across many machines",
@@ -24,9 +30,7 @@ func main() {
 		Example: "  ralph-temporal server\n  ralph-temporal worker --jobs 4\n  ralph run PLAN.md --temporal localhost:7233 --jobs 4",
 	}
 	root.AddCommand(server(), signers(), worker())
-	os.Exit(cli.MainWithTemporal(root, func(ctx context.Context, link journal.Link) (runner.Fleet, error) {
-		return temporal.Dial(ctx, link, nil)
-	}))
+	return root
 }
 
 func serverFlags(cmd *cobra.Command, link *journal.Link) {

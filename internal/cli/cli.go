@@ -62,6 +62,7 @@ func (a *app) main(root *cobra.Command) int {
 		fmt.Fprintln(a.stderr, "ralph: on Windows, run the Linux build inside WSL2")
 		return 2
 	}
+	addManual(root)
 	ctx := onSignal()
 	err := root.ExecuteContext(ctx)
 	if a.last != nil {
@@ -159,7 +160,6 @@ func (a *app) root() *cobra.Command {
 		a.watch(),
 	)
 	groupCommands(root)
-	addManual(root)
 	return root
 }
 
