@@ -462,3 +462,33 @@ func TestLandHasQAPassWhatItPushes(t *testing.T) {
 	mustMatch(t, l.replies(hard, 1), "May the licence go")
 	mustMatch(t, l.replies(fix, 1), "fixed in", "It has a comma now")
 }
+
+func TestLandGoesOnAfterTroubleThatIsNotTheWorks(t *testing.T) {
+	l := newLanding(t, "")
+	l.sh(t, "ssh-keygen -q -t ed25519 -N '' -f ../key; git config gpg.format ssh; git config user.signingkey $PWD/../key; git config commit.gpgsign true")
+	l.commit("main", "other.txt", "other\n")
+	l.hub.Intercept("GET .*/pulls/1$", func(serve func()) int {
+		l.hub.RateLimit(time.Now().Add(time.Hour))
+		serve()
+		return 0
+	})
+	mustMatch(t, l.land("BLOCKED", "rate limit is used up"), " prs=1 ")
+	l.hub.RateLimit(time.Time{})
+
+	l.write(t, "reviewer.sh", "echo Hmm")
+	l.land("BLOCKED", "stopped as NO_EVIDENCE.*the next call goes on")
+	l.write(t, "reviewer.sh", landReviewer)
+	mustMatch(t, l.land("RESOLVING", "pushed a merge"), "go on with run land-1-catch-up")
+	mustMatch(t, l.hub.Git("cat-file", "commit", greetBranch), "^gpgsig ")
+
+	// But not for ever.
+	l.commit(greetBranch, "notes.txt", "mine\n")
+	l.write(t, "reviewer.sh", "echo Hmm")
+	for _, verdict := range []string{"BLOCKED", "BLOCKED", "NEEDS_HUMAN"} {
+		l.land(verdict, "gave no verdict")
+	}
+	calls := l.read("out/calls")
+	if l.land("NEEDS_HUMAN", "gave no verdict"); l.read("out/calls") != calls {
+		t.Error("a run that is stuck was paid for again")
+	}
+}
