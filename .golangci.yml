@@ -79,7 +79,7 @@ linters:
             - { pkg: github.com/ralph/ralph/internal/sandbox, desc: loop is pure }
             - { pkg: github.com/ralph/ralph/internal/proc, desc: loop is pure }
         parts-and-vocabulary:
-          files: ["**/internal/agent/**", "**/internal/gate/**", "**/internal/workspace/**", "**/internal/receipt/**", "**/internal/forge/**", "**/internal/config/**", "**/internal/plan/**", "**/internal/prompt/**", "!$test"]
+          files: ["**/internal/agent/**", "**/internal/gate/**", "**/internal/workspace/**", "**/internal/receipt/**", "**/internal/forge/**", "**/internal/config/**", "**/internal/plan/**", "**/internal/prompt/**", "**/internal/withhold/**", "!$test"]
           deny:
             - { pkg: github.com/ralph/ralph/internal/cli, desc: imports point one way }
             - { pkg: github.com/ralph/ralph/internal/runner, desc: imports point one way }
