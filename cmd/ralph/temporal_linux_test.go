@@ -14,7 +14,10 @@ func TestOnlyRalphTemporalLinksTheSDK(t *testing.T) {
 	if err != nil || !strings.Contains(string(out), "spf13/cobra") || strings.Contains(string(out), "temporal.io") || strings.Contains(string(out), "grpc") {
 		t.Errorf("%v\n%s", err, out)
 	}
-	mustMatch(t, testWorld(t, nil).run(t, 2, "ralph", "run", "Count", "--temporal", freeAddress(t)),
+	w := testWorld(t, nil)
+	mustMatch(t, w.run(t, 2, "ralph", "run", "Count", "--remote", "origin"), `--remote goes with --pr or --temporal`)
+	mustMatch(t, w.run(t, 2, "ralph", "run", "Count", "--task-queue", "big"), `--task-queue goes with --temporal`)
+	mustMatch(t, w.run(t, 2, "ralph", "run", "Count", "--temporal", freeAddress(t)),
 		`needs the program ralph-temporal, which is neither beside ralph nor on PATH`)
 }
 
@@ -47,8 +50,8 @@ func TestTemporalOutlivesAWorkerTheClientAndTheServer(t *testing.T) {
 	mustMatch(t, f.run(t, 0, "ralph", "verify"), `^Verified: 6 commits`)
 	mustMatch(t, s.cli(t, "workflow", "list"), `ContinuedAsNew .* ralph\.run`)
 	s.keepHistory(t, "continued", "WorkflowType='ralph.run' AND ExecutionStatus='ContinuedAsNew'", 3)
-	// The session that died with its worker is the only one that has to be paid twice.
-	if calls := f.read("out/calls"); strings.Count(calls, "worker ") < 6 || !regexp.MustCompile(`worker \d 1 a`).MatchString(calls) {
+	// The session that died with its worker ran again, and cost its task no attempt.
+	if calls := f.read("out/calls"); strings.Count(calls, "worker ") < 6 || !regexp.MustCompile(`worker \d 1 a`).MatchString(calls) || regexp.MustCompile(`worker \d 2`).MatchString(calls) {
 		t.Errorf("got the sessions\n%s", calls)
 	}
 }

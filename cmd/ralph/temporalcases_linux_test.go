@@ -11,8 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/tidwall/gjson"
 )
 
 // These share a server, each with a task queue of its own.
@@ -22,6 +20,7 @@ func TestTemporal(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *server){
 		"steering": steeringOnTemporal, "bad input": badInputOnTemporal, "unfit workers": unfitWorkers, "usage limit": usageLimitOnTemporal,
 		"outages": outagesOnTemporal, "the branch": theBranchOnTemporal, "files and keys": filesAndKeysOnTemporal, "long plan": longPlanOnTemporal,
+		"real agent": realAgentOnTemporal, "pull request": pullRequestOnTemporal,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -190,8 +189,7 @@ func outagesOnTemporal(t *testing.T, s *server) {
 	client.says(t, `a step waits for another try: worker \S+: its key was not in \.ralph/allowed_signers`)
 	stranger.end(syscall.SIGTERM)
 
-	id := gjson.Get(s.cli(t, "workflow", "list", "--query", f.where("run"), "--output", "json"), "0.execution.workflowId").Str
-	s.cli(t, "workflow", "terminate", "--workflow-id", id)
+	s.cli(t, "workflow", "terminate", "--workflow-id", f.workflowID(t))
 	mustMatch(t, client.exits(t, 1), `has ended on the Temporal server with the status terminated.*the same command goes on`)
 
 	// It goes on here, where the workers' receipts count.
@@ -237,7 +235,7 @@ func theBranchOnTemporal(t *testing.T, s *server) {
 }
 
 func filesAndKeysOnTemporal(t *testing.T, s *server) {
-	f := newFleet(t, s, `cat .env > task-$RALPH_TASK.txt; env | grep TEMPORAL_ >> task-$RALPH_TASK.txt
+	f := newFleet(t, s, `cat .env > task-$RALPH_TASK.txt; { env; cat ~/.config/temporalio/temporal.toml; } | grep dummy >> task-$RALPH_TASK.txt
 [ $RALPH_TASK$RALPH_ATTEMPT = 11 ] && touch wrong || rm -f wrong
 for log in $(grep -o '/[^ ]*\.log' "$OUT/worker.$RALPH_TASK"); do cp "$log" "$OUT/whole.log"; done`, map[string]string{
 		"repo/PLAN.md": widePlan(2), "repo/.gitignore": ".env\n", "repo/.env": "the user's\n", "held-out/test.sh": "echo the secret case\n",
@@ -262,6 +260,7 @@ run = 'sh test.sh'
 		w.sh(t, `ssh-keygen -qt ed25519 -N '' -f ~/signing && git config --global gpg.format ssh && git config --global user.signingkey ~/signing
 			git config --global commit.gpgsign true && git config --global user.name Worker && git config --global user.email worker@example.com`)
 		w.env = append(w.env, "TEMPORAL_GRPC_META_TOKEN=dummy")
+		w.write(t, "home/.config/temporalio/temporal.toml", "[profile.other]\napi_key = 'dummy'\n")
 		workers = append(workers, f.serve(t, w))
 	}
 	f.trust(t, 2)

@@ -40,10 +40,7 @@ func (r Run) Open() (*Writer, error) {
 // Append applies an event and stores it. After an error the state is ahead of
 // the file, and the writer must not be used again.
 func (w *Writer) Append(at time.Time, e loop.Event) (Record, error) {
-	// Without its monotonic part the time is what a replay will see, and counts a laptop's sleep.
-	record := Record{Seq: w.seq + 1, Time: at.Round(0), Event: e}
-	w.State.Apply(record.Time, e)
-	line, err := record.Line()
+	record, line, err := w.Add(at, e)
 	if err == nil {
 		_, err = w.file.Write(line)
 	}
@@ -53,7 +50,6 @@ func (w *Writer) Append(at time.Time, e loop.Event) (Record, error) {
 	if err != nil {
 		return record, fmt.Errorf("write the journal: %w", err)
 	}
-	w.seq++
 	return record, nil
 }
 

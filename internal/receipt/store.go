@@ -28,36 +28,46 @@ type Store struct {
 	Repo *git.Repo
 	Run  string
 	Key  *Key
+	// Trusted lists the others whose receipts answer a question too.
+	Trusted []Signer
 
 	writing sync.Mutex
 }
 
 // Put signs and stores a receipt, and returns its path.
 func (s *Store) Put(ctx context.Context, r Receipt) (string, error) {
-	r.Run = s.Run
-	data, err := r.encode()
+	files := map[string][]byte{}
+	path, err := seal(s.Key, s.Run, r, files)
 	if err != nil {
 		return "", err
 	}
-	sig, err := s.Key.sign(data)
-	if err != nil {
-		return "", err
-	}
-	path := Path(r.Question)
 	message := fmt.Sprintf("%s: %s on %s", r.Gate, r.Judgement.Verdict, r.Tree)
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if err := s.Repo.AddFiles(ctx, Ref(s.Run), message, map[string][]byte{path: data, path + ".sig": sig}); err != nil {
+	if err := s.Repo.AddFiles(ctx, Ref(s.Run), message, files); err != nil {
 		return "", fmt.Errorf("store a receipt: %w", err)
 	}
 	return path, nil
 }
 
-// Find returns the receipt that answers a question, if this key signed one.
-// One from a later ralph is an error, so that no new answer takes its place.
+// Find returns the receipt that answers a question, if this key or a trusted one signed it.
 func (s *Store) Find(q gate.Question) (*Receipt, error) {
-	path := Path(q)
-	r, err := load(s.Repo, Ref(s.Run), path, []Signer{s.Key.Signer("")})
+	return find(s.Repo, Ref(s.Run), q, append([]Signer{s.Key.Signer("")}, s.Trusted...))
+}
+
+// seal adds a run's receipt and its signature to files, and returns its path.
+func seal(key *Key, run string, r Receipt, files map[string][]byte) (path string, err error) {
+	r.Run, path = run, Path(r.Question)
+	if files[path], err = r.encode(); err == nil {
+		files[path+".sig"], err = key.sign(files[path])
+	}
+	return path, err
+}
+
+// find returns the receipt in ref that answers a question, if one of the signers signed it.
+// One from a later ralph is an error, so that no new answer takes its place.
+func find(repo *git.Repo, ref string, q gate.Question, signers []Signer) (*Receipt, error) {
+	r, err := load(repo, ref, Path(q), signers)
 	if _, invalid := errors.AsType[*InvalidError](err); invalid && !errors.Is(err, version.ErrNewer) {
 		return nil, nil
 	}

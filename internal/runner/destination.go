@@ -91,7 +91,7 @@ func (r *Run) previewDestination(ctx context.Context) error {
 		r.note("the pull request will also carry %s of yours that %s on %s lacks, and that this run does not judge",
 			text.Count(len(carried), "commit"), d.base, d.hub.Remote)
 	}
-	if !r.project.listsOwnKey(d.baseTip) {
+	if !r.listsKey(d.baseTip) {
 		r.note("nobody else can verify the receipts until %s on %s lists your key; run `ralph signer add`, and commit and push %s",
 			d.base, d.hub.Remote, config.SignersFile)
 	}
@@ -228,9 +228,13 @@ func (r *Run) carried(ctx context.Context, d *destination, pos loop.Position) ([
 	return slices.DeleteFunc(commits, func(c git.Logged) bool { return c.Run != "" }), err
 }
 
-// listsOwnKey reports whether a clone that has no key of its own would believe the user's receipts.
-func (p *Project) listsOwnKey(base oid.Rev) bool {
+// listsKey reports whether a clone that has no key of its own would believe the user's receipts, or on Temporal anyone's.
+func (r *Run) listsKey(base oid.Rev) bool {
+	p := r.project
 	own, _ := p.ownSigners() // `ralph verify` says what is wrong with either
 	all, _ := p.signers(base)
+	if r.Start.Request.Temporal != "" {
+		return len(all) > len(own) // the workers sign, and each had to be listed or be the user
+	}
 	return len(own) == 1 && len(all) > 1 && slices.ContainsFunc(all[:len(all)-1], func(s receipt.Signer) bool { return s.Same(own[0]) })
 }

@@ -155,7 +155,7 @@ func (r *Run) describe(ctx context.Context, s *loop.State, d *destination, marke
 	if err != nil {
 		return "", err
 	}
-	offer := forge.Offer{Marker: marker, Branch: s.Branch, Carried: carried, Listed: r.project.listsOwnKey(d.baseTip), Secrets: r.machine.Secrets}
+	offer := forge.Offer{Marker: marker, Branch: s.Branch, Carried: carried, Listed: r.listsKey(d.baseTip), Secrets: r.machine.Secrets}
 	write, err := r.project.Describe(r.Journal, offer)
 	if err != nil {
 		return "", err

@@ -25,6 +25,8 @@ func (r *Run) reach(ctx context.Context, dryRun bool) (err error) {
 	p, request := r.project, r.Start.Request
 	link := journal.Link{Address: request.Temporal, TaskQueue: request.TaskQueue, Remote: request.Remote}
 	switch {
+	case request.Temporal == "" && request.Remote != "" && request.PR == nil:
+		return usagef("--remote goes with --pr or --temporal")
 	case request.Temporal == "":
 		return nil
 	case p.Dial == nil:

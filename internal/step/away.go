@@ -23,9 +23,6 @@ type Away struct {
 	ReadFile func(name string) ([]byte, error)
 }
 
-// CommitHooks names the hooks that run.
-var CommitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg"}
-
 // FlowFolder, in the run's folder, takes the progress that a step could not
 // tell flowctl, whose state is on the user's machine. Each file is a list of plan.Progress.
 const FlowFolder = "flow"

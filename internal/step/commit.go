@@ -51,6 +51,9 @@ func (j *job) commit(ctx context.Context, s loop.Commit) (loop.Outcome, error) {
 	return e, nil
 }
 
+// CommitHooks names the hooks that run.
+var CommitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg"}
+
 // hooks is the base's commit hooks, ready to run in a workspace.
 type hooks struct {
 	*job
@@ -71,7 +74,7 @@ func hookScripts(dir string) func(string) bool {
 // their tree and message in it. Without files, only those for the message run.
 func (j *job) runHooks(ctx context.Context, snap *loop.Snapshot, s loop.Commit, files bool) (*loop.Failure, error) {
 	h := hooks{job: j, dir: j.Repo.HooksPath()}
-	if !slices.ContainsFunc([]string{"pre-commit", "prepare-commit-msg", "commit-msg"}, h.has) {
+	if !slices.ContainsFunc(CommitHooks, h.has) {
 		return nil, nil
 	}
 	ws, err := j.Pool.Acquire(workspace.Gate)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -61,16 +62,25 @@ func Dial(ctx context.Context, link journal.Link, logs slog.Handler) (*Client, e
 		return nil, runner.Usage(fmt.Errorf("read Temporal's settings: %w", err))
 	}
 	options.Logger = log.NewStructuredLogger(slog.New(cmp.Or(logs, slog.DiscardHandler)))
-	c := &Client{link: link, Secrets: []string{cmp.Or(os.Getenv("TEMPORAL_CONFIG_FILE"), envconfig.DefaultConfigFilePath())}}
-	if profile.TLS != nil {
-		c.Secrets = append(c.Secrets, profile.TLS.ClientKeyPath)
-	}
-	c.Secrets = slices.DeleteFunc(c.Secrets, func(path string) bool { return path == "" })
+	c := &Client{link: link, Secrets: secrets(profile)}
 	err = c.call(ctx, func(ctx context.Context) (err error) {
 		c.sdk, err = client.DialContext(ctx, options)
 		return err
 	})
 	return c, err
+}
+
+func secrets(profile envconfig.ClientConfigProfile) (paths []string) {
+	names := []string{cmp.Or(os.Getenv("TEMPORAL_CONFIG_FILE"), envconfig.DefaultConfigFilePath())}
+	if profile.TLS != nil {
+		names = append(names, profile.TLS.ClientKeyPath)
+	}
+	for _, name := range names {
+		if path, err := filepath.Abs(name); err == nil && name != "" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // WithoutSettings drops Temporal's variables, which may hold an API key, from an environment.

@@ -49,13 +49,14 @@ type progress struct {
 	// Held is the steps that have not started yet, and Out those that have not ended.
 	Held []relay.Order `json:"held,omitempty"`
 	Out  []relay.Order `json:"out,omitempty"`
+	// News is for the next turn.
+	News []relay.News `json:"news,omitempty"`
 }
 
 // run is the workflow of one start of a run.
 type run struct {
 	progress
 	sent, ended workflow.ReceiveChannel
-	news        []relay.News
 	aborting    bool
 	stop        loop.Reason
 
@@ -76,30 +77,31 @@ func driveRun(outer workflow.Context, p progress) (loop.Reason, error) {
 		// Cancelling the workflow is `ralph stop --now`.
 		outer.Done().Receive(ctx, nil)
 		line, _ := journal.Record{Event: &loop.Steered{Steering: loop.StopNow, By: "Temporal"}}.Line()
-		r.news = append(r.news, relay.News{Sent: string(line)})
+		r.News = append(r.News, relay.News{Sent: string(line)})
 	})
 	workflow.Go(ctx, r.countRounds)
 	for _, o := range r.Out {
 		r.adopt(ctx, o)
 	}
+	r.startSteps(ctx)
 	for {
 		r.listen()
-		if r.turnDue() {
-			if err := r.turn(ctx); err != nil {
-				return "", err
-			}
-		}
-		r.startSteps(ctx)
+		var err error
 		switch {
+		case r.mayRetire(outer):
+			// This comes before the turn, since a signal that arrived during one would have the server refuse it.
+			return "", workflow.NewContinueAsNewError(ctx, runWorkflow, r.progress)
 		case r.turnDue():
+			if err = r.turn(ctx); err == nil {
+				r.startSteps(ctx)
+			}
 		case r.stop != "":
 			return r.stop, nil
-		case r.mayRetire(ctx):
-			return "", workflow.NewContinueAsNewError(ctx, runWorkflow, r.progress)
 		default:
-			if err := workflow.Await(ctx, func() bool { return r.turnDue() || r.mayRetire(ctx) }); err != nil {
-				return "", err
-			}
+			err = workflow.Await(ctx, func() bool { return r.turnDue() || r.mayRetire(outer) })
+		}
+		if err != nil {
+			return "", err
 		}
 	}
 }
@@ -107,7 +109,7 @@ func driveRun(outer workflow.Context, p progress) (loop.Reason, error) {
 // listen takes the signals that have come. Only it reads them, so none is in passing when the workflow ends.
 func (r *run) listen() {
 	for line := ""; r.sent.ReceiveAsync(&line); {
-		r.news = append(r.news, relay.News{Sent: line})
+		r.News = append(r.News, relay.News{Sent: line})
 	}
 	for e := (ending{}); r.ended.ReceiveAsync(&e); e = (ending{}) {
 		r.end(e)
@@ -115,7 +117,7 @@ func (r *run) listen() {
 }
 
 func (r *run) turnDue() bool {
-	return r.Journal == "" || len(r.news) > 0 || r.sent.Len()+r.ended.Len() > 0 || r.aborting && r.idle()
+	return r.Journal == "" || len(r.News) > 0 || r.sent.Len()+r.ended.Len() > 0 || r.aborting && r.idle()
 }
 
 func (r *run) idle() bool {
@@ -124,8 +126,9 @@ func (r *run) idle() bool {
 
 func retiring(ctx workflow.Context) bool { return workflow.GetInfo(ctx).GetContinueAsNewSuggested() }
 
+// mayRetire reports whether to continue as new. The end of a run is not carried over.
 func (r *run) mayRetire(ctx workflow.Context) bool {
-	return retiring(ctx) && r.tied == 0 && !r.aborting
+	return retiring(ctx) && r.tied == 0 && !r.aborting && r.stop == "" && ctx.Err() == nil
 }
 
 // turnPatience is how long a run outlasts its remote.
@@ -135,8 +138,8 @@ const turnPatience = 24 * time.Hour
 // in memory from the last turn. If that fails, any worker may try, and the
 // failure is where a client can see it.
 func (r *run) turn(ctx workflow.Context) error {
-	t := relay.Turn{Place: r.Place, Journal: r.Journal, Now: workflow.Now(ctx), News: r.news, Idle: r.idle()}
-	if r.news = nil; t.Journal == "" {
+	t := relay.Turn{Place: r.Place, Journal: r.Journal, Now: workflow.Now(ctx), News: r.News, Idle: r.idle()}
+	if r.News = nil; t.Journal == "" {
 		t.Journal = r.Start
 	}
 	var turned relay.Turned
@@ -254,6 +257,6 @@ func (r *run) find(o relay.Order) int {
 func (r *run) end(e ending) {
 	if at := r.find(e.Order); at >= 0 {
 		r.Out = slices.Delete(r.Out, at, at+1)
-		r.news = append(r.news, relay.News{Step: e.Order.Step, Result: e.Result, Failure: e.Failure})
+		r.News = append(r.News, relay.News{Step: e.Order.Step, Result: e.Result, Failure: e.Failure})
 	}
 }
