@@ -11,9 +11,11 @@ GO_TEST := go test -count=1 -parallel $(PARALLEL)
 # The tests that repeat a whole run many times, or push it to its limits.
 SLOW := ^Test(Kill|DiskFills|PowerCut|Corners|Confinement|Messy|Toolchains|.*LittleMemory)
 
-# Everything: fetches the pinned tools, lints, vets, and runs every test.
+# Everything: fetches the pinned tools, lints, vets, and runs every test,
+# those of git again with a recent one.
 test: tools lint
-	$(GO_TEST) -timeout 30m ./...
+	$(GO_TEST) -timeout 60m ./...
+	PATH="$(CURDIR)/.tools/conda/git/bin:$$PATH" $(GO_TEST) ./internal/git ./internal/workspace
 
 # For daily work: no downloads, and none of the tests that are slow or need the pinned tools.
 quick:
