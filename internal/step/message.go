@@ -25,7 +25,22 @@ func (j *job) message(proposed string) string {
 	if !strings.HasPrefix(subject, before) || !strings.HasSuffix(subject, after) {
 		subject = before + subject + after
 	}
-	return j.withTrailers(subject + "\n\n" + strings.TrimSpace(body))
+	return j.withTrailers(text.CommitText(subject+"\n\n"+strings.TrimSpace(body), j.ownWords()))
+}
+
+// ownWords returns what the user has written that a commit message may repeat.
+// The tasks of pilot and of land may be a planner's words, a bot's or a log's.
+func (j *job) ownWords() string {
+	words := []string{j.config.CommitMessage}
+	if j.Start.Pull != 0 || j.Start.Request.Pilot != nil {
+		return words[0]
+	}
+	for _, t := range j.Start.Plan.Tasks {
+		if t.ID == j.Task {
+			words = append(append(words, t.Title, t.Text), t.Criteria...)
+		}
+	}
+	return strings.Join(words, ".\n")
 }
 
 func plainMessage(message string) string {
@@ -53,5 +68,5 @@ func (j *job) conventional(message string) string {
 	subject = commitType.ReplaceAllString(subject, "")
 	first, size := utf8.DecodeRuneInString(subject)
 	subject = text.Cut(string(unicode.ToLower(first))+subject[size:], 64)
-	return j.withTrailers("chore: " + strings.TrimRight(subject, ".… "))
+	return j.withTrailers(text.CommitText("chore: "+strings.TrimRight(subject, ".… "), j.ownWords()))
 }
