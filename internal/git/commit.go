@@ -61,21 +61,25 @@ func (r *Repo) Recommit(ctx context.Context, commit, parent oid.Commit, sign boo
 		return oid.Rev{}, err
 	}
 	f := strings.SplitN(out, "\x00", 5)
-	signing := "--no-gpg-sign"
+	return r.commitTree(ctx, oid.Tree(f[0]), []oid.Commit{parent}, f[4], sign, "GIT_AUTHOR_NAME="+f[1], "GIT_AUTHOR_EMAIL="+f[2], "GIT_AUTHOR_DATE="+f[3])
+}
+
+// commitTree has git itself make a commit, since only git can have it signed.
+func (r *Repo) commitTree(ctx context.Context, tree oid.Tree, parents []oid.Commit, message string, sign bool, env ...string) (oid.Rev, error) {
+	args := []string{"commit-tree", "--no-gpg-sign"}
 	if sign {
-		signing = "--gpg-sign"
+		args[1] = "--gpg-sign"
+	}
+	for _, parent := range parents {
+		args = append(args, "-p", string(parent))
 	}
 	ctx, cancel := context.WithTimeout(ctx, signTimeout)
 	defer cancel()
-	out, err = r.do(ctx, call{
-		args:  []string{"commit-tree", signing, "-p", string(parent), f[0]},
-		env:   []string{"GIT_AUTHOR_NAME=" + f[1], "GIT_AUTHOR_EMAIL=" + f[2], "GIT_AUTHOR_DATE=" + f[3]},
-		stdin: strings.NewReader(strings.TrimSpace(f[4]) + "\n"), user: sign,
-	})
+	out, err := r.do(ctx, call{args: append(args, string(tree)), env: env, stdin: strings.NewReader(strings.TrimSpace(message) + "\n"), user: sign})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("the signing program gave no answer in %s", signTimeout)
 	}
-	return oid.Rev{Commit: oid.Commit(out), Tree: oid.Tree(f[0])}, err
+	return oid.Rev{Commit: oid.Commit(out), Tree: tree}, err
 }
 
 // Signed reports whether commit carries a signature, valid or not.

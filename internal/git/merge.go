@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"strings"
 
 	"github.com/ralph/ralph/internal/oid"
 )
@@ -21,22 +20,7 @@ func (r *Repo) MergeCommits(ctx context.Context, ours, theirs oid.Commit) (merge
 	return oid.Tree(found[0]), conflicts, nil
 }
 
-// CommitMerge makes a merge commit in the user's name, with their signature if
-// they sign and their key is at hand. It moves no ref.
+// CommitMerge makes a merge commit in the user's name, with their signature if they sign. It moves no ref.
 func (r *Repo) CommitMerge(ctx context.Context, tree oid.Tree, ours, theirs oid.Commit, message string) (oid.Rev, error) {
-	commit := func(ctx context.Context, signing string) (oid.Rev, error) {
-		out, err := r.do(ctx, call{
-			args:  []string{"commit-tree", signing, "-p", string(ours), "-p", string(theirs), string(tree)},
-			stdin: strings.NewReader(strings.TrimSpace(message) + "\n"), user: true,
-		})
-		return oid.Rev{Commit: oid.Commit(out), Tree: tree}, err
-	}
-	if r.Signs() {
-		patient, cancel := context.WithTimeout(ctx, signTimeout)
-		defer cancel()
-		if rev, err := commit(patient, "--gpg-sign"); err == nil {
-			return rev, nil
-		}
-	}
-	return commit(ctx, "--no-gpg-sign")
+	return r.commitTree(ctx, tree, []oid.Commit{ours, theirs}, message, r.Signs())
 }

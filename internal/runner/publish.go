@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/ralph/ralph/internal/forge"
+	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -65,9 +67,6 @@ func passing(err error) bool {
 
 // propose pushes the branch, and opens or updates its pull request. News says that a task has finished since the last time.
 func (r *Run) propose(ctx context.Context, s *loop.State, news bool, e *loop.Published) error {
-	if s.Unsigned != "" {
-		return personError{errors.New("its commits landed unsigned, and once pushed they would stay so; unlock your signing key")}
-	}
 	d, err := r.findDestination(ctx, s.Position)
 	if err != nil {
 		return err
@@ -82,6 +81,9 @@ func (r *Run) propose(ctx context.Context, s *loop.State, news bool, e *loop.Pub
 	case len(d.commits) == 0, s.Tip == s.Base && s.Branch != s.BaseBranch:
 		e.Outcome = loop.PullNeedless
 		return nil
+	}
+	if err := r.checkSigned(ctx, s.Position, d); err != nil {
+		return err
 	}
 	pushed, err := r.push(ctx, s, d)
 	if err != nil {
@@ -120,6 +122,24 @@ func (r *Run) propose(ctx context.Context, s *loop.State, news bool, e *loop.Pub
 	}
 	pull, err := d.hub.CreateDraft(ctx, s.Branch, d.base, text.Unlinked(text.Line(cmp.Or(r.machine.Secrets.Hide(s.Plan.Title), s.Run), 200)), body)
 	e.Outcome, e.Number, e.URL, e.Draft = loop.PullOpened, pull.Number, pull.URL, pull.Draft
+	return err
+}
+
+// checkSigned keeps the run's unsigned commits back from the remote, where they would stay so, if the user signs.
+func (r *Run) checkSigned(ctx context.Context, pos loop.Position, d *destination) error {
+	repo := r.project.Repo
+	if !repo.Signs() {
+		return nil
+	}
+	commits, err := repo.Log(ctx, git.Range{Tip: pos.Tip.Commit, Not: cmp.Or(d.pushed.Commit, pos.Base.Commit), FirstParent: true})
+	for _, c := range commits {
+		if signed, err := repo.Signed(c.Commit); err != nil {
+			return err
+		} else if !signed && c.Run == r.Start.Run {
+			return personError{fmt.Errorf("its commits landed unsigned, and once pushed they would stay so; unlock your signing key, and if %s is checked out, "+
+				"sign them there with `git rebase --force-rebase %s^`", pos.Branch, oid.Short(c.Commit))}
+		}
+	}
 	return err
 }
 
