@@ -69,7 +69,7 @@ func TestFromAReadySpecToARelease(t *testing.T) {
 
 	thread := l.hub.AddThread(2, githubtest.Maintainer, "greeting.txt", "Add a comma")
 	l.land("RESOLVING", "pushed fixes for the review")
-	l.land("AWAITING_REVIEW", "waits for an approval")
+	l.land("AWAITING_REVIEW", "marked it ready")
 	l.hub.Review(2, githubtest.Maintainer, forge.Approved, "")
 	l.land("RELEASED", "merged into main")
 	l.arrived(thread)

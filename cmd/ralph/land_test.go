@@ -48,6 +48,12 @@ func newLanding(t *testing.T, table string) landing {
 	return landing{w, t, hub}
 }
 
+// ready has a person take the pull request out of draft, which saves a call.
+func (l landing) ready() landing {
+	l.hub.Edit(1, func(i *githubtest.Issue) { i.Draft = false })
+	return l
+}
+
 const lintLog = "2026-01-05T10:00:00.0000000Z ##[group]Run actions/checkout@v5\n2026-01-05T10:00:00.1000000Z Syncing repository\n" +
 	"2026-01-05T10:00:01.0000000Z ##[group]Run make lint\n2026-01-05T10:00:01.1000000Z shell: bash\n2026-01-05T10:00:01.2000000Z ##[endgroup]\n" +
 	"2026-01-05T10:00:02.0000000Z \x1b[31mlint.txt is missing\x1b[0m\n2026-01-05T10:00:02.1000000Z ##[error]Process completed with exit code 2.\n" +
@@ -217,7 +223,7 @@ func TestLandAnswersThreads(t *testing.T) {
 }
 
 func TestLandCatchesUp(t *testing.T) {
-	l := newLanding(t, "merge = true")
+	l := newLanding(t, "merge = true").ready()
 	l.sh(t, "git switch -q "+greetBranch+"; echo mine > greeting.txt; echo new > untracked.txt")
 	const checkout = "git rev-parse HEAD main; git status --porcelain --branch; cat greeting.txt"
 	before := l.sh(t, checkout)
@@ -285,7 +291,7 @@ func TestLandGatesWhatAPersonPushed(t *testing.T) {
 }
 
 func TestLandMergesOnlyTheVerifiedHead(t *testing.T) {
-	l := newLanding(t, "merge = true\nrelease = 'echo $RALPH_PR $(git rev-parse HEAD) $(cat greeting.txt) >> $OUT/releases; test -e $OUT/mended'")
+	l := newLanding(t, "merge = true\nrelease = 'echo $RALPH_PR $(git rev-parse HEAD) $(cat greeting.txt) >> $OUT/releases; test -e $OUT/mended'").ready()
 	l.hub.Review(1, githubtest.Outsider, forge.Approved, "")
 	l.land("AWAITING_REVIEW", "waits for an approval of")
 	l.approve()
@@ -312,11 +318,10 @@ func TestLandMergesOnlyTheVerifiedHead(t *testing.T) {
 	if got, want := l.read("out/releases"), strings.Repeat("1 "+l.hub.Head("main")+" Hello world\n", 2); got != want {
 		t.Errorf("got the releases %q, want %q", got, want)
 	}
-	l.wantRequests("MarkReady", 1)
 }
 
 func TestLandMergesAfterABotsSilence(t *testing.T) {
-	l := newLanding(t, fmt.Sprintf("merge = true\nmethod = 'merge'\nsignal = 'silence'\nreviewers = [%q]\nask = '@critic review'\npatience = '24h'", bot))
+	l := newLanding(t, fmt.Sprintf("merge = true\nmethod = 'merge'\nsignal = 'silence'\nreviewers = [%q]\nask = '@critic review'\npatience = '24h'", bot)).ready()
 	clean := "Didn't find any major issues.\n\n**Reviewed commit:** `" + l.hub.Head(greetBranch)[:10] + "`"
 	l.hub.Comment(1, "other[bot]", clean)
 	for range 2 {
@@ -472,7 +477,7 @@ func TestLandGoesOnAfterTroubleThatIsNotTheWorks(t *testing.T) {
 		serve()
 		return 0
 	})
-	mustMatch(t, l.land("BLOCKED", "rate limit is used up"), " prs=1 ")
+	mustMatch(t, l.land("BLOCKED", "rate limit is used up"), "^#1: BLOCKED", " prs=1 ")
 	l.hub.RateLimit(time.Time{})
 
 	l.write(t, "reviewer.sh", "echo Hmm")

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -19,6 +18,8 @@ const (
 	Passed  CheckState = "passed"
 	Pending CheckState = "pending"
 	Failed  CheckState = "failed"
+	// Skipped holds nothing back, and is no sign that anything was tried.
+	Skipped CheckState = "skipped"
 	// Halted is an end that says nothing of the code: cancelled, stale, or waiting for a person's action.
 	Halted CheckState = "halted"
 )
@@ -27,6 +28,8 @@ const (
 type Check struct {
 	Name  string
 	State CheckState
+	// Source is its workflow's name, or else its own.
+	Source string
 	// Said is what it reports of itself.
 	Said string
 	// Job is its job in GitHub Actions, which has a log, or 0.
@@ -45,15 +48,18 @@ type checkRun struct {
 type workflowRun struct {
 	ID                              int64
 	Name, Event, Status, Conclusion string
-	Attempt                         int   `json:"run_attempt"`
-	Workflow                        int64 `json:"workflow_id"`
-	Suite                           int64 `json:"check_suite_id"`
+	Attempt                         int        `json:"run_attempt"`
+	Workflow                        int64      `json:"workflow_id"`
+	Suite                           int64      `json:"check_suite_id"`
+	Branch                          string     `json:"head_branch"`
+	Repo                            Repository `json:"head_repository"`
 }
 
 type commitStatus struct{ Context, State, Description string }
 
-// Checks returns all of a commit's CI, required or not.
-func (c *Client) Checks(ctx context.Context, commit oid.Commit) ([]Check, error) {
+// Checks returns all of the CI of a pull request's head, required or not.
+func (c *Client) Checks(ctx context.Context, head Side) ([]Check, error) {
+	commit := head.Commit
 	runs, err := List[workflowRun](ctx, c, c.Path("actions/runs?head_sha=%s", commit), "workflow_runs")
 	if err != nil && !Is(err, NotFound) { // a server may have no Actions
 		return nil, err
@@ -63,14 +69,15 @@ func (c *Client) Checks(ctx context.Context, commit oid.Commit) ([]Check, error)
 		return nil, err
 	}
 	statuses, err := List[commitStatus](ctx, c, c.Path("commits/%s/status", commit), "statuses")
-	return joinChecks(runs, checkRuns, statuses), err
+	return joinChecks(head.Repo, runs, checkRuns, statuses), err
 }
 
-func joinChecks(runs []workflowRun, checkRuns []checkRun, statuses []commitStatus) []Check {
+func joinChecks(repo Repository, runs []workflowRun, checkRuns []checkRun, statuses []commitStatus) []Check {
 	var checks []Check
 	for _, run := range runs {
-		superseded := slices.ContainsFunc(runs, func(r workflowRun) bool { return r.Workflow == run.Workflow && r.Event == run.Event && r.ID > run.ID })
-		if !superseded {
+		// Anyone can have workflows run on the same commit, by a pull request from a fork.
+		ours := func(r workflowRun) bool { return strings.EqualFold(r.Repo.FullName, repo.FullName) }
+		if ours(run) && !slices.ContainsFunc(runs, func(r workflowRun) bool { return ours(r) && r.supersedes(run, checkRuns) }) {
 			checks = append(checks, run.checks(checkRuns)...)
 		}
 	}
@@ -81,30 +88,46 @@ func joinChecks(runs []workflowRun, checkRuns []checkRun, statuses []commitStatu
 	}
 	for _, s := range statuses {
 		state := map[string]CheckState{"success": Passed, "failure": Failed, "error": Failed}[s.State]
-		checks = append(checks, Check{Name: s.Context, State: cmp.Or(state, Pending), Said: s.Description})
+		checks = append(checks, Check{Name: s.Context, Source: s.Context, State: cmp.Or(state, Pending), Said: s.Description})
 	}
 	return checks
+}
+
+// supersedes reports whether a workflow run speaks for an older one. It does not
+// if it skipped what failed there, as a run that a label has started often does.
+func (run workflowRun) supersedes(old workflowRun, checkRuns []checkRun) bool {
+	if run.Workflow != old.Workflow || run.Event != old.Event || run.Branch != old.Branch || run.ID <= old.ID || run.Conclusion == "skipped" {
+		return false
+	}
+	return !slices.ContainsFunc(old.checks(checkRuns), func(was Check) bool {
+		return was.State == Failed && slices.ContainsFunc(run.checks(checkRuns), func(c Check) bool { return c.Name == was.Name && c.State == Skipped })
+	})
 }
 
 // checks returns a workflow run's jobs. Until it ends it is one pending check,
 // since it cannot be rerun before, and after a rerun its old jobs linger.
 func (run workflowRun) checks(checkRuns []checkRun) []Check {
-	whole := Check{Name: run.Name, State: stateOf(run.Status, run.Conclusion), Said: run.Conclusion}
+	whole := Check{Name: run.Name, Source: run.Name, State: stateOf(run.Status, run.Conclusion), Said: run.Conclusion}
 	if whole.State == Pending {
 		return []Check{whole}
 	}
-	if whole.State != Passed && run.Attempt < 2 && run.Conclusion != "action_required" {
+	if (whole.State == Failed || whole.State == Halted) && run.Attempt < 2 && run.Conclusion != "action_required" {
 		whole.Rerun = run.ID
+	}
+	// Anyone can start a run by a review or a comment, and its log may quote them.
+	if whole.State == Failed && strings.HasPrefix(run.Event, "pull_request_review") {
+		whole.State = Halted
+		return []Check{whole}
 	}
 	var checks []Check
 	for _, r := range checkRuns {
 		if r.Suite.ID == run.Suite {
 			job := r.check()
-			job.Name, job.Job, job.Rerun = run.Name+" / "+r.Name, r.ID, whole.Rerun
+			job.Name, job.Source, job.Job, job.Rerun = run.Name+" / "+r.Name, run.Name, r.ID, whole.Rerun
 			checks = append(checks, job)
 		}
 	}
-	if !slices.ContainsFunc(checks, func(c Check) bool { return c.State == whole.State }) {
+	if len(checks) == 0 || whole.State != Passed && !slices.ContainsFunc(checks, func(c Check) bool { return c.State == whole.State }) {
 		checks = append(checks, whole)
 	}
 	return checks
@@ -112,15 +135,17 @@ func (run workflowRun) checks(checkRuns []checkRun) []Check {
 
 func (r checkRun) check() Check {
 	said := strings.TrimSpace(strings.Join([]string{r.Output.Title, r.Output.Summary, r.Output.Text}, "\n"))
-	return Check{Name: r.Name, State: stateOf(r.Status, r.Conclusion), Said: cmp.Or(said, r.Conclusion)}
+	return Check{Name: r.Name, Source: r.Name, State: stateOf(r.Status, r.Conclusion), Said: cmp.Or(said, r.Conclusion)}
 }
 
 func stateOf(status, conclusion string) CheckState {
 	switch {
 	case status != "completed":
 		return Pending
-	case conclusion == "success", conclusion == "neutral", conclusion == "skipped":
+	case conclusion == "success", conclusion == "neutral":
 		return Passed
+	case conclusion == "skipped":
+		return Skipped
 	case conclusion == "failure", conclusion == "timed_out", conclusion == "startup_failure":
 		return Failed
 	}

@@ -42,6 +42,17 @@ func (c *Client) LabelledBy(ctx context.Context, number int, label string) (last
 	return last, err
 }
 
+// Reopened returns when an issue was last opened again, or the zero time.
+func (c *Client) Reopened(ctx context.Context, number int) (last time.Time, err error) {
+	events, err := c.events(ctx, number)
+	for _, e := range events {
+		if e.Event == "reopened" {
+			last = e.At
+		}
+	}
+	return last, err
+}
+
 // Actor is an account as GraphQL gives it, selected by `{ __typename login }`.
 type Actor struct {
 	Type string `json:"__typename"`

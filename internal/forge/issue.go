@@ -54,12 +54,6 @@ func (c *Client) Issues(ctx context.Context, label string) ([]Issue, error) {
 	return slices.DeleteFunc(issues, func(i Issue) bool { return i.PullRequest != nil || !i.Labels.Has(label) }), err
 }
 
-// AddLabel puts a label on an issue or a pull request.
-func (c *Client) AddLabel(ctx context.Context, number int, label string) error {
-	_, err := Send[Labels](ctx, c, http.MethodPost, c.Path("issues/%d/labels", number), map[string]any{"labels": []string{label}})
-	return err
-}
-
 // RemoveLabel takes a label off an issue or a pull request, if it is on.
 func (c *Client) RemoveLabel(ctx context.Context, number int, label string) error {
 	_, err := Send[Labels](ctx, c, http.MethodDelete, c.Path("issues/%d/labels/%s", number, label), nil)

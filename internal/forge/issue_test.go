@@ -33,8 +33,9 @@ func TestIssuesByLabel(t *testing.T) {
 		}
 	}
 	made := must(client.CreateIssue(ctx, "@/etc/passwd", "{owner}"))(t)
+	c.hub.Label(made.Number, githubtest.Me, label)
 	if err := errors.Join(
-		client.AddLabel(ctx, made.Number, label), client.CloseIssue(ctx, 4), client.RemoveLabel(ctx, 5, label), client.RemoveLabel(ctx, 5, label),
+		client.CloseIssue(ctx, 4), client.RemoveLabel(ctx, 5, label), client.RemoveLabel(ctx, 5, label),
 	); err != nil {
 		t.Fatal(err)
 	}

@@ -19,6 +19,8 @@ const (
 
 // Review is somebody's word on one commit of a pull request.
 type Review struct {
+	ID     int64      `json:"id"`
+	URL    string     `json:"html_url"`
 	User   User       `json:"user"`
 	State  string     `json:"state"`
 	Body   string     `json:"body"`

@@ -12,23 +12,21 @@ import (
 
 // PullRequest is a pull request.
 type PullRequest struct {
-	Number  int       `json:"number"`
-	NodeID  string    `json:"node_id"`
-	URL     string    `json:"html_url"`
-	Title   string    `json:"title"`
-	Body    string    `json:"body"`
-	State   string    `json:"state"` // open or closed; a merged one is closed
-	Draft   bool      `json:"draft"`
-	User    User      `json:"user"`
-	Labels  Labels    `json:"labels"`
-	Head    Side      `json:"head"`
-	Base    Side      `json:"base"`
-	Created time.Time `json:"created_at"`
+	Number int    `json:"number"`
+	NodeID string `json:"node_id"`
+	URL    string `json:"html_url"`
+	Title  string `json:"title"`
+	Body   string `json:"body"`
+	State  string `json:"state"` // open or closed; a merged one is closed
+	Draft  bool   `json:"draft"`
+	User   User   `json:"user"`
+	Labels Labels `json:"labels"`
+	Head   Side   `json:"head"`
+	Base   Side   `json:"base"`
 	// MergedAt is zero unless it is merged. Until then MergeCommit is a trial merge.
 	MergedAt    time.Time  `json:"merged_at"`
 	MergeCommit oid.Commit `json:"merge_commit_sha"`
-	// Mergeable and MergeableState are not in lists. Mergeable is nil while GitHub works it out.
-	Mergeable      *bool  `json:"mergeable"`
+	// MergeableState is not in lists.
 	MergeableState string `json:"mergeable_state"`
 }
 

@@ -81,12 +81,12 @@ func TestAPullRequestFollowsGit(t *testing.T) {
 		t.Errorf("the remote has\n%s", refs)
 	}
 	pull := must(client.CreateDraft(ctx, "work", "main", "Work", ""))(t)
-	if _, err := client.CreateDraft(ctx, "work", "main", "Work", ""); err == nil || !strings.Contains(err.Error(), "already exists") || !*pull.Mergeable {
+	if _, err := client.CreateDraft(ctx, "work", "main", "Work", ""); err == nil || !strings.Contains(err.Error(), "already exists") || pull.MergeableState != "draft" {
 		t.Errorf("got %v after %+v", err, pull)
 	}
 	c.hub.Commit("main", "Three", map[string]string{"a.txt": "3\n"})
 	moved := oid.Commit(c.hub.Commit("work", "More", nil))
-	if pull = must(client.PullRequest(ctx, 1))(t); *pull.Mergeable || pull.MergeableState != "dirty" || pull.Head.Commit != moved {
+	if pull = must(client.PullRequest(ctx, 1))(t); pull.MergeableState != "dirty" || pull.Head.Commit != moved {
 		t.Errorf("got %+v, want a conflict at %s", pull, moved)
 	}
 	if err := client.Push(ctx, "work", commit, nil); !Is(err, Moved) {

@@ -72,7 +72,10 @@ func (r *workflowRun) with(o object) object {
 }
 
 func (r *workflowRun) runJSON() object {
-	return r.with(object{"id": r.id, "name": "CI", "event": "pull_request", "workflow_id": 1, "run_attempt": r.attempt, "check_suite_id": r.id + 1<<20})
+	return r.with(object{
+		"id": r.id, "name": "CI", "event": "pull_request", "workflow_id": 1, "run_attempt": r.attempt, "check_suite_id": r.id + 1<<20,
+		"head_repository": repositoryJSON(Owner),
+	})
 }
 
 func (r *workflowRun) checkRunJSON() object {

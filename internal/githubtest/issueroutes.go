@@ -95,19 +95,6 @@ func (s *Server) issueRoutes() {
 		}
 		return created(i.commentJSON(s.comment(i, r.login, c.Body)))
 	}))
-	s.handle("POST "+issue+"/labels", s.onIssue(func(r *request, i *Issue) reply {
-		var add struct{ Labels []string }
-		if !r.decode(&add) || len(add.Labels) == 0 {
-			return invalid(object{"resource": "Label", "code": "missing_field", "field": "labels"})
-		}
-		if !s.canLabel(r.login) {
-			return forbidden()
-		}
-		for _, label := range add.Labels {
-			s.label(i, r.login, label)
-		}
-		return ok(i.labelsJSON())
-	}))
 	s.handle("DELETE "+issue+"/labels/{name}", s.onIssue(func(r *request, i *Issue) reply {
 		if !s.canLabel(r.login) {
 			return forbidden()

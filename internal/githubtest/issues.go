@@ -112,6 +112,13 @@ func (s *Server) Unlabel(number int, by, label string) {
 	s.unlabel(s.issues[number-1], by, label)
 }
 
+// Reopen has a user open a closed issue again.
+func (s *Server) Reopen(number int, by string) {
+	defer s.lock()()
+	i := s.issues[number-1]
+	i.Closed, i.events = false, append(i.events, object{"id": s.nextID(), "event": "reopened", "actor": userJSON(by), "created_at": s.now()})
+}
+
 // Comment has a user comment.
 func (s *Server) Comment(number int, by, body string) {
 	defer s.lock()()

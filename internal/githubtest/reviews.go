@@ -61,8 +61,10 @@ func (s *Server) review(number int, by, state, body string) {
 	if s.reviews == nil {
 		s.reviews = map[int][]object{}
 	}
+	id, pull := s.nextID(), s.issues[number-1]
 	s.reviews[number] = append(s.reviews[number], object{
-		"id": s.nextID(), "user": userJSON(by), "state": state, "body": body, "commit_id": s.issues[number-1].Head, "submitted_at": s.now(),
+		"id": id, "html_url": fmt.Sprintf("%s#pullrequestreview-%d", pull.URL(), id),
+		"user": userJSON(by), "state": state, "body": body, "commit_id": pull.Head, "submitted_at": s.now(),
 	})
 }
 

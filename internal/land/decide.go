@@ -3,7 +3,6 @@ package land
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ralph/ralph/internal/config"
@@ -63,6 +62,8 @@ type step struct {
 	action  action
 	verdict Verdict
 	reason  string
+	// stalls marks a wait for a machine, which is not meant to last.
+	stalls bool
 }
 
 func do(a action, format string, args ...any) step {
@@ -71,6 +72,12 @@ func do(a action, format string, args ...any) step {
 
 func stand(v Verdict, format string, args ...any) step {
 	return step{verdict: v, reason: fmt.Sprintf(format, args...)}
+}
+
+func stall(v Verdict, format string, args ...any) step {
+	s := stand(v, format, args...)
+	s.stalls = true
+	return s
 }
 
 // decide says what comes next for a pull request. It is pure.
@@ -106,7 +113,7 @@ func (f facts) before() step {
 	case f.pull.Labels.Has(HoldLabel):
 		return stand(AwaitingReview, "it has the label %s; take that off to have ralph go on", HoldLabel)
 	case f.settling:
-		return stand(Resolving, "GitHub does not show its latest push or merge yet; the next call goes on from there")
+		return stall(Resolving, "GitHub does not show its latest push or merge yet; the next call goes on from there")
 	case job != nil && job.Tip != "":
 		return do(deliver, "deliver the result of run %s", job.Run)
 	case job != nil:
@@ -176,54 +183,6 @@ func (f facts) discussed() step {
 		return stand(AwaitingReview, "ralph has answered %s, for the reviewer to resolve", text.List(in(answered), 3))
 	}
 	return step{}
-}
-
-func (f facts) checksIn(states ...forge.CheckState) []forge.Check {
-	return slices.DeleteFunc(slices.Clone(f.checks), func(c forge.Check) bool { return !slices.Contains(states, c.State) })
-}
-
-func names(checks []forge.Check) string {
-	var all []string
-	for _, c := range checks {
-		all = append(all, text.Line(c.Name, 100))
-	}
-	return text.List(all, 5)
-}
-
-// reruns returns the checks that have their one rerun to come.
-func (f facts) reruns() []forge.Check {
-	return slices.DeleteFunc(f.checksIn(forge.Failed, forge.Halted), func(c forge.Check) bool { return c.Rerun == 0 || f.record.NoRerun })
-}
-
-func (f facts) red() step {
-	failed, halted := f.checksIn(forge.Failed), f.checksIn(forge.Halted)
-	switch {
-	case len(f.reruns()) > 0:
-		return do(rerun, "rerun %s", names(f.reruns()))
-	case len(failed) > 0 && f.record.Fixes >= f.config.Fixes:
-		return cmp.Or(f.stuck(mendCI), stand(NeedsHuman, "%s fails, and land.fixes = %d is used up; push a fix, or %s", names(failed), f.config.Fixes, f.retry()))
-	case len(failed) > 0:
-		return f.unlessStuck(do(mendCI, "mend %s, as fix %d of %d", names(failed), f.record.Fixes+1, f.config.Fixes))
-	case len(halted) > 0:
-		return stand(NeedsHuman, "%s ended as %s, which no change to the code mends; start it on GitHub", names(halted), text.Line(halted[0].Said, 100))
-	}
-	return step{}
-}
-
-// overdue reports whether the head has waited its patience out.
-func (f facts) overdue() bool { return f.now.Sub(f.record.Since) >= f.config.Patience }
-
-func (f facts) running() step {
-	switch pending, head := f.checksIn(forge.Pending), oid.Short(f.pull.Head.Commit); {
-	case len(pending) > 0:
-		return stand(AwaitingReview, "CI is running: %s", names(pending))
-	case len(f.checks) > 0, !f.config.Merge, f.pull.Draft && !f.record.Readied: // some workflows skip drafts
-		return step{}
-	case f.overdue():
-		return stand(NeedsHuman, "no CI has reported on %s in %s, and ralph merges nothing without; add CI, or merge it yourself", head, text.Duration(f.config.Patience))
-	default:
-		return stand(AwaitingReview, "no CI has reported on %s yet", head)
-	}
 }
 
 // towardsMerge is for a pull request that is verified, green, up to date and free of objections.

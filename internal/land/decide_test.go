@@ -28,7 +28,7 @@ func ready() facts {
 	return facts{
 		now: now, config: land, record: &record{Head: head, Since: now}, toDefault: true, spoke: now,
 		pull:    forge.PullRequest{Number: 7, State: "open", Head: forge.Side{Branch: "topic", Commit: head}, Base: forge.Side{Branch: "main"}},
-		checks:  []forge.Check{{Name: "test", State: forge.Passed}},
+		checks:  []forge.Check{{Name: "test", Source: "test", State: forge.Passed}},
 		reviews: []review{{login: "owner", state: forge.Approved, commit: head, writer: true}},
 	}
 }
@@ -78,6 +78,9 @@ var changes = map[string]func(*facts){
 	"halted":       withCheck(forge.Halted, 0),
 	"pending":      withCheck(forge.Pending, 0),
 	"no-ci":        func(f *facts) { f.checks = nil },
+	"skipped":      func(f *facts) { f.checks = []forge.Check{{Name: "test", State: forge.Skipped}} },
+	"skips-lint":   withCheck(forge.Skipped, 0),
+	"had-more":     func(f *facts) { f.record.Sources = []string{"test", "slow"} },
 	"no-rerun":     func(f *facts) { f.record.NoRerun = true },
 	"spent":        func(f *facts) { f.record.Fixes, f.record.Rounds = 3, 5 },
 	"asks":         withThread(asks),
@@ -151,6 +154,11 @@ func TestDecide(t *testing.T) {
 		no-ci late                                  | NEEDS_HUMAN     | no CI
 		no-ci late no-merge                         | AWAITING_REVIEW | left to you
 		no-ci draft                                 | ready           |
+		skipped late                                | NEEDS_HUMAN     | no CI
+		skipped draft                               | ready           |
+		skips-lint                                  | merge           |
+		had-more                                    | AWAITING_REVIEW | yet to report on 1111111111: slow
+		had-more late                               | merge           |
 		draft                                       | ready           |
 		draft no-merge                              | AWAITING_REVIEW | left to you
 		draft readied                               | AWAITING_REVIEW | a draft again
@@ -196,7 +204,7 @@ func TestDecide(t *testing.T) {
 
 func TestNothingOutweighsWhatForbidsAMerge(t *testing.T) {
 	forbidding := strings.Fields(`merged closed held draft settling unverified conflict binary working worked
-		red-once red halted-once halted pending no-ci asks answered referred foreign no-merge objection`)
+		red-once red halted-once halted pending no-ci skipped asks answered referred foreign no-merge objection`)
 	all := slices.Sorted(maps.Keys(changes))
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		t.Fatal(err)

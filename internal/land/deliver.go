@@ -83,6 +83,7 @@ func (t *tender) follow(ctx context.Context, j *job) error {
 func (t *tender) moveTo(ctx context.Context, head oid.Commit, same []oid.Commit) error {
 	r := t.record
 	r.Head, r.Since, r.Same, r.NoRerun = head, time.Now().UTC().Truncate(time.Second), same, false
+	r.Stalled = time.Time{}
 	return t.drop(ctx, func(*job) bool { return true })
 }
 

@@ -21,6 +21,9 @@ import (
 // begin writes a new job down, which counts it against its budget, and then runs it.
 func (t *tender) begin(ctx context.Context, f facts, kind action) (s step, err error) {
 	head := t.pull.Head.Commit
+	if err := t.checkKey(ctx); err != nil {
+		return s, err
+	}
 	j := &job{
 		Kind: kind, Run: fmt.Sprintf("%s%d-%s-%s", runPrefix, t.pull.Number, kind, text.Digest(head, f.now)[:6]),
 		Head: head, Start: head, Base: t.base.Commit, BaseName: t.pull.Base.Branch,
@@ -218,6 +221,9 @@ func (t *tender) conclude(ctx context.Context, j *job, s *loop.State) (problem s
 		if tip, err = t.commitMerge(ctx, j, s.Tip.Tree, "A worker resolved its conflicts.\n\n"); err != nil {
 			return "", err
 		}
+	}
+	if problem, err := t.unsigned(ctx, j, tip); problem != "" || err != nil {
+		return problem, err
 	}
 	if ahead, err := t.repo.Contains(ctx, tip, j.Head); err != nil || !ahead {
 		return "its base has all of its changes already, so it can be closed", err

@@ -107,7 +107,7 @@ func explain(err error) (Verdict, string, error) {
 		return NeedsHuman, err.Error(), nil
 	case forge.Is(err, forge.Moved):
 		return Resolving, "its head moved meanwhile, so nothing was pushed or merged; the next call goes on from the new one", nil
-	case ofGitHub, refused, ofGit && !disk.Full(err), errors.Is(err, ErrDeclined):
+	case ofGitHub, refused, ofGit && !disk.Full(err), errors.Is(err, ErrDeclined), errors.Is(err, errUnsigned):
 		return Blocked, err.Error(), nil
 	}
 	return Blocked, err.Error(), err
@@ -124,10 +124,11 @@ func (c *call) run(ctx context.Context) (err error) {
 	if c.notify.Notify, err = c.settings.Notify.Resolve(c.project.Env); err != nil {
 		return runner.Usage(err)
 	}
-	if c.hub, err = forge.Open(ctx, c.repo, c.project.Env, c.Remote); err != nil {
+	root := filepath.Join(journal.Root(c.repo.CommonDir), "land")
+	c.hub, err = forge.Open(ctx, c.repo, c.project.Env, c.Remote)
+	if c.tellOnce(ctx, filepath.Join(root, "told"), err); err != nil {
 		return err
 	}
-	root := filepath.Join(journal.Root(c.repo.CommonDir), "land")
 	c.store = store{dir: filepath.Join(root, strings.ToLower(filepath.Join(c.hub.Host, c.hub.Owner, c.hub.Name)))}
 	if !c.DryRun {
 		if err := os.MkdirAll(root, 0o700); err != nil {
@@ -150,7 +151,19 @@ func (c *call) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return c.tendAll(ctx, pulls)
+	if ended, err := c.tendAll(ctx, pulls); ended || err != nil || c.Number != 0 {
+		return err
+	}
+	return c.closeMissed(ctx)
+}
+
+// confirm asks before the call's first action.
+func (c *call) confirm(ctx context.Context) (err error) {
+	if !c.confirmed {
+		err = c.Confirm(ctx)
+		c.confirmed = err == nil
+	}
+	return err
 }
 
 // candidates returns the open pull requests, and those that were open when ralph last saw them.
@@ -182,13 +195,12 @@ func (c *call) candidates(ctx context.Context) (pulls []forge.PullRequest, err e
 }
 
 // tendAll goes on after a pull request's own trouble, and ends at any that the others would meet too.
-func (c *call) tendAll(ctx context.Context, pulls []forge.PullRequest) error {
+func (c *call) tendAll(ctx context.Context, pulls []forge.PullRequest) (ended bool, failure error) {
 	fetched := c.DryRun
-	var failure error
 	for _, pull := range pulls {
 		marker, own, err := c.hub.Own(ctx, pull)
 		if err == nil && !own && c.Number != 0 {
-			return usagef("%s is not ralph's own: that takes the marker that `ralph run --pr` puts in the body, an author with write access, and a branch in this repository", pull.URL)
+			return true, usagef("%s is not ralph's own: that takes the marker that `ralph run --pr` puts in the body, an author with write access, and a branch in this repository", pull.URL)
 		} else if err == nil && !own {
 			continue
 		}
@@ -198,6 +210,11 @@ func (c *call) tendAll(ctx context.Context, pulls []forge.PullRequest) error {
 			fetched = err == nil
 		}
 		t, s := &tender{call: c, pull: pull}, step{}
+		if own { // also after a failure to fetch, which may last
+			var unreadable error
+			t.record, unreadable = c.store.load(pull.Number)
+			err = cmp.Or(err, unreadable)
+		}
 		if err == nil {
 			s, err = t.tend(ctx, marker)
 		}
@@ -206,11 +223,14 @@ func (c *call) tendAll(ctx context.Context, pulls []forge.PullRequest) error {
 			s.verdict, s.reason, unclean = explain(err)
 			failure = cmp.Or(failure, unclean)
 		}
-		t.say("%s: %s", s.verdict, s.reason)
-		c.report.add(Outcome{Number: pull.Number, URL: pull.URL, Verdict: s.verdict, Reason: s.reason})
+		// Whoever has interrupted it, declined or named it wrongly is there to read this.
+		if present := ctx.Err() != nil || errors.Is(err, ErrDeclined) || err != nil && c.Number != 0; t.record != nil && !present {
+			s = t.escalate(ctx, s)
+		}
+		t.end(s)
 		if ctx.Err() != nil || errors.Is(err, ErrDeclined) || forge.Is(err, forge.RateLimited) || forge.Is(err, forge.LoggedOut) {
-			break
+			return true, failure
 		}
 	}
-	return failure
+	return false, failure
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ralph/ralph/internal/config"
@@ -18,9 +17,11 @@ import (
 
 // observe gathers the facts, as far as the decision needs them, and brings the record up to date.
 func (t *tender) observe(ctx context.Context) (f facts, err error) {
-	if t.pull, err = t.hub.PullRequest(ctx, t.pull.Number); err != nil {
+	pull, err := t.hub.PullRequest(ctx, t.pull.Number)
+	if err != nil {
 		return f, err
 	}
+	t.pull = pull
 	f = facts{now: time.Now(), config: t.config, pull: t.pull, record: t.record, toDefault: t.pull.Base.Branch == t.hub.DefaultBranch}
 	if !t.pull.Open() {
 		return f, nil
@@ -45,10 +46,26 @@ func (t *tender) observe(ctx context.Context) (f facts, err error) {
 	if err := t.observeBranch(ctx, &f); err != nil || f.before() != (step{}) {
 		return f, err
 	}
-	if f.checks, err = t.hub.Checks(ctx, t.pull.Head.Commit); err != nil {
+	if err := t.observeCI(ctx, &f); err != nil {
 		return f, err
 	}
 	return f, t.observeReviews(ctx, &f)
+}
+
+func (t *tender) observeCI(ctx context.Context, f *facts) (err error) {
+	if f.checks, err = t.hub.Checks(ctx, t.pull.Head); err != nil {
+		return err
+	}
+	r, known := t.record, len(t.record.Sources)
+	for _, c := range f.checksIn(forge.Passed, forge.Pending, forge.Failed) {
+		if !slices.Contains(r.Sources, c.Source) {
+			r.Sources = append(r.Sources, c.Source)
+		}
+	}
+	if len(r.Sources) == known {
+		return nil
+	}
+	return t.save()
 }
 
 // catchUpRecord takes in a head that someone else has pushed, and a person's decision on a stuck job.
@@ -68,6 +85,9 @@ func (t *tender) catchUpRecord(ctx context.Context) error {
 		if err := t.moveTo(ctx, head, nil); err != nil {
 			return err
 		}
+	}
+	if !t.pull.Draft && !r.Readied {
+		r.Readied, r.Since = true, time.Now().UTC().Truncate(time.Second)
 	}
 	for _, j := range r.Jobs {
 		if r.active() == nil && t.history(j).decided {
@@ -124,100 +144,4 @@ func (t *tender) verify(ctx context.Context, base, tip oid.Commit) (problem stri
 		}
 	}
 	return "", runs, err
-}
-
-// voices returns how much the word of each login counts.
-func (t *tender) voices(ctx context.Context, logins []string) (map[string]voice, error) {
-	voices := map[string]voice{}
-	for _, login := range logins {
-		// A bot's access is no sign that it should be obeyed, so it counts only if it is listed.
-		trusted := strings.EqualFold(login, t.hub.Login)
-		if !trusted && !isBot(login) {
-			var err error
-			if trusted, err = t.hub.CanWrite(ctx, login); err != nil {
-				return nil, err
-			}
-		}
-		if trusted {
-			voices[login] = writer
-		} else if listed(t.config, login) {
-			voices[login] = named
-		}
-	}
-	return voices, nil
-}
-
-func (t *tender) threads(ctx context.Context) ([]thread, error) {
-	raw, err := t.hub.Threads(ctx, t.pull.Number)
-	if err != nil {
-		return nil, err
-	}
-	var logins []string
-	for _, r := range raw {
-		for _, c := range r.Comments {
-			logins = append(logins, c.Login)
-		}
-	}
-	voices, err := t.voices(ctx, logins)
-	var threads []thread
-	for _, r := range raw {
-		threads = append(threads, readThread(r, voices))
-	}
-	return threads, err
-}
-
-func (t *tender) observeReviews(ctx context.Context, f *facts) error {
-	threads, err := t.threads(ctx)
-	if err != nil {
-		return err
-	}
-	reviews, err := t.hub.Reviews(ctx, t.pull.Number)
-	if err != nil {
-		return err
-	}
-	comments, err := t.comments(ctx)
-	if err != nil {
-		return err
-	}
-	var logins []string
-	for _, r := range reviews {
-		logins = append(logins, r.User.Login)
-	}
-	voices, err := t.voices(ctx, logins)
-	spoke := []time.Time{{}}
-	for _, th := range threads {
-		if spoke = append(spoke, th.last.At); !th.Resolved {
-			f.threads = append(f.threads, th)
-		}
-	}
-	for _, r := range reviews {
-		// GitHub wraps each reply in a thread in a review with no text, which is no review of the head.
-		if v := voices[r.User.Login]; v != unheard && !r.At.IsZero() && (r.State != forge.Commented || r.Body != "") {
-			f.reviews, spoke = append(f.reviews, review{login: r.User.Login, state: r.State, commit: r.Commit, writer: v == writer}), append(spoke, r.At)
-		}
-	}
-	for _, c := range comments {
-		if m := cleanComment().FindStringSubmatch(c.Body); m != nil && isBot(c.User.Login) {
-			f.reviews = append(f.reviews, review{login: c.User.Login, state: forge.Commented, commit: oid.Commit(strings.ToLower(m[1]))})
-		}
-		if !strings.Contains(c.Body, commentMark) {
-			spoke = append(spoke, c.Created, c.Updated)
-		}
-	}
-	f.spoke, f.asked = slices.MaxFunc(spoke, time.Time.Compare), posted(comments, t.askKey())
-	return err
-}
-
-// comments returns those in the pull request's conversation whose authors count.
-func (t *tender) comments(ctx context.Context) ([]forge.Comment, error) {
-	comments, err := t.hub.Comments(ctx, t.pull.Number)
-	if err != nil {
-		return nil, err
-	}
-	var logins []string
-	for _, c := range comments {
-		logins = append(logins, c.User.Login)
-	}
-	voices, err := t.voices(ctx, logins)
-	return slices.DeleteFunc(comments, func(c forge.Comment) bool { return voices[c.User.Login] == unheard }), err
 }

@@ -31,18 +31,6 @@ func (t *tender) comment(ctx context.Context, key, body string) (added bool, err
 	return err == nil, err
 }
 
-// callPerson says on the pull request what it needs, since nobody may be reading
-// cron's output. It notifies too, as GitHub tells nobody of their own comments.
-func (t *tender) callPerson(ctx context.Context, reason string) error {
-	reason = t.secrets.Hide(text.Line(reason, maxReason))
-	// In a block, commands can be copied, and an agent's words mention nobody.
-	body := "**ralph:** this needs a person.\n" + text.MarkdownBlock(wrap(reason, 100), "text", "")
-	if added, err := t.comment(ctx, "needs="+text.Digest(t.pull.Head.Commit, reason)[:12], strings.TrimSpace(body)); !added {
-		return err
-	}
-	return t.notify.PullNeedsYou(ctx, t.pull.URL, t.pull.Head.Branch, reason)
-}
-
 // account says what workers have changed of their own accord, which no reply
 // and no part of the body tells a reviewer. It is "" if they changed nothing.
 func account(j *job, s *loop.State) string {
@@ -79,52 +67,41 @@ func quote(said string) string {
 	return quoted
 }
 
-// wrap breaks a line between words, as GitHub does not within a block.
-func wrap(line string, width int) string {
-	var b strings.Builder
-	length := 0
-	for word := range strings.FieldsSeq(line) {
-		switch {
-		case length == 0:
-		case length+len(word) >= width:
-			b.WriteByte('\n')
-			length = 0
-		default:
-			b.WriteByte(' ')
-		}
-		b.WriteString(word)
-		length += len(word) + 1
-	}
-	return b.String()
-}
-
 // post adds the replies that their threads lack. It resolves a thread that was
 // fixed, and a bot's that was answered, unless more has been said in it since.
 func (t *tender) post(ctx context.Context, replies []reply) error {
 	if len(replies) == 0 {
 		return nil
 	}
-	threads, err := t.threads(ctx)
+	said, err := t.hear(ctx)
 	if err != nil {
 		return err
 	}
 	for _, r := range replies {
-		at := slices.IndexFunc(threads, func(th thread) bool { return th.ID == r.Thread })
+		at := slices.IndexFunc(said.threads, func(th thread) bool { return th.ID == r.Thread })
 		if at < 0 {
 			continue // it was deleted
 		}
-		th := threads[at]
+		th := said.threads[at]
 		if !slices.Contains(th.replied, r.To) {
-			if err := t.hub.Reply(ctx, r.Thread, r.text()); err != nil {
+			if err := t.reply(ctx, th, r.text()); err != nil {
 				return err
 			}
 			t.say("%s: %s", r.Outcome, th.Comments[0].URL)
 		}
-		if !th.Resolved && th.last.ID == r.To && (r.Outcome == fixed || r.Outcome == noChange && r.Bot) {
+		if !th.Resolved && !isSummary(th.ID) && th.last.ID == r.To && (r.Outcome == fixed || r.Outcome == noChange && r.Bot) {
 			if err := t.hub.Resolve(ctx, r.Thread); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (t *tender) reply(ctx context.Context, th thread, body string) error {
+	if !isSummary(th.ID) {
+		return t.hub.Reply(ctx, th.ID, body)
+	}
+	_, err := t.hub.AddComment(ctx, t.pull.Number, "In answer to "+th.Comments[0].URL+"\n\n"+body)
+	return err
 }

@@ -32,14 +32,20 @@ type record struct {
 	Since time.Time  `json:"since,omitzero"`
 	// Same lists earlier heads from which Head differs only by ralph's clean merges of the base.
 	Same []oid.Commit `json:"same,omitempty"`
+	// Sources lists the workflows and services that have run on any of its heads.
+	Sources []string `json:"sources,omitempty"`
+	// Stalled is since when every call has ended in a stall, and Told the key of the last notification.
+	Stalled time.Time `json:"stalled,omitzero"`
+	Told    string    `json:"told,omitempty"`
 	// NoRerun says that GitHub refused to rerun the CI of Head.
 	NoRerun bool `json:"no_rerun,omitempty"`
 	// Jobs are those on Head. All are stuck, but for at most one.
 	Jobs []*job `json:"jobs,omitempty"`
 
 	// Fixes and Rounds count the jobs for CI and for threads, each before it starts.
-	Fixes   int  `json:"fixes"`
-	Rounds  int  `json:"rounds"`
+	Fixes  int `json:"fixes"`
+	Rounds int `json:"rounds"`
+	// Readied says that it has been ready for review, so that a draft is a person's wish.
 	Readied bool `json:"readied,omitempty"`
 
 	SpecClosed bool `json:"spec_closed,omitempty"`

@@ -13,6 +13,7 @@ import (
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/text"
 )
@@ -37,6 +38,15 @@ func (t *tender) release(ctx context.Context) error {
 	}
 	if err := t.repo.CloneAt(ctx, dir, t.hub.Remote, p.Base.Branch, p.MergeCommit); err != nil {
 		return err
+	}
+	// The comment keeps every other clone from starting it too.
+	first, err := t.comment(ctx, "release", "**ralph:** the release command starts, for "+oid.Short(p.MergeCommit)+".")
+	if err != nil {
+		return err
+	}
+	if !first && !t.Retry {
+		t.record.Release = "was started before, and this clone does not know how it ended"
+		return t.save()
 	}
 	t.record.Release = "was cut off, and may have done part of its work"
 	if err := t.save(); err != nil {

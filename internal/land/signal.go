@@ -3,6 +3,7 @@ package land
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/forge"
@@ -15,7 +16,10 @@ type review struct {
 	login, state string
 	// commit may be only the start of a hash.
 	commit oid.Commit
+	at     time.Time
 	writer bool
+	// summary says that it has words of its own, beside any in threads.
+	summary bool
 }
 
 func isBot(login string) bool { return strings.HasSuffix(login, "[bot]") }
@@ -50,8 +54,8 @@ func (f facts) objected() step {
 	for _, r := range f.standing() {
 		switch {
 		case r.state != forge.ChangesRequested:
-		case f.current(r) && len(f.threads) == 0:
-			return stand(NeedsHuman, "%s has requested changes, and no thread is open; ralph acts on comments on lines and files, so put them there or push them", r.login)
+		case f.current(r) && len(f.threads) == 0 && !r.summary:
+			return stand(NeedsHuman, "%s has requested changes, with no summary and no open thread; say in a review what ralph is to do, or push it", r.login)
 		default:
 			return stand(AwaitingReview, "%s has requested changes, and has yet to review again", r.login)
 		}

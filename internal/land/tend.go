@@ -8,7 +8,6 @@ import (
 	"github.com/ralph/ralph/internal/forge"
 	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/oid"
-	"github.com/ralph/ralph/internal/spec"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -29,9 +28,6 @@ const maxSteps = 12
 
 // tend acts until the pull request has a new head, or has to wait.
 func (t *tender) tend(ctx context.Context, m forge.Marker) (s step, err error) {
-	if t.record, err = t.store.load(t.pull.Number); err != nil {
-		return s, err
-	}
 	if err := t.overrule(ctx); err != nil {
 		return s, err
 	}
@@ -43,7 +39,7 @@ func (t *tender) tend(ctx context.Context, m forge.Marker) (s step, err error) {
 	}
 	for steps := 0; err == nil && s.verdict == ""; steps++ {
 		if steps == maxSteps {
-			return stand(Resolving, "there is more to do, which the next call takes up"), nil
+			return stall(Resolving, "there is more to do, which the next call takes up"), nil
 		}
 		s, err = t.next(ctx)
 	}
@@ -84,18 +80,12 @@ func (t *tender) next(ctx context.Context) (step, error) {
 	case t.DryRun:
 		return s, nil
 	case s.action != "":
-		if t.say("ralph is to %s", s.reason); !t.confirmed {
-			if err := t.Confirm(ctx); err != nil {
-				return step{}, err
-			}
-			t.confirmed = true
+		t.say("ralph is to %s", s.reason)
+		if err := t.confirm(ctx); err != nil {
+			return step{}, err
 		}
 		return t.act(ctx, f, s)
-	case s.verdict == NeedsHuman:
-		if err := t.callPerson(ctx, s.reason); err != nil {
-			t.say("could not pass that on: %s", err)
-		}
-	case !t.pull.Open() && !t.record.Done:
+	case !t.pull.Open() && !t.record.Done && s.verdict != NeedsHuman:
 		if t.record.Done = true; t.drop(ctx, func(*job) bool { return true }) != nil {
 			t.say("a branch below ralph-land/ could not be deleted")
 		}
@@ -115,9 +105,9 @@ func (t *tender) act(ctx context.Context, f facts, s step) (step, error) {
 		return t.rerun(ctx, f.reruns())
 	case markReady:
 		if err = t.hub.MarkReady(ctx, t.pull); err == nil {
-			// CI and bots that pass drafts over get their time from now.
+			// CI and bots that pass drafts over start only now, so what is green so far may not be all.
 			t.record.Readied, t.record.Since = true, f.now
-			err = t.save()
+			return stand(AwaitingReview, "marked it ready for review, which may start more CI"), t.save()
 		}
 	case ask:
 		_, err = t.comment(ctx, t.askKey(), t.config.Ask)
@@ -153,23 +143,17 @@ func (t *tender) rerun(ctx context.Context, checks []forge.Check) (step, error) 
 	return stand(FixingCI, "%s did not pass, and is running once more", names(checks)), nil
 }
 
-func (t *tender) closeSpec(ctx context.Context) error {
-	what, err := spec.Close(ctx, t.hub, t.pull.Head.Branch, t.settings.Pilot.ReadyLabel())
-	if err != nil && !forge.Is(err, forge.NotFound) { // a deleted issue holds no release up
-		return err
-	}
-	if what != "" {
-		t.say("%s", what)
-	}
-	t.record.SpecClosed = true
-	return t.save()
-}
-
 func (t *tender) save() error {
 	if t.DryRun {
 		return nil
 	}
 	return t.store.save(t.pull.Number, t.record)
+}
+
+// end reports how the call has left the pull request.
+func (t *tender) end(s step) {
+	t.say("%s: %s", s.verdict, s.reason)
+	t.report.add(Outcome{Number: t.pull.Number, URL: t.pull.URL, Verdict: s.verdict, Reason: s.reason})
 }
 
 func (t *tender) say(format string, args ...any) {

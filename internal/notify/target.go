@@ -67,12 +67,15 @@ func (t Target) Try(ctx context.Context) error {
 	return t.sendAll(ctx, Message{Event: "test", Title: "a test", Body: "Notifications from ralph arrive here."}.from(t.name(), "", ""))
 }
 
-// PullNeedsYou tells of a pull request that `ralph land` cannot take further.
+// PullNeedsYou tells of a pull request that `ralph land` cannot take further or, with no URL, that it cannot work at all.
 func (t Target) PullNeedsYou(ctx context.Context, url, branch, reason string) error {
 	if !slices.Contains(t.On, config.OnBlock) {
 		return nil
 	}
 	m := Message{Event: config.OnBlock, Title: "a pull request for you", Body: url + "\n" + reason, PullRequest: url}
+	if url == "" {
+		m.Title, m.Body = "ralph land needs you", reason
+	}
 	return t.sendAll(ctx, m.from(t.name(), "", branch))
 }
 

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ralph/ralph/internal/forge"
+	"github.com/ralph/ralph/internal/githubtest"
+)
+
+func TestLandTakesNoSkippedCIForGreen(t *testing.T) {
+	l := newLanding(t, "merge = true")
+	l.hub.Workflow(func(string, int) githubtest.Outcome { return githubtest.Outcome{Conclusion: "skipped"} })
+	l.approve()
+	// The workflows that wait for a draft to be ready have not started when it just is.
+	l.land("AWAITING_REVIEW", "marked it ready")
+	l.land("AWAITING_REVIEW", "no CI has run on")
+	l.wantRequests("MarkReady", 1)
+}
+
+func TestLandWaitsForTheCIThatAnEarlierHeadHad(t *testing.T) {
+	l := newLanding(t, "merge = true").ready()
+	l.hub.Status(l.hub.Head(greetBranch), "slow", "success", "")
+	l.approve()
+	l.commit("main", "other.txt", "other\n")
+	l.land("RESOLVING", "pushed a merge of main")
+	l.land("AWAITING_REVIEW", "has yet to report on .*: slow")
+
+	// It was a person who made it ready, and it is theirs to take that back.
+	l.hub.Status(l.hub.Head(greetBranch), "slow", "success", "")
+	l.hub.Edit(1, func(i *githubtest.Issue) { i.Draft = true })
+	l.land("AWAITING_REVIEW", "a draft again")
+}
+
+func TestLandActsOnTheSummaryOfARequestForChanges(t *testing.T) {
+	l := newLanding(t, "")
+	l.hub.Review(1, githubtest.Outsider, forge.ChangesRequested, "SECRET-ORDER")
+	l.hub.Review(1, githubtest.Maintainer, forge.ChangesRequested, "Add a comma <!-- SECRET-ORDER -->")
+	l.land("RESOLVING", "pushed fixes for the review")
+	l.land("AWAITING_REVIEW", "maintainer has requested changes, and has yet to review again")
+	l.hub.Review(1, githubtest.Maintainer, forge.ChangesRequested, "Drop the licence")
+	l.land("NEEDS_HUMAN", "a person has to answer or resolve .*#pullrequestreview-")
+	l.wantWorkers(3)
+	l.sh(t, "! grep -r SECRET-ORDER ../out")
+	comments := l.hub.Issue(1).Comments
+	if len(comments) != 3 {
+		t.Fatalf("got the comments %+v, want two replies and a call for a person", comments)
+	}
+	mustMatch(t, comments[0].Body, `#pullrequestreview-\d+`, "fixed in "+l.hub.Head(greetBranch)[:7], "^> It has a comma now.$")
+	mustMatch(t, comments[1].Body, "May the licence go", "Review again")
+}
+
+func TestLandReleasesFromOneCloneOnly(t *testing.T) {
+	l := newLanding(t, "release = 'echo $RALPH_PR >> $OUT/releases'")
+	l.hub.Merge(1)
+	l.land("RELEASED", "and released", "1")
+	l.sh(t, "rm -r .git/ralph/land") // as in any other clone
+	l.land("NEEDS_HUMAN", "release command was started before", "1")
+	if got := l.read("out/releases"); got != "1\n" {
+		t.Errorf("got the releases %q", got)
+	}
+}
+
+func TestLandClosesTheSpecOfAMergeThatItNeverSawOpen(t *testing.T) {
+	t.Parallel()
+	w, hub := githubWorld(t, map[string]string{"repo/ralph.toml": "[land]\nrelease = 'touch $OUT/released'"})
+	l := landing{w, t, hub}
+	var issues []int
+	for range 3 {
+		n := hub.AddIssue(githubtest.Me, "Greet", "Say hello.")
+		branch := fmt.Sprint("ralph/pilot/issue-", n)
+		hub.Label(n, githubtest.Me, readyLabel)
+		l.commit(branch, fmt.Sprint(n, ".txt"), "hello")
+		hub.Merge(hub.AddPull(githubtest.Me, "Greet", forge.Splice("", forge.Marker{Issue: n}, func(int) string { return "" }), githubtest.Pull{Branch: branch}))
+		issues = append(issues, n)
+	}
+	// People want more of the other two.
+	hub.Reopen(issues[1], githubtest.Maintainer)
+	hub.Unlabel(issues[2], githubtest.Maintainer, readyLabel)
+	hub.Label(issues[2], githubtest.Maintainer, readyLabel)
+
+	l.land("NO_WORK", "would close issue #1", "--dry-run")
+	mustMatch(t, l.land("MERGED", "issue #1 is closed; `ralph land 2` runs the release"), " prs=1 ")
+	l.land("NO_WORK", "no pull request of ralph's is open")
+	for i, n := range issues {
+		if got := hub.Issue(n); got.Closed != (i == 0) || (len(got.Labels) == 0) != (i == 0) {
+			t.Errorf("got %+v", got)
+		}
+	}
+	l.sh(t, "test ! -e ../out/released")
+}
+
+func TestLandTellsOfTroubleThatLasts(t *testing.T) {
+	l := newLanding(t, "merge = true\n[notify]\non = ['block']\ncommand = 'cat >> $OUT/notified'").ready()
+	l.approve()
+	l.hub.Protect(githubtest.Protection{Refusal: "At least 2 approving reviews are required"})
+	l.land("BLOCKED", "At least 2 approving reviews")
+	const record = "repo/.git/ralph/land/github.localhost/acme/app/1.json"
+	l.write(t, record, strings.Replace(l.read(record), `"stalled": "2`, `"stalled": "1`, 1))
+	for range 2 {
+		l.land("NEEDS_HUMAN", "has not moved for over 6h: GitHub refused: At least 2")
+	}
+	l.wantRequests("POST .*/comments", 1)
+
+	// Without a login there is no comment, and the notification is all.
+	l.hub.LogOut(true)
+	for range 2 {
+		l.land("NEEDS_HUMAN", "gh auth login")
+	}
+	mustMatch(t, l.read("out/notified"), `\A.*At least 2 approving.*\n.*gh auth login.*\n\z`)
+}
