@@ -3,7 +3,6 @@ package spec
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -42,14 +41,14 @@ func (shelf *Shelf) readFiles(entries []git.Entry) error {
 }
 
 var (
-	plainID = regexp.MustCompile(`^[a-z0-9]+(?:[_-][a-z0-9]+)*$`)
-	otherID = regexp.MustCompile(`^(?:issue|fn)-\d`)
+	plainID = text.Lazy(`^[a-z0-9]+(?:[_-][a-z0-9]+)*$`)
+	otherID = text.Lazy(`^(?:issue|fn)-\d`)
 )
 
 // fileID is a file's name if that is a plain one, and can be no other spec's.
 func fileID(name string) string {
 	base := path.Base(name)
-	if stem, ok := strings.CutSuffix(base, ".md"); ok && plainID.MatchString(stem) && !otherID.MatchString(stem) && len(stem) <= 80 {
+	if stem, ok := strings.CutSuffix(base, ".md"); ok && plainID().MatchString(stem) && !otherID().MatchString(stem) && len(stem) <= 80 {
 		return stem
 	}
 	return strings.TrimPrefix(text.Slug(strings.TrimSuffix(base, path.Ext(base)), 40)+"-"+text.Digest(base)[:6], "-")
@@ -67,11 +66,11 @@ func ofFile(name string, data []byte) *Spec {
 	s := &Spec{ID: fileID(name), Kind: File, Name: name, Version: text.Digest(data), path: name, data: data}
 	content, err := text.DecodeLines(data)
 	if err != nil {
-		s.Ready, s.Fault = unclosedFront.Match(data[:min(len(data), 2000)]), err.Error()
+		s.Ready, s.Fault = unclosedFront().Match(data[:min(len(data), 2000)]), err.Error()
 		return s
 	}
 	s.front, s.Text = plan.CutFrontMatter(content)
-	if s.front == "" && unclosedFront.MatchString(content[:min(len(content), 2000)]) {
+	if s.front == "" && unclosedFront().MatchString(content[:min(len(content), 2000)]) {
 		s.Ready, s.Fault = true, "its front matter must stand at the top, between two lines of ---"
 		return s
 	}
@@ -106,10 +105,10 @@ func ofFile(name string, data []byte) *Spec {
 
 var (
 	// unclosedFront matches a ready mark that is meant for front matter, and is not in any.
-	unclosedFront = regexp.MustCompile(`(?i)\A\s*(?:[-–—+]+\s*\n)?(?:[\w-]+ *[:=].*\n)*ready *[:=] *(?:true|yes)\b`)
-	keyLine       = regexp.MustCompile(`^([ \t]*)["']?([\w-]+)["']?[ \t]*:(.*)`)
-	remark        = regexp.MustCompile(`(?:^|\s)#(?:\D.*)?$`) // #12 is an issue
-	readyLine     = regexp.MustCompile(`(?i)^([ \t]*["']?ready["']?[\s\x{a0}]*:[\s\x{a0}]*["'“‘]?)(?:true|yes|on)\b`)
+	unclosedFront = text.Lazy(`(?i)\A\s*(?:[-–—+]+\s*\n)?(?:[\w-]+ *[:=].*\n)*ready *[:=] *(?:true|yes)\b`)
+	keyLine       = text.Lazy(`^([ \t]*)["']?([\w-]+)["']?[ \t]*:(.*)`)
+	remark        = text.Lazy(`(?:^|\s)#(?:\D.*)?$`) // #12 is an issue
+	readyLine     = text.Lazy(`(?i)^([ \t]*["']?ready["']?[\s\x{a0}]*:[\s\x{a0}]*["'“‘]?)(?:true|yes|on)\b`)
 )
 
 // frontFields reads the top-level keys of front matter, each as a list. It goes
@@ -119,13 +118,13 @@ func frontFields(front string) map[string][]string {
 	fields, key, top := map[string][]string{}, "", -1
 	for line := range strings.Lines(strings.ReplaceAll(front, "\u00a0", " ")) {
 		value, isItem := strings.CutPrefix(strings.TrimSpace(line), "- ")
-		if m := keyLine.FindStringSubmatch(line); m != nil && (top < 0 || len(m[1]) <= top) {
+		if m := keyLine().FindStringSubmatch(line); m != nil && (top < 0 || len(m[1]) <= top) {
 			key, value, top = strings.ReplaceAll(strings.ToLower(m[2]), "-", "_"), m[3], len(m[1])
 			fields[key] = nil
 		} else if m != nil || !isItem && strings.Trim(value, "-.") == "" {
 			continue
 		}
-		for word := range strings.SplitSeq(remark.ReplaceAllString(strings.TrimSpace(value), ""), ",") {
+		for word := range strings.SplitSeq(remark().ReplaceAllString(strings.TrimSpace(value), ""), ",") {
 			if word = strings.Trim(word, " \t[]\"'“”‘’"); word != "" && !slices.Contains([]string{"none", "null", "~"}, word) {
 				fields[key] = append(fields[key], word)
 			}
@@ -138,7 +137,7 @@ func frontFields(front string) map[string][]string {
 func (s *Spec) closedFront() string {
 	lines := slices.Collect(strings.Lines(s.front))
 	for i, line := range lines {
-		lines[i] = readyLine.ReplaceAllString(line, "${1}false")
+		lines[i] = readyLine().ReplaceAllString(line, "${1}false")
 	}
 	return strings.Join(lines, "")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -16,15 +15,13 @@ import (
 const issuePrefix = "issue-"
 
 var (
-	issueName = regexp.MustCompile(`^(?:#|issue-)?(\d{1,9})$`)
-	needsLine = regexp.MustCompile(`(?im)^[ \t*_-]*(?:after|depends on|blocked by)[ \t*_:]+((?:#\d{1,9}\b(?:[ \t,]|and\b)*)+)`)
-	mention   = regexp.MustCompile(`#\d+`)
-	// unseen matches an HTML comment, and the code in which one is shown and stays.
-	unseen = regexp.MustCompile("(?ms)^ {0,3}```.*?^ {0,3}```|^ {0,3}~~~.*?^ {0,3}~~~|`[^`\n]+`|<!--.*?(?:-->|\\z)")
+	issueName = text.Lazy(`^(?:#|issue-)?(\d{1,9})$`)
+	needsLine = text.Lazy(`(?im)^[ \t*_-]*(?:after|depends on|blocked by)[ \t*_:]+((?:#\d{1,9}\b(?:[ \t,]|and\b)*)+)`)
+	mention   = text.Lazy(`#\d+`)
 )
 
 func issueNumber(name string) int {
-	m := issueName.FindStringSubmatch(name)
+	m := issueName().FindStringSubmatch(name)
 	if m == nil {
 		return 0
 	}
@@ -37,24 +34,12 @@ func issueNumber(name string) int {
 // caller says so.
 func OfIssue(i forge.Issue) *Spec {
 	s := &Spec{ID: issuePrefix + strconv.Itoa(i.Number), Kind: Issue, Name: "#" + strconv.Itoa(i.Number), Issue: i.Number, Done: i.State == "closed"}
-	s.Text = strings.TrimSpace("# " + cmp.Or(text.Line(i.Title, 200), "Issue "+strconv.Itoa(i.Number)) + "\n\n" + Visible(i.Body))
+	s.Text = strings.TrimSpace("# " + cmp.Or(text.Line(seen(i.Title), 200), "Issue "+strconv.Itoa(i.Number)) + "\n\n" + Visible(i.Body))
 	s.Version = text.Digest(s.Text)
-	for _, m := range needsLine.FindAllStringSubmatch(s.Text, -1) {
-		s.After = append(s.After, mention.FindAllString(m[1], -1)...)
+	for _, m := range needsLine().FindAllStringSubmatch(s.Text, -1) {
+		s.After = append(s.After, mention().FindAllString(m[1], -1)...)
 	}
 	return s
-}
-
-// Visible returns Markdown without the HTML comments that GitHub hides, and
-// that whoever marked it as ready has not read.
-func Visible(body string) string {
-	body = text.Clean(strings.ReplaceAll(body, "\r\n", "\n"))
-	return strings.TrimSpace(unseen.ReplaceAllStringFunc(body, func(part string) string {
-		if strings.HasPrefix(part, "<!--") {
-			return ""
-		}
-		return part
-	}))
 }
 
 // Vouched returns when an issue was marked as ready. doubt says why that does

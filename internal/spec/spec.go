@@ -54,6 +54,9 @@ const branchPrefix = "ralph/pilot/"
 // spec has come, to any clone and for ever.
 func (s *Spec) Branch() string { return branchPrefix + s.ID }
 
+// Dirs lists the folders that hold specs. No agent may change them, or it could mark work of its own as ready.
+func Dirs() []string { return []string{plansDir, flowDir} }
+
 // Shelf is the specs of one commit.
 type Shelf struct {
 	Specs []*Spec
@@ -64,7 +67,7 @@ type Shelf struct {
 
 // Read finds the files in docs/plans, then the Flow specs, ready or not.
 func Read(ctx context.Context, repo *git.Repo, tree oid.Tree) (*Shelf, error) {
-	entries, err := repo.List(ctx, tree, plansDir, flowDir)
+	entries, err := repo.List(ctx, tree, Dirs()...)
 	if err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func TestEveryFileHasAnIDOfItsOwn(t *testing.T) {
 	seen := map[string]bool{"issue-1": true, "fn-1": true}
 	for _, name := range []string{"a-b.md", "a b.md", "A-B.md", "a-b.markdown", "issue-1.md", "fn-1.md", "計画.md", "案.md", "..md", "x.lock.md", "-x.md"} {
 		id := fileID("docs/plans/" + name)
-		if seen[id] || !plainID.MatchString(id) {
+		if seen[id] || !plainID().MatchString(id) {
 			t.Errorf("%s has the id %q", name, id)
 		}
 		seen[id] = true
@@ -73,5 +73,29 @@ func TestAnIssueIsWhatPeopleSee(t *testing.T) {
 	want := "# Keep comments\n\nKeep `<!-- this -->`.\n```\n<!-- and this -->\n```\n**Depends on:** #1, #2 and #10\nUnlike #4."
 	if s.Text != want || !slices.Equal(s.After, []string{"#1", "#2", "#10"}) {
 		t.Errorf("got %q after %q", s.Text, s.After)
+	}
+}
+
+func TestWhatGitHubHidesIsDropped(t *testing.T) {
+	for body, want := range map[string]string{
+		"A\n\n[//]: # (hidden)":                          "A",
+		"A\n\n[x]: <> \"hidden\"\n[x]: # 'hidden'":       "A",
+		"\\`<!-- hidden -->\\`":                          "\\`\\`",
+		"```a`\n<!-- hidden -->\n```":                    "```a`\n\n```",
+		"A <?x hidden ?><!X hidden><![CDATA[ hidden ]]>": "A",
+		`<a b title="hid>den" c='hidden'>A</a>`:          "<a>A</a>",
+		"A\U000E0048\U000E0149\u200b":                    "A",
+	} {
+		if got := Visible(body); got != want {
+			t.Errorf("%q: got %q, want %q", body, got, want)
+		}
+	}
+	for _, body := range []string{
+		"See [the RFC][1].\n\n[1]: https://example.com", "[error]: it fails at the start", "A[^1]\n\n[^1]: Note",
+		"Vec<String> if a <b and c> d", "`<a href=\"x\">`", "```php\n<?php a ?>\n```", "👩\u200d💻 ❤\ufe0f",
+	} {
+		if got := Visible(body); got != body {
+			t.Errorf("%q became %q", body, got)
+		}
 	}
 }
