@@ -68,6 +68,7 @@ func TestPilotPassesOverWhatItCannotTake(t *testing.T) {
 	mustMatch(t, w.pilot(t, 3, `NEEDS_HUMAN`, "--backlog"),
 		`^\[a\] .*cycle: a -> b -> a`, `^\[c\] .*"gone", which is no spec`, `^\[d\] .*ready: soon`, `^\[e\] .*"7"`,
 		`^\[f\] .*upgrade ralph`, `^\[issue-1\] .*cycle`, `^\[issue-3\] #3 waits for #1`)
+	mustMatch(t, hub.Issue(6).Title+hub.Issue(6).Comments[0].Body, `docs/plans/c.md`, `gone`)
 	w.wantCalls(t)
 }
 

@@ -9,8 +9,12 @@ import (
 
 // PilotTable is the [pilot] table.
 type PilotTable struct {
-	Label string `toml:"label" doc:"The label that marks a GitHub issue as ready, or none to take no issues. Default: ralph:ready."`
+	Label       string `toml:"label" doc:"The label that marks a GitHub issue as ready, or none to take no issues. Default: ralph:ready."`
+	SpecsPerDay *int   `toml:"specs_per_day" doc:"The most specs that ralph pilot takes by itself in 24 hours, and in one call. Default: 5."`
 }
+
+// MostSpecs returns how many specs the pilot may take in a day.
+func (t PilotTable) MostSpecs() int { return orElse(t.SpecsPerDay, 5) }
 
 // ReadyLabel returns the label of ready issues, or "" when issues are not taken.
 func (t PilotTable) ReadyLabel() string {

@@ -37,6 +37,7 @@ func (s Settings) Validate() error {
 		between("attempts", s.Limits.Attempts, 1, 1000),
 		between("tokens", s.Limits.Tokens, 1, math.MaxInt),
 		between("escalate.after", s.Escalate.After, 1, 1000),
+		between("pilot.specs_per_day", s.Pilot.SpecsPerDay, 1, 1000),
 		between("plan.rounds", s.Plan.Rounds, 1, 100),
 		s.Land.validate(),
 	}

@@ -40,6 +40,9 @@ func originOf(s *loop.State) origin {
 		Settings: s.Request.Settings, Config: s.Request.Config, Base: s.BaseBranch,
 		Plan: text.Cut(strings.TrimSpace(strings.Join(parts, "\n\n")), maxSpec), Paths: s.Plan.Paths(),
 	}
+	if pilot := s.Request.Pilot; pilot != nil {
+		o.Paths = append(o.Paths, pilot.Reserved...)
+	}
 	o.Settings.Limits.Iterations = nil // which was for that run's work
 	return o
 }

@@ -193,16 +193,5 @@ func (s *State) allowsInPlanning(d *Decided) error {
 	return nil
 }
 
-// Piloted is what `ralph pilot` adds to a request.
-type Piloted struct {
-	Spec string `json:"spec"`
-	// Dir stands in for the user's checkout when the plan is read.
-	Dir string `json:"dir,omitempty"`
-	// Files go onto the branch when every task is finished: the plan, and what closes the spec.
-	Files map[string][]byte `json:"files,omitempty"`
-	// Reviewed says that the plan has passed its review already.
-	Reviewed bool `json:"reviewed,omitempty"`
-}
-
 // DraftFile is where a planning's folder has its latest valid draft.
 const DraftFile = "draft.md"

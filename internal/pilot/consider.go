@@ -27,7 +27,7 @@ func outcome(v Verdict, format string, args ...any) *Outcome {
 
 // consider takes a spec up, unless there is a reason to pass it over.
 func (f *flight) consider(ctx context.Context) (Outcome, error) {
-	for _, reason := range []func(context.Context) (*Outcome, error){f.unready, f.recall, f.proposed, f.unsound, f.parked, f.waiting} {
+	for _, reason := range []func(context.Context) (*Outcome, error){f.unready, f.recall, f.proposed, f.unsound, f.parked, f.waiting, f.rationed} {
 		if o, err := reason(ctx); err != nil {
 			return Outcome{}, err
 		} else if o != nil {
@@ -38,6 +38,7 @@ func (f *flight) consider(ctx context.Context) (Outcome, error) {
 		f.stage = StagePlan
 	}
 	if f.DryRun {
+		f.ration.specs[f.spec.ID] = true
 		o := Outcome{Verdict: NoWork, Reason: fmt.Sprintf("dry run: %s would go from the stage %s to a pull request from %s", f.spec.Name, f.stage, f.spec.Branch()), taken: true}
 		if f.Backlog {
 			o.Verdict = Triaged
@@ -100,7 +101,12 @@ func (f *flight) unsound(ctx context.Context) (_ *Outcome, err error) {
 	if fault == "" {
 		return nil, nil
 	}
-	return outcome(NeedsHuman, "%s cannot be taken: %s", f.spec.Name, fault), nil
+	return f.faulty(ctx, fault)
+}
+
+// faulty passes over a spec that only a person can mend, and tells them.
+func (f *flight) faulty(ctx context.Context, fault string) (*Outcome, error) {
+	return outcome(NeedsHuman, "%s cannot be taken: %s", f.spec.Name, fault), f.tell(ctx, fault)
 }
 
 // waiting passes over a spec that builds on one which is not in the base yet.
@@ -111,7 +117,7 @@ func (f *flight) waiting(ctx context.Context) (*Outcome, error) {
 			return nil, err
 		}
 		if other == nil {
-			return outcome(NeedsHuman, "%s comes after %q, which is no spec in %s; correct or remove that", f.spec.Name, text.Line(name, 100), f.base), nil
+			return f.faulty(ctx, fmt.Sprintf("it comes after %q, which is no spec in %s; correct or remove that", text.Line(name, 100), f.base))
 		}
 		if merged, err := f.inBase(ctx, other); err != nil {
 			return nil, err

@@ -21,9 +21,6 @@ func (f *flight) needsPlan() bool {
 
 // fly takes a spec as far as it goes.
 func (f *flight) fly(ctx context.Context) (Outcome, error) {
-	if id, h := f.alarm(); h != nil {
-		return Outcome{Verdict: NeedsHuman, Reason: fmt.Sprintf("%s. No spec is taken before `ralph pilot %s --retry`", h.Reason, id), final: true}, nil
-	}
 	if err := f.retry(ctx); err != nil {
 		return refused(err)
 	}
@@ -65,7 +62,7 @@ func parkedByRalph(s *loop.State, t *loop.Task) bool {
 }
 
 func (f *flight) request() loop.Request {
-	return loop.Request{Config: f.Config, From: f.base, Pilot: &loop.Piloted{Spec: f.spec.ID}}
+	return loop.Request{Config: f.Config, From: f.base, Pilot: &loop.Piloted{Spec: f.spec.ID, Reserved: spec.Dirs()}}
 }
 
 // plan has the tasks written. With no verdict, the record has them.
@@ -77,7 +74,7 @@ func (f *flight) plan(ctx context.Context) (Outcome, error) {
 		return refused(err)
 	}
 	defer r.Close()
-	s, err := f.Conduct(ctx, r.Run)
+	s, err := f.conduct(ctx, r.Run)
 	if err == nil {
 		err = r.KeepDraft(s)
 	}
@@ -88,6 +85,7 @@ func (f *flight) plan(ctx context.Context) (Outcome, error) {
 		return f.stopped(ctx, s, r.Spends)
 	}
 	f.record.Plan, f.record.PlanOf, f.record.Strikes = s.Drafting.Valid.File, text.Digest(f.spec.Text), 0
+	f.record.Planning = s.Usage
 	return Outcome{}, f.save()
 }
 
@@ -95,7 +93,7 @@ func (f *flight) plan(ctx context.Context) (Outcome, error) {
 func (f *flight) work(ctx context.Context) (Outcome, error) {
 	f.stage = StageWork
 	request := f.request()
-	request.Pilot.Dir, request.Pilot.Reviewed = f.path(checkoutDir), !f.spec.HasTasks
+	request.Pilot.Dir, request.Pilot.Reviewed, request.Pilot.Planning = f.path(checkoutDir), !f.spec.HasTasks, f.record.Planning
 	w, err := f.shelf.Export(ctx, f.spec, f.record.Plan, request.Pilot.Dir)
 	if err != nil {
 		return Outcome{}, err
@@ -114,7 +112,7 @@ func (f *flight) work(ctx context.Context) (Outcome, error) {
 		t := r.Preview.Tasks[slices.IndexFunc(r.Preview.Tasks, isBlocked)]
 		return *outcome(Blocked, "%s waits: task %s is blocked: %s", f.spec.Name, t.ID, t.Reason), nil
 	}
-	s, err := f.Conduct(ctx, r)
+	s, err := f.conduct(ctx, r)
 	if err != nil {
 		return Outcome{}, err
 	}

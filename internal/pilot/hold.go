@@ -14,7 +14,7 @@ import (
 // park sets the spec aside, and tells people why.
 func (f *flight) park(ctx context.Context, kind holdKind, s *loop.State, reason string) error {
 	h := &hold{Kind: kind, At: time.Now(), Run: s.Run, Stage: f.stage, Reason: reason, Version: f.spec.Version, Marked: f.marked}
-	if f.record.Hold = h; kind == asked || kind == unready {
+	if f.record.Hold = h; kind != stopped && kind != alarmed {
 		h.Notice = f.notice(h, s)
 	}
 	if err := f.save(); err != nil {
@@ -61,9 +61,7 @@ func (f *flight) woken(ctx context.Context, h *hold) (*retry, error) {
 		user, err := f.project.Repo.Identity(ctx)
 		again.By = user.String()
 		return again, err
-	case h.Kind == alarmed:
-		return nil, nil
-	case words != "" && (h.Kind == asked || f.spec.Kind != spec.Issue):
+	case words != "" && (h.Kind == asked || h.Kind == unready && f.spec.Kind != spec.Issue):
 		return again, nil
 	case f.marked.After(h.Marked), f.spec.Version != h.Version, f.decided(h):
 		if by == "" {
@@ -94,10 +92,38 @@ func (f *flight) explain(h *hold) string {
 		return fmt.Sprintf("it waits for an answer in %s, or for `ralph pilot %s --answer TEXT`", thread, s.ID)
 	case h.Kind == asked:
 		return fmt.Sprintf("it waits for `ralph pilot %s --answer TEXT` to this: %s", s.ID, h.Reason)
+	case h.Kind == byHand:
+		return fmt.Sprintf("%s; when that is done, run `%s`", h.Reason, acceptLine(h))
 	case h.Kind == unready && s.Kind == spec.Issue:
 		return fmt.Sprintf("it is unready after two strikes, until it gets the label %s again: %s", f.label, h.Reason)
 	case h.Kind == unready:
 		return fmt.Sprintf("it is unready after two strikes, until it is edited or you run `ralph pilot %s --retry`: %s", s.ID, h.Reason)
 	}
 	return fmt.Sprintf("%s; `ralph pilot %s --retry` goes on", h.Reason, f.spec.ID)
+}
+
+func acceptLine(h *hold) string { return "ralph accept TASK --reason TEXT --run " + h.Run }
+
+// alarm returns a verdict while nobody has looked at an agent's settings that
+// changed in a session. A retry says so, whatever has become of that spec.
+func (t *tick) alarm(records map[string]*record) (Outcome, error) {
+	for id, r := range records { // no run starts under one alarm, so there is no second
+		if r.Hold == nil || r.Hold.Kind != alarmed {
+			continue
+		}
+		o, named := Outcome{Verdict: NeedsHuman, Spec: id, Stage: r.Hold.Stage}, t.shelf.Find(t.Spec)
+		if !t.Retry || t.Spec != id && (named == nil || named.ID != id) {
+			o.Reason = fmt.Sprintf("no spec is taken before `ralph pilot %s --retry`: %s", id, r.Hold.Reason)
+			return o, nil
+		}
+		r.Hold.Kind = stopped
+		if err := t.write(id, r); err != nil {
+			return o, err
+		}
+		if named == nil || !named.Ready {
+			o.Verdict, o.Reason = NoWork, id+" is no longer ready, and the other specs can go on"
+			return o, nil
+		}
+	}
+	return Outcome{}, nil
 }

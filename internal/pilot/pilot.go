@@ -8,11 +8,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/forge"
@@ -20,7 +18,6 @@ import (
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/spec"
-	"github.com/ralph/ralph/internal/text"
 )
 
 // Options is a call of `ralph pilot`.
@@ -46,6 +43,7 @@ type tick struct {
 	hub     *forge.Client
 	label   string
 	dir     string
+	ration  ration
 
 	// The remote's default branch, and its specs with the labelled issues, as of the latest fetch.
 	base  string
@@ -89,6 +87,14 @@ func fly(ctx context.Context, p *runner.Project, o Options) (Outcome, error) {
 	if t.hub, err = forge.Open(ctx, p.Repo, p.Env, o.Remote); err != nil {
 		return Outcome{}, err
 	}
+	if err := t.survey(ctx); err != nil {
+		return Outcome{}, err
+	}
+	records := t.records()
+	if o, err := t.alarm(records); err != nil || o.Verdict != "" {
+		return o, err
+	}
+	t.ration = newRation(settings.Pilot.MostSpecs(), records)
 	return t.drain(ctx)
 }
 
@@ -112,17 +118,11 @@ func (t *tick) lock() (*os.File, error) {
 // drain looks at each ready spec once, until one has been taken up or, for a backlog, none is left.
 func (t *tick) drain(ctx context.Context) (Outcome, error) {
 	var outcomes []Outcome
-	var queue []*spec.Spec
-	for stale := true; ; {
-		if stale {
-			if err := t.survey(ctx); err != nil {
-				return Outcome{}, err
-			}
-			var err error
-			if queue, err = t.queue(ctx); err != nil {
-				return Outcome{}, err
-			}
-		}
+	queue, err := t.queue(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	for {
 		at := slices.IndexFunc(queue, func(s *spec.Spec) bool {
 			return !slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Spec == s.ID })
 		})
@@ -135,8 +135,16 @@ func (t *tick) drain(ctx context.Context) (Outcome, error) {
 			return o, err
 		}
 		t.Say(o.Spec, o.Reason)
-		if outcomes, stale = append(outcomes, o), o.taken && !t.DryRun; o.final || o.taken && !t.Backlog {
+		if outcomes = append(outcomes, o); o.final || o.taken && !t.Backlog {
 			break
+		}
+		if o.taken && !t.DryRun { // that may have taken hours
+			if err := t.survey(ctx); err != nil {
+				return Outcome{}, err
+			}
+			if queue, err = t.queue(ctx); err != nil {
+				return Outcome{}, err
+			}
 		}
 	}
 	if len(outcomes) == 0 {
@@ -150,100 +158,4 @@ func (t *tick) orIssue() string {
 		return ""
 	}
 	return ", and no open issue has the label " + t.label
-}
-
-// survey fetches the base, and reads the specs. A mark in a file counts once it
-// is in the remote's default branch, which only write access can put it in.
-func (t *tick) survey(ctx context.Context) error {
-	repo, remote, branch := t.project.Repo, t.hub.Remote, t.hub.DefaultBranch
-	t.base = remote + "/" + branch
-	tips, err := t.hub.Tips(ctx, branch)
-	if err != nil {
-		return err
-	}
-	if tips[0].Commit == "" {
-		return runner.Usage(fmt.Errorf("%s has no branch %s yet; push it", remote, branch))
-	}
-	if ref := "refs/remotes/" + t.base; !t.DryRun {
-		_ = repo.BreakLocks(ref) // git names one that stays
-		if err := repo.SetRef(ctx, ref, tips[0].Commit); err != nil {
-			return err
-		}
-	}
-	if t.shelf, err = spec.Read(ctx, repo, tips[0].Tree); err != nil || t.label == "" {
-		return err
-	}
-	issues, err := t.hub.Issues(ctx, t.label)
-	for _, issue := range issues {
-		s := spec.OfIssue(issue)
-		s.Ready, t.shelf.Specs = true, append(t.shelf.Specs, s)
-	}
-	return err
-}
-
-// queue lists the specs to look at, each after those that it waits for.
-func (t *tick) queue(ctx context.Context) ([]*spec.Spec, error) {
-	if t.Spec != "" {
-		s, err := t.find(ctx, t.Spec)
-		if s == nil && err == nil && t.project.Dir != t.project.Repo.Root {
-			if rel, outside := filepath.Rel(t.project.Repo.Root, filepath.Join(t.project.Dir, t.Spec)); outside == nil {
-				s = t.shelf.Find(filepath.ToSlash(rel))
-			}
-		}
-		if s == nil && err == nil {
-			err = runner.Usage(fmt.Errorf("%s has no spec %q; name a file in docs/plans, a Flow spec or an issue, and push a file first", t.base, text.Line(t.Spec, 100)))
-		}
-		return []*spec.Spec{s}, err
-	}
-	var queue []*spec.Spec
-	seen := map[*spec.Spec]bool{}
-	var visit func(*spec.Spec)
-	visit = func(s *spec.Spec) {
-		if s == nil || seen[s] || !s.Ready || s.Done {
-			return
-		}
-		seen[s] = true
-		for _, name := range s.After {
-			visit(t.shelf.Find(name))
-		}
-		queue = append(queue, s)
-	}
-	for _, s := range t.shelf.Specs {
-		visit(s)
-	}
-	return queue, nil
-}
-
-// find returns the spec with a name, or nil. An issue without the label is read on demand.
-func (t *tick) find(ctx context.Context, name string) (*spec.Spec, error) {
-	s := t.shelf.Find(name)
-	if s == nil || s.Kind != spec.Issue || s.Ready {
-		return s, nil
-	}
-	issue, err := t.hub.Issue(ctx, s.Issue)
-	if forge.Is(err, forge.NotFound) {
-		return nil, nil
-	}
-	return spec.OfIssue(issue), err
-}
-
-// cycle returns a chain of edges that leads from a spec back to it, or "".
-func (t *tick) cycle(s *spec.Spec) string {
-	seen := map[*spec.Spec]bool{}
-	var walk func(*spec.Spec) []string
-	walk = func(from *spec.Spec) []string {
-		for _, name := range from.After {
-			switch next := t.shelf.Find(name); {
-			case next == s:
-				return []string{from.ID, s.ID}
-			case next != nil && !next.Done && !seen[next]:
-				seen[next] = true
-				if rest := walk(next); rest != nil {
-					return append([]string{from.ID}, rest...)
-				}
-			}
-		}
-		return nil
-	}
-	return strings.Join(walk(s), " -> ")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/version"
 )
 
@@ -32,10 +33,16 @@ type record struct {
 	// Plan is what the planner made of the text with the digest PlanOf.
 	Plan   string `json:"plan,omitempty"`
 	PlanOf string `json:"plan_of,omitempty"`
-	Hold   *hold  `json:"hold,omitempty"`
-	Retry  *retry `json:"retry,omitempty"`
+	// Planning is what the planning used.
+	Planning loop.Usage `json:"planning,omitzero"`
+	// Started is when a run of it last started with work for agents.
+	Started time.Time `json:"started,omitzero"`
+	Hold    *hold     `json:"hold,omitempty"`
+	Retry   *retry    `json:"retry,omitempty"`
 	// Thread is the issue in which the pilot has written about it.
 	Thread int `json:"thread,omitempty"`
+	// Told identifies the fault of the spec that people were last told of.
+	Told string `json:"told,omitempty"`
 }
 
 // hold parks a spec until a person acts.
@@ -59,6 +66,8 @@ const (
 	asked   holdKind = "asked"
 	unready holdKind = "unready"
 	stopped holdKind = "stopped"
+	// byHand waits for a task that the plan leaves to a person, which no answer does.
+	byHand holdKind = "by_hand"
 	// alarmed is about the machine, so it holds every spec, and stays off GitHub.
 	alarmed holdKind = "alarmed"
 )
@@ -90,24 +99,27 @@ func readRecord(path string) (*record, error) {
 
 func (f *flight) path(name string) string { return filepath.Join(f.dir, f.spec.ID, name) }
 
-func (f *flight) save() error {
-	if f.DryRun {
+func (f *flight) save() error { return f.write(f.spec.ID, f.record) }
+
+func (t *tick) write(id string, r *record) error {
+	if t.DryRun {
 		return nil
 	}
-	data, err := json.MarshalIndent(f.record, "", "  ")
+	data, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
 	}
-	return disk.WriteFile(f.path(recordFile), append(data, '\n'))
+	return disk.WriteFile(filepath.Join(t.dir, id, recordFile), append(data, '\n'))
 }
 
-// alarm returns the id of a spec whose run raised an alarm that nobody has looked at, with its hold.
-func (t *tick) alarm() (string, *hold) {
+// records returns those that can be read, by their spec's id. The spec may be gone.
+func (t *tick) records() map[string]*record {
+	records := map[string]*record{}
 	entries, _ := os.ReadDir(t.dir) // there may be none yet
 	for _, e := range entries {
-		if r, err := readRecord(filepath.Join(t.dir, e.Name(), recordFile)); err == nil && r.Hold != nil && r.Hold.Kind == alarmed {
-			return e.Name(), r.Hold
+		if r, err := readRecord(filepath.Join(t.dir, e.Name(), recordFile)); err == nil {
+			records[e.Name()] = r
 		}
 	}
-	return "", nil
+	return records
 }

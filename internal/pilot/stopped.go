@@ -34,7 +34,11 @@ func (f *flight) stopped(ctx context.Context, s *loop.State, spent bool) (Outcom
 		o.Reason, o.final = f.explain(f.record.Hold), true
 		return o, err
 	case reason == loop.NeedsHuman, reason == loop.PlanRejected && s.Planning == nil: // only a person can mend their own tasks
-		err := f.park(ctx, asked, s, why)
+		kind := asked
+		if !slices.ContainsFunc(s.All(), func(t *loop.Task) bool { return parkedByRalph(s, t) }) {
+			kind = byHand
+		}
+		err := f.park(ctx, kind, s, why)
 		if o.Reason = f.spec.Name + " is parked: " + f.explain(f.record.Hold); f.Backlog {
 			o.Verdict = Asked
 		}
@@ -47,6 +51,10 @@ func (f *flight) stopped(ctx context.Context, s *loop.State, spent bool) (Outcom
 		return o, f.save()
 	case slices.Contains([]loop.Reason{loop.Blocked, loop.PlanRejected, loop.NotShippable, loop.IterationCap, loop.Budget, loop.NoEvidence}, reason):
 		return f.strike(ctx, s, why)
+	case reason == loop.ToolUnavailable && s.Crashed(): // such sessions are paid for, so they must have an end
+		o, err := f.strike(ctx, s, why)
+		o.final = true
+		return o, err
 	}
 	o.Reason, o.final = why+" (no strike)", true
 	return o, f.save()

@@ -29,7 +29,7 @@ const (
 func (f *flight) notice(h *hold, s *loop.State) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%snotice=%s -->\n", marker, text.Digest(f.spec.ID, h.At)[:12])
-	if h.Kind == asked {
+	if h.Kind != unready {
 		b.WriteString("ralph needs a person before it can go on with this.\n")
 	} else {
 		fmt.Fprintf(&b, "ralph has stopped twice without progress, so this is no longer ready. The last stop was `%s`.\n", s.Stop.Reason)
@@ -59,6 +59,9 @@ func (f *flight) notice(h *hold, s *loop.State) string {
 }
 
 func (f *flight) howToGoOn(h *hold, s *loop.State) string {
+	if h.Kind == byHand {
+		return fmt.Sprintf("When that is done, run `%s` on the pilot's machine, or edit the spec. A reply here does not have it go on.", acceptLine(h))
+	}
 	how := "To have it go on, reply here or edit the spec."
 	if h.Kind == unready && f.spec.Kind == spec.Issue {
 		how = fmt.Sprintf("To make it ready again, put the label %s back on. Advice that you leave here before that reaches its agents.", text.MarkdownLine(f.label))
@@ -80,14 +83,34 @@ func (f *flight) post(ctx context.Context) error {
 	if err == nil && h.Kind == unready && f.spec.Kind == spec.Issue {
 		err = f.hub.RemoveLabel(ctx, f.spec.Issue, f.label)
 	}
-	if forge.Is(err, forge.Refused) || forge.Is(err, forge.NotFound) { // as where issues are turned off
-		f.Say(f.spec.ID, "this could not be said on GitHub: "+err.Error())
-		return nil
-	} else if err != nil {
-		return err
+	if err != nil {
+		return f.unsaid(err)
 	}
 	h.Comment = id
 	return f.save()
+}
+
+// tell says on GitHub why a spec cannot be taken, once for each fault.
+func (f *flight) tell(ctx context.Context, fault string) error {
+	id := text.Digest(f.spec.ID, fault)[:12]
+	if f.record.Told == id || f.DryRun {
+		return nil
+	}
+	body := fmt.Sprintf("%sfault=%s -->\nralph cannot take this as it is, and goes on when that is mended.\n\n> %s\n", marker, id, text.MarkdownLine(text.Line(fault, 1000)))
+	if _, err := f.comment(ctx, body); err != nil {
+		return f.unsaid(err)
+	}
+	f.record.Told = id
+	return f.save()
+}
+
+// unsaid lets the pilot go on where GitHub takes no comment, as where issues are turned off.
+func (f *flight) unsaid(err error) error {
+	if !forge.Is(err, forge.Refused) && !forge.Is(err, forge.NotFound) {
+		return err
+	}
+	f.Say(f.spec.ID, "this could not be said on GitHub: "+err.Error())
+	return nil
 }
 
 func (f *flight) comment(ctx context.Context, body string) (id int64, err error) {

@@ -25,7 +25,7 @@ const (
 	Judged   Kind = "judged"
 	Carried  Kind = "carried"  // from the same change before a merge
 	Accepted Kind = "accepted" // by a person
-	Progress Kind = "progress" // the change is only to a plan's statuses
+	Progress Kind = "progress" // the change is only to a plan's statuses, or adds the pilot's plan
 )
 
 // Receipt is one gate's answer to one question.

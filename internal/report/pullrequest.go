@@ -80,6 +80,9 @@ func newPullRequest(s *loop.State, h *history, o forge.Offer) *pullRequest {
 	if used := ui.Brief(s, "", true).Used; used != "" {
 		lead += " It used " + used + "."
 	}
+	if used := ui.PlanningUsed(s); used != "" {
+		lead += " Its planning used " + used + "."
+	}
 	return &pullRequest{Offer: o, lead: lead, sections: []section{
 		{heading: "Summary", lines: summary},
 		{heading: "Left to a person", lines: left, otherwise: "Nothing was skipped, overruled or left unverified."},

@@ -288,6 +288,9 @@ func (r *Run) configure(ctx context.Context, settings config.Settings, facts con
 	if r.Start.Approved = r.approved(); r.Start.Flow.Dir != "" {
 		r.Start.Config.Reserved = append(r.Start.Config.Reserved, config.FlowEnvFile)
 	}
+	if pilot := r.Start.Request.Pilot; pilot != nil {
+		r.Start.Config.Reserved = append(r.Start.Config.Reserved, pilot.Reserved...)
+	}
 	if err := r.buildMachine(ctx); err != nil {
 		return err
 	}

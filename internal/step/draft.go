@@ -23,6 +23,9 @@ import (
 // maxFaults bounds what a planner is told to mend at once.
 const maxFaults = 20
 
+// longestCheck is as much of a command as a briefing shows.
+const longestCheck = 200
+
 // draft runs a planner in a throw-away checkout, unless its answer is in hand.
 func (j *job) draft(ctx context.Context, s loop.Draft) (loop.Outcome, error) {
 	var m memo
@@ -111,7 +114,9 @@ func unfit(p *plan.Plan) (faults []string) {
 			}
 		}
 		for _, check := range t.Checks {
-			if shell.Parse(check) == nil {
+			if len(check) > longestCheck {
+				fault("a Check is longer than %d bytes; split it, or have the task add a script", longestCheck)
+			} else if shell.Parse(check) == nil {
 				fault("Check has %q, which is not a shell command", check)
 			}
 			for _, call := range shell.Calls(check) {
@@ -130,29 +135,4 @@ func leavesRepository(word string) bool {
 	}
 	return strings.HasPrefix(word, "/") || strings.HasPrefix(word, "~") || strings.HasPrefix(word, shell.Unknown+"/") ||
 		slices.Contains(strings.Split(word, "/"), "..")
-}
-
-// pilotFiles returns the files that `ralph pilot` adds to the branch, with the
-// progress in them. They wait until every task is finished, so that an edit to
-// the spec meanwhile meets no conflict.
-func (j *job) pilotFiles(s loop.Record) (map[string][]byte, error) {
-	p, own := j.Start.Plan, j.Start.Request.Pilot.Files
-	if slices.ContainsFunc(p.Tasks, func(t plan.Task) bool {
-		return !t.Status.Finished() && !slices.ContainsFunc(s.Progress, func(pr plan.Progress) bool { return pr.ID == t.ID && pr.Status.Finished() })
-	}) {
-		return nil, nil
-	}
-	files, err := plan.WriteBack(p, func(path string) ([]byte, error) { return own[path], nil }, s.Progress)
-	if err != nil {
-		return nil, err
-	}
-	for path, content := range own {
-		if files[path] == nil {
-			files[path] = content
-		}
-		if has, err := j.Repo.ReadFile(s.Tip.Tree, path); err == nil && slices.Equal(has, files[path]) {
-			delete(files, path)
-		}
-	}
-	return files, nil
 }

@@ -65,7 +65,13 @@ func planningHandover(s *loop.State, dir string) string {
 			}
 		}
 		p.list("Tasks", tasks)
-		p.list("Commands that the planner wrote, and that `ralph run` will run", checks)
+		if len(checks) > 0 { // a list would leave some out
+			p.say("")
+			p.say("Commands that the planner wrote, and that `ralph run` will run:")
+		}
+		for _, check := range checks {
+			p.say("  %s", check)
+		}
 	case plan.NeedsHuman:
 		p.list("Questions", strings.Split(t.Reason, "\n"))
 	default:
@@ -120,4 +126,12 @@ func planningNext(s *loop.State) []command {
 		return []command{{answer, "try again, with your advice"}}
 	}
 	return []command{{again, "go on"}}
+}
+
+// PlanningUsed says what the pilot's planning for a run used, or "" if it had none.
+func PlanningUsed(s *loop.State) string {
+	if pilot := s.Request.Pilot; pilot != nil && pilot.Planning.Sessions > 0 {
+		return usage(pilot.Planning)
+	}
+	return ""
 }

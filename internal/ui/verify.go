@@ -64,7 +64,7 @@ func passed(span *receipt.Span) string {
 	case receipt.Accepted:
 		return fmt.Sprintf("accepted over the gates by %s: %s", span.Acceptance.By, span.Acceptance.Reason)
 	case receipt.Progress:
-		return "changes only the plan's statuses; signed by " + span.Signer
+		return "changes only the plan; signed by " + span.Signer
 	}
 	gates, confinements := []string{span.Gate.String()}, []string{confinement(span.Stored)}
 	for _, r := range span.Passed {

@@ -1,0 +1,33 @@
+package step
+
+import (
+	"slices"
+
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/plan"
+)
+
+// pilotFiles returns the files that `ralph pilot` adds to the branch, with the
+// progress in them. They wait until every task is finished, so that an edit to
+// the spec meanwhile meets no conflict.
+func (j *job) pilotFiles(s loop.Record) (map[string][]byte, error) {
+	p, own := j.Start.Plan, j.Start.Request.Pilot.Files
+	if slices.ContainsFunc(p.Tasks, func(t plan.Task) bool {
+		return !t.Status.Finished() && !slices.ContainsFunc(s.Progress, func(pr plan.Progress) bool { return pr.ID == t.ID && pr.Status.Finished() })
+	}) {
+		return nil, nil
+	}
+	files, err := plan.WriteBack(p, func(path string) ([]byte, error) { return own[path], nil }, s.Progress)
+	if err != nil {
+		return nil, err
+	}
+	for path, content := range own {
+		if files[path] == nil {
+			files[path] = content
+		}
+		if has, err := j.Repo.ReadFile(s.Tip.Tree, path); err == nil && slices.Equal(has, files[path]) {
+			delete(files, path)
+		}
+	}
+	return files, nil
+}
