@@ -2,11 +2,11 @@ package step
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ralph/ralph/internal/agent"
@@ -28,8 +28,7 @@ const longestCheck = 200
 
 // draft runs a planner in a throw-away checkout, unless its answer is in hand.
 func (j *job) draft(ctx context.Context, s loop.Draft) (loop.Outcome, error) {
-	var m memo
-	if data, _ := os.ReadFile(j.memoPath()); json.Unmarshal(data, &m) == nil && m.Worked != nil {
+	if m := j.recall(strconv.Itoa(j.Step)); m.Worked != nil {
 		return m.Worked, nil
 	}
 	ws, err := j.Pool.Acquire(workspace.Review)
@@ -56,7 +55,7 @@ func (j *job) draft(ctx context.Context, s loop.Draft) (loop.Outcome, error) {
 	if r.Call.Class == agent.Answered {
 		e.Answer, e.Draft = j.readDraft(r.Message, s.Decisions)
 	}
-	return e, j.keep(memo{Worked: e})
+	return e, j.keep(strconv.Itoa(j.Step), memo{Worked: e})
 }
 
 func (j *job) briefPlanner(c *cell, s loop.Draft) (string, error) {

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -50,7 +51,7 @@ func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
 		if len(e.Calls) == 0 {
 			return nil, err
 		}
-		return e, err
+		return e, cmp.Or(err, j.forget(q.ID())) // so that the next try asks afresh
 	}
 	if len(e.Calls) > 0 {
 		r.Reviewer = session(e.Calls[len(e.Calls)-1])
@@ -61,7 +62,7 @@ func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
 	if e.Receipt, err = j.Receipts.Put(context.WithoutCancel(ctx), r); err != nil {
 		return nil, err
 	}
-	return e, nil
+	return e, j.forget(q.ID())
 }
 
 // Answered reports whether a step is a review that has its receipt, and so starts no agent.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -88,12 +89,16 @@ func (r *reviewing) weigh(answer gate.ReviewerAnswer) gate.Judgement {
 	return j
 }
 
-// ask runs one session of a reviewer in a fresh checkout.
+// ask returns the answer of one session: that which a step that was cut off has
+// kept, or else a new one's, in a fresh checkout.
 func (r *reviewing) ask(ctx context.Context, part string, e *loop.Judged) (_ *gate.ReviewerAnswer, use agent.GraphUse, err error) {
-	if err := r.cell.Checkout(ctx, r.Change.Rev.Commit, r.tree); err != nil {
-		return nil, use, err
+	got, kept := r.recall(r.Question.ID()).Reviews[part]
+	if !kept {
+		if err := r.cell.Checkout(ctx, r.Change.Rev.Commit, r.tree); err != nil {
+			return nil, use, err
+		}
+		got, err = r.call(ctx, r.cell, r.Session, r.request, r.Question.Gate.String()+part)
 	}
-	got, err := r.call(ctx, r.cell, r.Session, r.request, r.Question.Gate.String()+part)
 	if got.Log != "" {
 		e.Calls, e.Log = append(e.Calls, got.Call), got.Log
 	}
@@ -104,13 +109,13 @@ func (r *reviewing) ask(ctx context.Context, part string, e *loop.Judged) (_ *ga
 	if got.Alarm != "" {
 		return nil, use, halt(loop.NeedsHuman, nil, "%s", got.Alarm)
 	}
-	intact, err := r.cell.Holds(context.WithoutCancel(ctx), r.tree)
-	if err != nil {
-		return nil, use, err
-	}
-	if !intact {
-		e.Reason = "it changed the code, so what it judged is not the change"
-		return nil, use, nil
+	if !kept {
+		if intact, err := r.keepIfIntact(context.WithoutCancel(ctx), part, got); err != nil {
+			return nil, use, err
+		} else if !intact {
+			e.Reason = "it changed the code, so what it judged is not the change"
+			return nil, use, nil
+		}
 	}
 	answer, unreadable := gate.ReadReviewer(got.Message)
 	if unreadable != nil {
@@ -118,6 +123,31 @@ func (r *reviewing) ask(ctx context.Context, part string, e *loop.Judged) (_ *ga
 		return nil, use, nil
 	}
 	return &answer, got.Graph, nil
+}
+
+// keepIfIntact reports whether a reviewer has left the code alone, and keeps
+// its answer as soon as that is sure: at once, if the sandbox saw to it.
+func (r *reviewing) keepIfIntact(ctx context.Context, part string, got reply) (bool, error) {
+	sealed := r.confined() && slices.Contains(r.cell.policy.Pinned, r.cell.Dir)
+	if sealed {
+		if err := r.keepReview(part, got); err != nil {
+			return false, err
+		}
+	}
+	intact, err := r.cell.Holds(ctx, r.tree)
+	if err == nil && intact && !sealed {
+		err = r.keepReview(part, got)
+	}
+	return intact, err
+}
+
+func (r *reviewing) keepReview(part string, got reply) error {
+	if r.Question.Gate.Kind == gate.QA {
+		return nil // its answer is worth nothing without the evidence in its workspace
+	}
+	m := memo{Reviews: map[string]reply{part: got}}
+	maps.Copy(m.Reviews, r.recall(r.Question.ID()).Reviews)
+	return r.keep(r.Question.ID(), m)
 }
 
 // briefReviewer gathers what a reviewer is told. The worker's story is no part of it.

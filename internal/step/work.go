@@ -3,10 +3,8 @@ package step
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/ralph/ralph/internal/agent"
@@ -17,30 +15,10 @@ import (
 	"github.com/ralph/ralph/internal/workspace"
 )
 
-// memo is how far a work step has come. With it and the workspace's claim, a
-// step that was cut off neither loses files nor pays for its session again.
-type memo struct {
-	Reply  *reply       `json:"reply,omitempty"`
-	Worked *loop.Worked `json:"worked,omitempty"`
-}
-
-func (j *job) memoPath() string {
-	return filepath.Join(j.Dir, "sessions", fmt.Sprintf("%d.json", j.Step))
-}
-
-func (j *job) keep(m memo) error {
-	data, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	return disk.WriteFile(j.memoPath(), data)
-}
-
+// work runs a worker's session. With its memo and the workspace's claim, a step
+// that was cut off neither loses files nor pays again.
 func (j *job) work(ctx context.Context, s loop.Work) (loop.Outcome, error) {
-	var m memo
-	data, _ := os.ReadFile(j.memoPath())
-	_ = json.Unmarshal(data, &m) // with none, the step starts from its beginning
-
+	m := j.recall(strconv.Itoa(j.Step))
 	ws, err := j.Pool.Reclaim(j.Start.Run, j.Step)
 	switch {
 	case err != nil:
@@ -75,7 +53,7 @@ func (j *job) work(ctx context.Context, s loop.Work) (loop.Outcome, error) {
 		}
 	}
 	r.Message = text.Clean(r.Message) // as JSON, bytes that are not text take six times the room
-	if err := j.keep(memo{Reply: &r}); err != nil {
+	if err := j.keep(strconv.Itoa(j.Step), memo{Reply: &r}); err != nil {
 		return nil, err
 	}
 	return j.save(context.WithoutCancel(ctx), ws, s, r)
@@ -100,7 +78,7 @@ func (j *job) save(ctx context.Context, ws *workspace.Workspace, s loop.Work, r 
 	if err := j.pin(ctx, &e.Snapshot); err != nil {
 		return nil, err
 	}
-	if err := j.keep(memo{Reply: &r, Worked: e}); err != nil {
+	if err := j.keep(strconv.Itoa(j.Step), memo{Reply: &r, Worked: e}); err != nil {
 		return nil, err
 	}
 	return e, ws.Claim(nil)
