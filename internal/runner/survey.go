@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/step"
@@ -26,6 +27,9 @@ func (r *Run) survey(ctx context.Context, head oid.Rev) error {
 	}
 	branch, err := repo.Resolve(git.BranchRef(pos.Branch))
 	if err != nil {
+		return err
+	}
+	if landed, err = r.lastLanded(ctx, branch, landed); err != nil {
 		return err
 	}
 	own := cmp.Or(branch, landed)
@@ -54,6 +58,21 @@ func (r *Run) survey(ctx context.Context, head oid.Rev) error {
 		return nil
 	}
 	return r.branchAfterMerge(ctx, branch)
+}
+
+// lastLanded makes up for a kill between moving the branch and moving LandedRef.
+func (r *Run) lastLanded(ctx context.Context, branch, landed oid.Rev) (oid.Rev, error) {
+	moves := func(b *loop.Began) bool { return b.Action == loop.ActLand || b.Action == loop.ActRecord }
+	if branch.Commit == "" || !slices.ContainsFunc(r.before.InFlight, moves) {
+		return landed, nil
+	}
+	commits, err := r.project.Repo.Log(ctx, git.Range{Tip: branch.Commit, Not: r.before.Tip.Commit, FirstParent: true})
+	for _, c := range commits {
+		if c.Run == r.Start.Run {
+			landed, r.keep[step.LandedRef(c.Run)] = c.Rev, c.Commit
+		}
+	}
+	return landed, err
 }
 
 func (r *Run) buildOn(ctx context.Context, head, tip oid.Rev) (err error) {
