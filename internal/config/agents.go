@@ -72,6 +72,8 @@ func (c *Config) resolveWorkers(s Settings, f Facts) error {
 	c.Stronger, problems[2] = f.spec(s, "escalate.worker", s.Escalate.Worker)
 	if s.Escalate.Worker != "" {
 		c.EscalateAfter = orElse(s.Escalate.After, 2)
+	} else if s.Escalate.After != nil {
+		return errors.New(`escalate.after has no effect by itself; name the agent that takes over, as in worker = "claude:opus" under [escalate]`)
 	}
 	c.Workers = map[string]agent.Spec{}
 	for _, t := range f.Plan.Tasks {
