@@ -130,6 +130,18 @@ func TestRunOnTheScreen(t *testing.T) {
 	term.sees(`^DONE`, `^exit 0`)
 }
 
+func TestReviewOnTheScreen(t *testing.T) {
+	t.Parallel()
+	w := testWorld(t, map[string]string{"reviewer.sh": `until [ -e "$OUT/go" ]; do sleep 0.05; done; echo '{"verdict": "SHIP"}'`})
+	w.sh(t, "git switch -qc feature; echo 42 > answer.txt; git add .; git commit -qm Answer")
+	term := w.terminal(t, 80, 24)
+	term.run("ralph review main --watch --yes")
+	term.sees(`review general`, `q leave\n\z`)
+	w.write(t, "out/go", "")
+	term.sees(`^PASS`, `^exit 0`)
+	term.wantShell()
+}
+
 // A background job would be suspended if it took the terminal over.
 func TestNoScreenForABackgroundJob(t *testing.T) {
 	t.Parallel()

@@ -1,10 +1,18 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
+	"time"
 
+	"golang.org/x/term"
+
+	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/ui"
 )
@@ -30,6 +38,9 @@ func (a *app) brief(ctx context.Context, r *runner.Run, d driving, o runner.Opti
 	fmt.Fprint(people, ui.Notes(r.Notes))
 	if o.DryRun {
 		a.emit(d, r.Start)
+		if !r.Spends {
+			fmt.Fprintln(people, "This costs nothing: it needs no agent's session.")
+		}
 		fmt.Fprintln(people, "This was a dry run: nothing was started.")
 		return false, nil
 	}
@@ -40,4 +51,45 @@ func (a *app) brief(ctx context.Context, r *runner.Run, d driving, o runner.Opti
 		fmt.Fprintln(people)
 	}
 	return true, nil
+}
+
+// emit prints, under --json, an event that is in no journal.
+func (a *app) emit(d driving, e loop.Event) {
+	if line, err := (journal.Record{Time: time.Now(), Event: e}).Line(); d.json && err == nil {
+		_, _ = a.stdout.Write(line)
+	}
+}
+
+// confirm asks before anything is spent.
+func (a *app) confirm(ctx context.Context, d driving, o runner.Options) error {
+	if d.yes {
+		return nil
+	}
+	keyboard := a.stdin
+	if o.Work != nil && *o.Work == "-" && term.IsTerminal(int(os.Stderr.Fd())) {
+		if tty, err := os.Open("/dev/tty"); err == nil {
+			defer tty.Close()
+			keyboard = tty
+		}
+	}
+	if !term.IsTerminal(int(keyboard.Fd())) {
+		return runner.Usage(errors.New("there is no terminal to ask in; pass --yes to start"))
+	}
+	fmt.Fprint(a.stderr, "Start? [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(keyboard).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case line := <-answer:
+		if line == "y" || line == "yes" {
+			return nil
+		}
+	}
+	fmt.Fprintln(a.stderr, "STOPPED: nothing was started.")
+	a.emit(d, &loop.Stopped{Reason: loop.StoppedByUser, Detail: "nothing was started"})
+	return errNoPass
 }

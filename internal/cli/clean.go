@@ -12,24 +12,26 @@ import (
 )
 
 func (a *app) clean() *cobra.Command {
-	var all, asJSON bool
+	var (
+		id          string
+		all, asJSON bool
+	)
 	cmd := &cobra.Command{
 		Use:   "clean [RUN]",
 		Short: "Remove workspaces and old runs",
 		Long: "Remove the workspaces, and the journals, logs and attempts of finished runs.\n\n" +
 			"An unfinished run is removed only by name or with --all, and its work that did not land goes with it.\n" +
 			"Branches and receipts always stay, and from them ralph still knows what is finished.",
-		Args: cobra.MaximumNArgs(1),
-		RunE: a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
+		RunE: a.inProject(func(ctx context.Context, p *runner.Project, _ []string) error {
 			runs, err := p.Runs()
-			if len(args) == 1 {
+			if id != "" {
 				runs = make([]journal.Run, 1)
-				runs[0], err = p.FindRun(args[0])
+				runs[0], err = p.FindRun(id)
 			}
 			if err != nil {
 				return err
 			}
-			c, err := p.Clean(ctx, runs, all || len(args) == 1)
+			c, err := p.Clean(ctx, runs, all || id != "")
 			if err != nil {
 				return err
 			}
@@ -46,6 +48,7 @@ func (a *app) clean() *cobra.Command {
 			return a.show(asJSON, c, report)
 		}),
 	}
+	runArgument(cmd, &id, "every finished run")
 	cmd.Flags().BoolVar(&all, "all", false, "remove unfinished runs too")
 	jsonFlag(cmd, &asJSON)
 	return cmd

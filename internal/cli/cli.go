@@ -57,6 +57,13 @@ func newApp() *app {
 	return &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()}
 }
 
+const exitCodes = `Exit codes:
+  0         done, or a pass
+  1         ralph itself failed
+  2         bad usage, config or plan; nothing was started
+  3         a clean stop that says what to do next, or no pass
+  130, 143  interrupted, after saving`
+
 func (a *app) main(root *cobra.Command) int {
 	if runtime.GOOS == "windows" {
 		fmt.Fprintln(a.stderr, "ralph: on Windows, run the Linux build inside WSL2")
@@ -95,6 +102,12 @@ func (a *app) complain(err error) {
 	fmt.Fprintln(a.stderr, "ralph:", strings.TrimSpace(text.Clean(err.Error())))
 }
 
+// noPass ends a command that was right, and that something outside ralph has let down.
+func (a *app) noPass(err error) error {
+	a.complain(err)
+	return errNoPass
+}
+
 // onSignal returns a context that the first signal ends, so that work is
 // saved. The second ends the process, which loses nothing either.
 func onSignal() context.Context {
@@ -119,7 +132,7 @@ func (a *app) root() *cobra.Command {
 		Use:   "ralph",
 		Short: "Run coding agents in a loop until the work is verified",
 		Long: "ralph runs coding agents in a loop, unattended, until a task or a plan is done.\n" +
-			"It runs the tests and the reviewers itself, and signs a receipt for the exact tree that passed.",
+			"It runs the tests and the reviewers itself, and signs a receipt for the exact tree that passed.\n\n" + exitCodes,
 		Example:       "  ralph demo\n  ralph run \"Make the parser accept trailing commas\"\n  ralph run docs/plans/rate-limiting.md",
 		Version:       version.String(),
 		SilenceErrors: true, SilenceUsage: true,
@@ -129,37 +142,7 @@ func (a *app) root() *cobra.Command {
 	root.SetVersionTemplate("ralph {{.Version}}\n")
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.AddCommand(
-		a.accept(),
-		a.clean(),
-		a.demo(),
-		a.demoAgent(),
-		a.doctor(),
-		a.guard(),
-		a.init(),
-		a.land(),
-		a.log(),
-		a.pause(),
-		a.notify(),
-		a.pilot(),
-		a.plan(),
-		a.receipts(),
-		a.resume(),
-		a.retry(),
-		a.review(),
-		a.run(),
-		a.runReport(),
-		a.serve(),
-		a.signer(),
-		a.skip(),
-		a.status(),
-		a.stop(),
-		a.tasks(),
-		a.tell(),
-		a.verify(),
-		a.watch(),
-	)
-	groupCommands(root)
+	a.addCommands(root)
 	return root
 }
 
@@ -187,10 +170,6 @@ func (a *app) open(ctx context.Context) (*runner.Project, error) {
 		p.Describe, p.Dial, p.Warn = report.PullRequest, a.dial, a.complain
 	}
 	return p, err
-}
-
-func jsonFlag(cmd *cobra.Command, value *bool) {
-	cmd.Flags().BoolVar(value, "json", false, "print only JSON on stdout")
 }
 
 // show prints a value as JSON, or else its text.

@@ -67,6 +67,6 @@ func (a *app) decide(decision loop.Decision, short, flag, usage string) *cobra.C
 		}),
 	}
 	cmd.Flags().StringVar(&reason, flag, "", usage)
-	runFlag(cmd, &id)
+	runFlag(cmd, &id, "the latest run in which TASK is unfinished")
 	return cmd
 }

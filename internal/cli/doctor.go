@@ -27,7 +27,12 @@ func (a *app) doctor() *cobra.Command {
 			"It exits with 3 if something would stop a run. WORK is as for `ralph run`.",
 		Example: "  ralph doctor\n  ralph doctor --prompts PLAN.md\n" +
 			"  mkdir -p .ralph/prompts && ralph doctor --template worker > .ralph/prompts/worker.md",
-		Args: cobra.MaximumNArgs(1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("template") && (prompts || len(args) > 0) {
+				return errors.New("--template prints a built-in template, so it takes no WORK and no --prompts")
+			}
+			return cobra.MaximumNArgs(1)(cmd, args)
+		},
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if o.Stdin = a.stdin; len(args) == 1 {
@@ -50,10 +55,10 @@ func (a *app) doctor() *cobra.Command {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.BoolVar(&prompts, "prompts", false, "show each prompt as it will be sent, and check nothing")
-	f.StringVar(&template, "template", "", "print a built-in prompt's template, as a start for your own: `planner|worker|reviewer|qa`")
+	f.StringVar(&template, "template", "", "print a built-in prompt's template, as a start for your own; the `name` is worker, reviewer, planner or qa")
 	f.StringVar(&o.Request.Settings.Worker, "worker", "", "the `agent` that works, as for run")
 	f.StringVar(&o.Request.Settings.Reviewer, "reviewer", "", "the `agent` that reviews, as for run")
-	f.StringVar(&o.Request.Config, "config", "", "the config `file`, in place of ralph.toml")
+	configFlag(cmd, &o.Request.Config)
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }

@@ -1,28 +1,27 @@
 package cli
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/spf13/cobra"
 )
 
-// groups orders the help as a user meets the commands. Those that it leaves out come last.
-var groups = []struct{ title, commands string }{
-	{"Get started:", "demo init doctor"},
-	{"Do work:", "run plan tasks review pilot land"},
-	{"See a run:", "status log report watch serve"},
-	{"Steer a run:", "pause resume stop tell retry skip accept"},
-	{"Receipts:", "verify receipts signer"},
-}
-
-func groupCommands(root *cobra.Command) {
-	for _, g := range groups {
-		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title})
-		for _, cmd := range root.Commands() {
-			if slices.Contains(strings.Fields(g.commands), cmd.Name()) {
-				cmd.GroupID = g.title
-			}
+// addCommands adds the commands in the groups and the order in which a user meets them.
+func (a *app) addCommands(root *cobra.Command) {
+	cobra.EnableCommandSorting = false
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
 		}
 	}
+	group("Get started:", a.demo(), a.init(), a.doctor())
+	group("Do work:", a.run(), a.plan(), a.tasks(), a.review(), a.pilot(), a.land())
+	group("See a run:", a.status(), a.log(), a.watch(), a.report(), a.serve())
+	group("Steer a run:", a.pause(), a.resume(), a.stop(), a.tell(), a.retry(), a.skip(), a.accept())
+	group("Receipts:", a.verify(), a.receipts(), a.signer())
+	const other = "Other:"
+	group(other, a.clean(), a.notify())
+	root.SetHelpCommandGroupID(other)
+	root.SetCompletionCommandGroupID(other)
+	root.AddCommand(a.demoAgent(), a.guard())
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -9,10 +10,6 @@ import (
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/ui"
 )
-
-func runFlag(cmd *cobra.Command, id *string) {
-	cmd.Flags().StringVar(id, "run", "", "the run's `id`, or the start of it (default: the latest run)")
-}
 
 func (a *app) log() *cobra.Command {
 	var (
@@ -23,7 +20,12 @@ func (a *app) log() *cobra.Command {
 		Use:     "log [TASK]",
 		Short:   "Show what happened in a run, or to one of its tasks",
 		Example: "  ralph log\n  ralph log 2 --full",
-		Args:    cobra.MaximumNArgs(1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if full && asJSON {
+				return errors.New("--full cannot go with --json, whose events name their logs in the field log")
+			}
+			return cobra.MaximumNArgs(1)(cmd, args)
+		},
 		RunE: a.inProject(func(_ context.Context, p *runner.Project, args []string) error {
 			run, err := p.FindRun(id)
 			if err != nil {
@@ -44,7 +46,7 @@ func (a *app) log() *cobra.Command {
 			return err
 		}),
 	}
-	runFlag(cmd, &id)
+	runFlag(cmd, &id, latestRun)
 	cmd.Flags().BoolVar(&full, "full", false, "add the output of the agents and the checks")
 	jsonFlag(cmd, &asJSON)
 	return cmd

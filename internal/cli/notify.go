@@ -15,13 +15,17 @@ import (
 )
 
 func (a *app) notify() *cobra.Command {
-	return &cobra.Command{
+	var file string
+	cmd := &cobra.Command{
 		Use:   "notify",
 		Short: "Send a test notification",
-		Long:  "Send a test message to the webhook and the command under [notify], to see before a long run that they work.",
+		Long:  "Send a test message to the webhook and the command under [notify], to see before a long run that they work.\nIt exits with 3 if one does not.",
 		Args:  cobra.NoArgs,
 		RunE: a.inProject(func(ctx context.Context, p *runner.Project, _ []string) error {
-			settings, err := config.Load(config.Sources{Root: p.Repo.Root, Env: p.Env})
+			if file != "" {
+				file = config.Sources{Root: p.Dir, Env: p.Env}.Abs(file)
+			}
+			settings, err := config.Load(config.Sources{Root: p.Repo.Root, File: file, Env: p.Env})
 			if err != nil {
 				return runner.Usage(err)
 			}
@@ -32,12 +36,14 @@ func (a *app) notify() *cobra.Command {
 			if err := to.Try(ctx); errors.Is(err, notify.ErrNoTarget) {
 				return runner.Usage(err)
 			} else if err != nil {
-				return err
+				return a.noPass(err)
 			}
 			_, err = fmt.Fprintln(a.stdout, "A test notification was sent.")
 			return err
 		}),
 	}
+	configFlag(cmd, &file)
+	return cmd
 }
 
 // driveNotifying drives a run with its notifications. One that fails is only

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/ralph/ralph/internal/receipt"
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/version"
 )
 
 func (a *app) receipts() *cobra.Command {
@@ -27,8 +29,10 @@ func (a *app) receipts() *cobra.Command {
 					return runner.Usage(fmt.Errorf("there is no remote named origin; name one, as in `ralph receipts %s upstream`", verb))
 				}
 				runs, err := move(ctx, p.Repo, remote)
-				if err != nil {
-					return runner.Usage(err) // the remote's name, the login or the network, as git says
+				if err != nil && p.Repo.HasRemote(remote) && !errors.Is(err, version.ErrNewer) {
+					return a.noPass(err) // the login or the network, as git says
+				} else if err != nil {
+					return runner.Usage(err)
 				}
 				fmt.Fprintf(a.stdout, done+"\n", text.Count(runs, "run"), text.Line(remote, 200))
 				return nil

@@ -18,21 +18,20 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-func (a *app) runReport() *cobra.Command {
-	var format, out string
+func (a *app) report() *cobra.Command {
+	var id, format, out string
 	cmd := &cobra.Command{
 		Use:   "report [RUN]",
 		Short: "Write up a run: what needs you, then each task's attempts, gates and diff",
 		Long: "Write up a run, live or past: the outcome and what needs you, then each task's gates, findings, attempts and diff.\n" +
-			"The HTML is one file, and adds the task graph and a timeline. RUN is its id or the start of it; the default is the latest run.",
+			"The HTML is one file, and adds the task graph and a timeline.",
 		Example: "  ralph report\n  ralph report --out night.html\n  ralph report --format markdown | gh pr comment --body-file -",
-		Args:    cobra.MaximumNArgs(1),
-		RunE: a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
+		RunE: a.inProject(func(ctx context.Context, p *runner.Project, _ []string) error {
 			render, err := reportForm(format, out)
 			if err != nil {
 				return err
 			}
-			_, r, err := openReport(ctx, p, optional(args))
+			_, r, err := openReport(ctx, p, id)
 			if err != nil {
 				return err
 			}
@@ -51,7 +50,8 @@ func (a *app) runReport() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&format, "format", "", "`text|markdown|html` (default: by the ending of --out, else text)")
+	runArgument(cmd, &id, latestRun)
+	cmd.Flags().StringVar(&format, "format", "", "the report's format: `text|markdown|html` (default: by the ending of --out, else text)")
 	cmd.Flags().StringVar(&out, "out", "", "the `file` to write, in place of stdout")
 	return cmd
 }
@@ -83,16 +83,18 @@ func openReport(ctx context.Context, p *runner.Project, name string) (*report.So
 }
 
 func (a *app) serve() *cobra.Command {
-	var port uint16
+	var (
+		id   string
+		port uint16
+	)
 	cmd := &cobra.Command{
 		Use:   "serve [RUN]",
 		Short: "Show a run's report in a browser, live",
 		Long: "Show a run's report in a browser, and keep it up to date until Ctrl-C. The page is read-only, is served on\n" +
-			"127.0.0.1 alone, and needs the token in the address that is printed. RUN is as for `ralph report`.",
+			"127.0.0.1 alone, and needs the token in the address that is printed.",
 		Example: "  ralph serve\n  ralph serve --port 8700    # on a server; then ssh -L 8700:127.0.0.1:8700 SERVER",
-		Args:    cobra.MaximumNArgs(1),
-		RunE: a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
-			source, r, err := openReport(ctx, p, optional(args))
+		RunE: a.inProject(func(ctx context.Context, p *runner.Project, _ []string) error {
+			source, r, err := openReport(ctx, p, id)
 			if err != nil {
 				return err
 			}
@@ -106,6 +108,7 @@ func (a *app) serve() *cobra.Command {
 			return server.Serve(ctx)
 		}),
 	}
+	runArgument(cmd, &id, latestRun)
 	cmd.Flags().Uint16Var(&port, "port", 0, "the `port` to listen on (default: any free one)")
 	return cmd
 }

@@ -1,54 +1,27 @@
 package cli
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"slices"
-	"strings"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/ralph/ralph/internal/config"
-	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
-	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/ui"
 )
 
-// driving holds the flags that say how a run is confirmed and shown.
-type driving struct {
-	yes, json  bool
-	watch      string
-	gooseState bool
-	detach     bool
-	// asCopy is set in the process that --detach starts.
-	asCopy *proc.Copy
-	// curtain is set when the run fills the screen.
-	curtain *curtain
-}
-
-func (d *driving) flags(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&d.yes, "yes", "y", false, "start without asking")
-	cmd.Flags().StringVar(&d.watch, "watch", "", "show the run on the whole screen, or without a terminal add the agents' tool calls; =verbose adds their text")
-	cmd.Flags().Lookup("watch").NoOptDefVal = string(ui.WatchTools)
-	jsonFlag(cmd, &d.json)
-}
-
 func (a *app) run() *cobra.Command {
 	var (
-		o                runner.Options
-		d                driving
-		checks           []string
-		jobs, iterations int
-		pr               bool
+		o    runner.Options
+		d    driving
+		q    requesting
+		jobs int
+		pr   bool
 	)
 	cmd := &cobra.Command{
 		Use:   "run [WORK]",
@@ -59,32 +32,19 @@ func (a *app) run() *cobra.Command {
 		Example: "  ralph run \"Make the parser accept trailing commas\"\n" +
 			"  ralph run PLAN.md --worker claude:opus --reviewer codex\n" +
 			"  ralph run task.md --check \"make test\" --pr --yes",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 1 && slices.Contains(args, string(ui.WatchVerbose)) && d.watch != "" {
-				return errors.New("write --watch=verbose, with the equals sign")
+		Args: func(cmd *cobra.Command, args []string) error {
+			if err := cmp.Or(d.validate(args), q.complete(cmd, &o.Request)); err != nil || len(args) <= 1 {
+				return err
 			}
-			if len(args) > 1 {
-				return fmt.Errorf("run takes one task, and got %d arguments; put the task in quotes", len(args))
-			}
-			return nil
+			return fmt.Errorf("run takes one task, and got %d arguments; put the task in quotes", len(args))
 		},
 	}
 	cmd.RunE = a.handOver(&o.Request, a.detachable(&d, a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
 		if o.Stdin = a.stdin; len(args) == 1 {
 			o.Work = &args[0]
 		}
-		settings := &o.Request.Settings
-		for _, run := range checks {
-			settings.Check = append(settings.Check, config.Check{Run: run})
-		}
 		if cmd.Flags().Changed("jobs") {
-			settings.Jobs = &jobs
-		}
-		if cmd.Flags().Changed("max-iterations") {
-			settings.Limits.Iterations = &iterations
-		}
-		if !slices.Contains([]string{"", runner.DirtyIgnore, runner.DirtyInclude}, o.Request.Dirty) {
-			return runner.Usage(fmt.Errorf("--dirty is %q; it must be ignore or include", o.Request.Dirty))
+			o.Request.Settings.Jobs = &jobs
 		}
 		if pr {
 			o.Request.PR = &loop.Proposal{}
@@ -93,23 +53,19 @@ func (a *app) run() *cobra.Command {
 	})))
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVar(&o.Resume, "run", "", "go on with the run that has this `id`, in place of WORK")
-	f.StringVar(&o.Request.Settings.Worker, "worker", "", "the `agent` that works, as agent[:model[:effort]]")
-	f.StringVar(&o.Request.Settings.Reviewer, "reviewer", "", "the `agent` that reviews, or none")
-	f.StringArrayVar(&checks, "check", nil, "a `command` that must pass, in place of those configured or detected (repeatable)")
+	f.Var((*runName)(&o.Resume), "run", "go on with this `RUN`, in place of WORK: its branch, its id or the start of that")
+	q.flags(cmd, &o.Request)
 	f.IntVar(&jobs, "jobs", 1, "how many tasks run at once")
-	f.IntVar(&iterations, "max-iterations", 0, "the most worker sessions")
 	f.StringVar(&o.Request.Branch, "branch", "", "the branch to land on: a `name`, or current")
 	f.StringVar(&o.Request.From, "from", "", "the `ref` to build on, in place of the current branch")
-	f.StringVar(&o.Request.Dirty, "dirty", "", "what to do with uncommitted changes: `ignore|include`")
 	f.BoolVar(&o.Request.AllowRed, "allow-red", false, "go on although the checks fail on the base")
 	f.BoolVar(&pr, "pr", false, "when all is done, push the branch and open a draft pull request on GitHub")
-	f.StringVar(&o.Request.Remote, "remote", "", "the git remote to use, by `name` (default: origin)")
+	f.StringVar(&o.Request.Remote, "remote", "", "the git remote for --pr and --temporal, by `name` (default: origin)")
 	f.StringVar(&o.Request.Temporal, "temporal", "", "run on the workers of the Temporal server at `HOST:PORT`")
 	f.StringVar(&o.Request.TaskQueue, "task-queue", "", "the `name` of those workers' task queue (default: $TEMPORAL_TASK_QUEUE, else ralph)")
 	f.BoolVar(&o.Once, "once", false, "stop after one worker session and its gates")
 	f.BoolVar(&o.DryRun, "dry-run", false, "show what would run, and stop")
-	f.StringVar(&o.Request.Config, "config", "", "the config `file`, in place of ralph.toml")
+	configFlag(cmd, &o.Request.Config)
 	f.BoolVar(&d.gooseState, "goose-state", false, "mirror the run into .goose/ralph, as Goose's Ralph loop keeps it")
 	f.BoolVar(&d.detach, "detach", false, "once started, go on in the background, without the terminal")
 	d.flags(cmd)
@@ -118,13 +74,7 @@ func (a *app) run() *cobra.Command {
 
 // drive prepares a run, asks, runs it and hands over.
 func (a *app) drive(ctx context.Context, p *runner.Project, o runner.Options, d driving) error {
-	if !slices.Contains([]ui.Watch{"", ui.WatchTools, ui.WatchVerbose}, ui.Watch(d.watch)) {
-		return runner.Usage(fmt.Errorf("--watch is %q; write --watch or --watch=verbose", d.watch))
-	}
-	if d.asCopy == nil && a.fillsScreen(d) {
-		d.curtain = &curtain{}
-		a.stdout, a.stderr = behind{d.curtain, a.stdout}, behind{d.curtain, a.stderr}
-	}
+	a.hangCurtain(&d)
 	people, view := a.views(d)
 	r, err := p.Prepare(ctx, o)
 	if err != nil {
@@ -177,49 +127,12 @@ func (a *app) views(d driving) (io.Writer, runner.View) {
 	if d.asCopy != nil || d.curtain != nil {
 		d.watch = "" // the screen shows the agents' doings
 	}
+	plain := ui.Plain{Out: a.stdout, Watch: ui.Watch(d.watch)}
+	if d.json || d.aside {
+		plain.Out = a.stderr
+	}
 	if d.json {
-		return a.stderr, &ui.JSON{Out: a.stdout, Plain: ui.Plain{Out: a.stderr, Watch: ui.Watch(d.watch)}}
+		return plain.Out, &ui.JSON{Out: a.stdout, Plain: plain}
 	}
-	return a.stdout, &ui.Plain{Out: a.stdout, Watch: ui.Watch(d.watch)}
-}
-
-// emit prints, under --json, an event that is in no journal.
-func (a *app) emit(d driving, e loop.Event) {
-	if line, err := (journal.Record{Time: time.Now(), Event: e}).Line(); d.json && err == nil {
-		_, _ = a.stdout.Write(line)
-	}
-}
-
-// confirm asks before anything is spent.
-func (a *app) confirm(ctx context.Context, d driving, o runner.Options) error {
-	if d.yes {
-		return nil
-	}
-	keyboard := a.stdin
-	if o.Work != nil && *o.Work == "-" && term.IsTerminal(int(os.Stderr.Fd())) {
-		if tty, err := os.Open("/dev/tty"); err == nil {
-			defer tty.Close()
-			keyboard = tty
-		}
-	}
-	if !term.IsTerminal(int(keyboard.Fd())) {
-		return runner.Usage(errors.New("there is no terminal to ask in; pass --yes to start"))
-	}
-	fmt.Fprint(a.stderr, "Start? [y/N] ")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(keyboard).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case line := <-answer:
-		if line == "y" || line == "yes" {
-			return nil
-		}
-	}
-	fmt.Fprintln(a.stderr, "STOPPED: nothing was started.")
-	a.emit(d, &loop.Stopped{Reason: loop.StoppedByUser, Detail: "nothing was started"})
-	return errNoPass
+	return plain.Out, &plain
 }

@@ -14,14 +14,16 @@ import (
 )
 
 func (a *app) status() *cobra.Command {
-	var asJSON bool
+	var (
+		id     string
+		asJSON bool
+	)
 	cmd := &cobra.Command{
 		Use:   "status [RUN]",
 		Short: "Show where a run stands",
-		Long:  "Show where a run stands, live or past. RUN is its branch, its id or the start of that; the default is the latest run.",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: a.inProject(func(_ context.Context, p *runner.Project, args []string) error {
-			run, err := p.FindRun(optional(args))
+		Long:  "Show where a run stands, live or past. With no RUN it also lists the other runs.",
+		RunE: a.inProject(func(_ context.Context, p *runner.Project, _ []string) error {
+			run, err := p.FindRun(id)
 			if err != nil {
 				return err
 			}
@@ -37,13 +39,14 @@ func (a *app) status() *cobra.Command {
 			}
 			status := ui.NewStatus(state, alive)
 			for _, other := range runs {
-				if other != run && len(args) == 0 {
+				if other != run && id == "" {
 					status.Others = append(status.Others, ui.NewRunStatus(other))
 				}
 			}
-			return a.show(asJSON, status, status.Text(run.Dir)+ui.Others(status.Others))
+			return a.show(asJSON, status, status.Text(run.Dir, p.IsLatest(run))+ui.Others(status.Others))
 		}),
 	}
+	runArgument(cmd, &id, latestRun)
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }

@@ -17,14 +17,14 @@ import (
 
 func (a *app) pause() *cobra.Command {
 	return a.steering(&cobra.Command{
-		Use: "pause", Short: "Let the steps in flight end, and start no other",
+		Use: "pause [RUN]", Short: "Let the steps in flight end, and start no other",
 		Long: "Let the steps in flight end, and start no other until `ralph resume`. Time spent paused counts against no limit.",
 	}, func([]string) (loop.Steered, error) { return loop.Steered{Steering: loop.Pause}, nil })
 }
 
 func (a *app) resume() *cobra.Command {
 	return a.steering(&cobra.Command{
-		Use: "resume", Short: "Let a paused run go on",
+		Use: "resume [RUN]", Short: "Let a paused run go on",
 		Long: "Let a paused run go on. A run that has stopped goes on with `ralph run`.",
 	}, func([]string) (loop.Steered, error) { return loop.Steered{Steering: loop.Resume}, nil })
 }
@@ -32,7 +32,7 @@ func (a *app) resume() *cobra.Command {
 func (a *app) stop() *cobra.Command {
 	var now bool
 	cmd := a.steering(&cobra.Command{
-		Use: "stop", Short: "Stop a run after the steps in flight",
+		Use: "stop [RUN]", Short: "Stop a run after the steps in flight",
 		Long: "Stop a run after the steps in flight, or with --now at once. The work is saved, and `ralph run` goes on from there.",
 	}, func([]string) (loop.Steered, error) {
 		if now {
@@ -84,21 +84,13 @@ func readGuidance(guidance string, stdin io.Reader) (string, error) {
 	return guidance, nil
 }
 
-func liveRunFlag(cmd *cobra.Command, id *string) {
-	cmd.Flags().StringVar(id, "run", "", "the run's `id`, or the start of it (default: the live run, else the latest)")
-}
-
 // steering completes a command that sends the event made from its arguments.
 func (a *app) steering(cmd *cobra.Command, event func([]string) (loop.Steered, error)) *cobra.Command {
 	var id string
-	liveRunFlag(cmd, &id)
 	if cmd.Args == nil {
-		cmd.Args = func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("%s takes no argument; name a run with --run", cmd.Name())
-			}
-			return nil
-		}
+		runArgument(cmd, &id, liveRun)
+	} else {
+		runFlag(cmd, &id, liveRun)
 	}
 	cmd.RunE = a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
 		e, err := event(args)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -31,15 +30,14 @@ func (a *app) watch() *cobra.Command {
 		Short: "Watch a run as it goes, and steer it",
 		Long: "Watch a run as it goes, and steer it. Leaving does not harm the run.\n\n" +
 			"In a terminal it fills the screen, and ? lists the keys. Otherwise it prints a line for each thing that happens.",
-		Args: cobra.MaximumNArgs(1),
-		RunE: a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
+		RunE: a.inProject(func(ctx context.Context, p *runner.Project, _ []string) error {
 			if d.watch = string(ui.WatchTools); verbose {
 				d.watch = string(ui.WatchVerbose)
 			}
-			return a.attach(ctx, p, cmp.Or(optional(args), id), d)
+			return a.attach(ctx, p, id, d)
 		}),
 	}
-	liveRunFlag(cmd, &id)
+	runArgument(cmd, &id, liveRun)
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "add the agents' text")
 	jsonFlag(cmd, &d.json)
 	return cmd
@@ -62,14 +60,14 @@ func (a *app) attach(ctx context.Context, p *runner.Project, id string, d drivin
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(people, ui.Parting(state, run, alive))
+	_, err = io.WriteString(people, ui.Parting(state, run, alive, p.IsLatest(run)))
 	return err
 }
 
 // fillsScreen reports whether the run is to be shown on the whole of a terminal.
 func (a *app) fillsScreen(d driving) bool {
 	kind := proc.Getenv(a.env, "TERM")
-	return d.watch != "" && !d.json && kind != "" && kind != "dumb" && proc.Foreground(os.Stdout)
+	return d.watch != "" && !d.json && !d.aside && kind != "" && kind != "dumb" && proc.Foreground(os.Stdout)
 }
 
 func (a *app) screenOf(ctx context.Context, p *runner.Project, run journal.Run, d driving) tui.Options {
@@ -86,6 +84,14 @@ func (a *app) screenOf(ctx context.Context, p *runner.Project, run journal.Run, 
 			line, _, _ := strings.Cut(delivered(p, what, delivery, state), "\n")
 			return line
 		},
+	}
+}
+
+// hangCurtain readies the streams for a run that is to fill the screen.
+func (a *app) hangCurtain(d *driving) {
+	if d.asCopy == nil && a.fillsScreen(*d) {
+		d.curtain = &curtain{}
+		a.stdout, a.stderr = behind{d.curtain, a.stdout}, behind{d.curtain, a.stderr}
 	}
 }
 

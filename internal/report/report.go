@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -112,20 +111,14 @@ func (src *Source) Report(ctx context.Context, now time.Time) (*Report, error) {
 // nameRun keeps the commands from going to another run, which may be the latest when they are typed.
 func (r *Report) nameRun(run string) {
 	for i, c := range r.Next {
-		if c.Line == "ralph run" {
-			r.Next[i].Line = text.Command("ralph", "run", "--run", run)
-		}
+		r.Next[i].Line = ui.NameRun(c.Line, run)
 	}
 	for _, need := range r.Needs {
 		for i, c := range need.Commands {
-			if words := strings.SplitN(c.Line, " ", 3); len(words) == 3 && slices.Contains(decisions, loop.Decision(words[1])) && !strings.HasPrefix(words[2], "--run ") {
-				need.Commands[i].Line = strings.Join([]string{words[0], words[1], text.Command("--run", run), words[2]}, " ")
-			}
+			need.Commands[i].Line = ui.NameRun(c.Line, run)
 		}
 	}
 }
-
-var decisions = []loop.Decision{loop.Retry, loop.Accept, loop.Skip}
 
 func (r *Report) addTasks(ctx context.Context, s *loop.State, src *Source) error {
 	all := s.All()

@@ -38,11 +38,15 @@ func (r *Run) chooseBranch(ctx context.Context, head, landed oid.Rev) (string, e
 }
 
 func (r *Run) branchName() string {
-	name := "ralph/" + cmp.Or(text.Slug(r.Start.Plan.Title, 40), runName(r.Start.Request))
+	return r.ownBranch(cmp.Or(text.Slug(r.Start.Plan.Title, 40), runName(r.Start.Request)))
+}
+
+// ownBranch returns a name for a branch of ralph's.
+func (r *Run) ownBranch(name string) string {
 	if other, _ := r.project.Repo.Resolve(git.BranchRef("ralph")); other.Commit != "" {
-		name = strings.Replace(name, "/", "-", 1) // a branch cannot be a folder of branches too
+		return "ralph-" + name // a branch cannot be a folder of branches too
 	}
-	return name
+	return "ralph/" + name
 }
 
 // findBranch finds the branch of a run that has no journal: by its last

@@ -26,7 +26,7 @@ func (p *Project) Decide(ctx context.Context, run journal.Run, d *loop.Decided, 
 	if run.Alive() {
 		replay, err := run.Read(nil)
 		if err != nil {
-			return nil, err
+			return nil, Usage(err)
 		}
 		if err := replay.State.Allows(d, true); err != nil {
 			return nil, Usage(err)

@@ -47,20 +47,6 @@ func (m Mend) plan() *plan.Plan {
 	return p
 }
 
-// Settings is the start of a command that starts runs of its own: it refuses
-// to be nested, readies a dry run, and loads the config.
-func (p *Project) Settings(r *loop.Request, dryRun bool) (config.Settings, error) {
-	if err := p.begin(r, dryRun); err != nil {
-		return config.Settings{}, err
-	}
-	settings, err := config.Load(p.sources(*r))
-	return settings, Usage(err)
-}
-
-func (p *Project) sources(r loop.Request) config.Sources {
-	return config.Sources{Root: p.Repo.Root, File: r.Config, Env: p.Env, Flags: r.Settings}
-}
-
 // PrepareMend readies a mend, and spends nothing. The user's checkout gives
 // the config, and is otherwise of no concern. Close the run after use.
 func (p *Project) PrepareMend(ctx context.Context, m Mend) (*Run, error) {

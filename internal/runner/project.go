@@ -66,6 +66,20 @@ func Open(ctx context.Context, dir string, env []string) (*Project, error) {
 // Close releases the repository.
 func (p *Project) Close() { p.Repo.Close() }
 
+// Settings is the start of a command that starts runs of its own: it refuses
+// to be nested, readies a dry run, and loads the config.
+func (p *Project) Settings(r *loop.Request, dryRun bool) (config.Settings, error) {
+	if err := p.begin(r, dryRun); err != nil {
+		return config.Settings{}, err
+	}
+	settings, err := config.Load(p.sources(*r))
+	return settings, Usage(err)
+}
+
+func (p *Project) sources(r loop.Request) config.Sources {
+	return config.Sources{Root: p.Repo.Root, File: r.Config, Env: p.Env, Flags: r.Settings}
+}
+
 // Runs lists the runs, the one that was active last first.
 func (p *Project) Runs() ([]journal.Run, error) { return journal.List(p.Repo.CommonDir) }
 
@@ -97,6 +111,12 @@ func (p *Project) FindRun(name string) (journal.Run, error) {
 		return runs[slices.Index(all, matching[0])], nil
 	}
 	return journal.Run{}, usagef("%q could be %s; name one", name, text.List(matching, 10))
+}
+
+// IsLatest reports whether a run is the one that a command means when it names none.
+func (p *Project) IsLatest(run journal.Run) bool {
+	latest, _ := p.FindRun("")
+	return latest == run
 }
 
 // findState returns the latest run whose state matches. A journal that cannot

@@ -62,7 +62,7 @@ func (p *Project) PrepareReview(ctx context.Context, o ReviewOptions) (*Review, 
 
 func (r *Review) prepare(ctx context.Context) error {
 	p, start := r.project, r.Start
-	sources := config.Sources{Root: p.Repo.Root, File: start.Request.Config, Env: p.Env, Flags: start.Request.Settings}
+	sources := p.sources(start.Request)
 	settings, err := config.Load(sources)
 	if err != nil {
 		return Usage(err)

@@ -14,7 +14,7 @@ import (
 // chooseFixBranch settles where a fix would land: on the branch that was asked
 // for, else on the review's own while that follows on from the tip, else on a new one.
 func (r *Review) chooseFixBranch(ctx context.Context) (err error) {
-	repo, start := r.project.Repo, r.Start
+	start := r.Start
 	if asked := start.Request.Branch; asked != "" {
 		return r.takeAskedBranch(ctx, asked)
 	}
@@ -24,11 +24,8 @@ func (r *Review) chooseFixBranch(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	name := "ralph/fix-" + cmp.Or(text.Slug(strings.TrimPrefix(r.current, "ralph/fix-"), 40), "head")
-	if other, _ := repo.Resolve(git.BranchRef("ralph")); other.Commit != "" {
-		name = strings.Replace(name, "/", "-", 1) // a branch cannot be a folder of branches too
-	}
-	start.Branch, err = r.freeBranch(ctx, name)
+	name := "fix-" + cmp.Or(text.Slug(strings.TrimPrefix(r.current, "ralph/fix-"), 40), "head")
+	start.Branch, err = r.freeBranch(ctx, r.ownBranch(name))
 	return err
 }
 

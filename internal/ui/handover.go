@@ -20,14 +20,21 @@ const mostListed = 12
 // Handover says what a stopped run did, what needs a person, and what to type
 // next. dir is the run's folder.
 func Handover(s *loop.State, dir string) string {
-	if s.Review != nil {
-		return NewReview(s, dir).Text()
-	}
-	if s.Planning != nil {
-		return planningHandover(s, dir)
-	}
 	var p page
-	p.list("Proof of work", proofs(s, dir))
+	p.handover(s, dir)
+	return p.String()
+}
+
+func (p *page) handover(s *loop.State, dir string) {
+	switch {
+	case s.Review != nil:
+		p.WriteString(NewReview(s, dir).Text())
+		return
+	case s.Planning != nil:
+		p.WriteString(planningHandover(s, dir))
+		return
+	}
+	p.list("Proof of Work", proofs(s, dir))
 	p.list("Needs you", attention(s, dir))
 	p.list("Worth knowing", remarks(s))
 	if f := s.Stop.Failure; f != nil {
@@ -40,7 +47,6 @@ func Handover(s *loop.State, dir string) string {
 	p.pullRequest(s)
 	p.say("%s: %s.", s.Stop.Reason, outcome(s))
 	p.commands(next(s))
-	return p.String()
 }
 
 // Refusal is the handover of a run that did not start.
@@ -54,38 +60,18 @@ func Refusal(stop loop.Stopped) string {
 // GoOn says how a stopped run goes on.
 func GoOn(s *loop.State) string {
 	var p page
-	p.commands([]command{{again(s), "go on"}})
+	p.goOn(s)
 	return p.String()
 }
 
-func (p *page) list(heading string, lines []string) {
-	if len(lines) == 0 {
-		return
-	}
-	p.say("")
-	p.say("%s:", heading)
-	for _, line := range lines[:min(len(lines), 4*mostListed)] {
-		p.say("  %s", line)
-	}
-	if len(lines) > 4*mostListed {
-		p.say("  … `ralph log` has the rest")
-	}
-}
+func (p *page) goOn(s *loop.State) { p.commands([]command{{again(s), "go on"}}) }
 
-// command is something to type, and what it is for.
-type command struct{ line, why string }
-
-func (p *page) commands(commands []command) {
-	width := 0
-	for _, c := range commands {
-		width = max(width, len(c.line))
+// pageAbout returns a page whose commands go to the run, though it may not be the latest.
+func pageAbout(s *loop.State, latest bool) *page {
+	if latest {
+		return &page{}
 	}
-	for i, c := range commands {
-		if i == 0 {
-			p.say("Next:")
-		}
-		p.say("  %-*s  # %s", width, c.line, c.why)
-	}
+	return &page{run: s.Run}
 }
 
 func name(s *loop.State, t *loop.Task) string {

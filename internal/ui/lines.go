@@ -241,12 +241,3 @@ func tellLanded(e *loop.Landed, s *loop.State) told {
 func statusWord(s plan.Status) string {
 	return cmp.Or(map[plan.Status]string{plan.NeedsHuman: "needs a person"}[s], string(s))
 }
-
-// page gathers text for a terminal.
-type page struct{ strings.Builder }
-
-// say adds one line. Its arguments cannot break it or move the cursor.
-func (p *page) say(format string, args ...any) {
-	line := text.Clean(fmt.Sprintf(format, args...))
-	p.WriteString(strings.TrimRight(strings.NewReplacer("\n", " ", "\t", " ").Replace(line), " ") + "\n")
-}

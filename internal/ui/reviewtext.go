@@ -77,17 +77,6 @@ func (p *page) gateTable(gates []ReviewGate) {
 	}
 }
 
-// section is a list that is never cut short, since the findings are what a review is for.
-func (p *page) section(heading string, lines []string) {
-	if len(lines) > 0 {
-		p.say("")
-		p.say("%s:", heading)
-	}
-	for _, line := range lines {
-		p.say("  %s", line)
-	}
-}
-
 func findingLines(findings []gate.Finding) []string {
 	var lines []string
 	for _, f := range findings {

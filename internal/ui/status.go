@@ -87,10 +87,10 @@ func NewStatus(s *loop.State, alive bool) Status {
 	return st
 }
 
-// Text is the status for people. dir is the run's folder.
-func (st Status) Text(dir string) string {
-	var p page
+// Text is the status for people. dir is the run's folder, and latest says that no run is later.
+func (st Status) Text(dir string, latest bool) string {
 	s := st.state
+	p := pageAbout(s, latest)
 	p.row("Run", st.Run)
 	p.row("State", st.State)
 	switch {
@@ -99,17 +99,19 @@ func (st Status) Text(dir string) string {
 	case s.Planning != nil:
 		p.row("Plan", s.Planning.Out)
 	default:
-		st.listTasks(&p)
+		st.listTasks(p)
 	}
 	if s.Stop != nil {
-		return p.String() + Handover(s, dir)
+		p.handover(s, dir)
+		return p.String()
 	}
 	p.say("")
 	p.say("Used %s.", usage(st.Usage))
 	p.pullRequest(s)
 	if st.State == interrupted {
 		p.say("The run was cut off, and nothing is lost.")
-		return p.String() + GoOn(s)
+		p.goOn(s)
+		return p.String()
 	}
 	for _, b := range s.InFlight {
 		p.say("Now %s%s.", doing(b), strings.TrimSuffix(", for task "+b.Task, ", for task "))

@@ -57,11 +57,12 @@ func Detached(run string) string {
 }
 
 // Parting is what stays on the screen when a watcher leaves a run.
-func Parting(s *loop.State, run journal.Run, alive bool) string {
-	var p page
+func Parting(s *loop.State, run journal.Run, alive, latest bool) string {
+	p := pageAbout(s, latest)
 	switch {
 	case s.Stop != nil:
-		return Handover(s, run.Dir)
+		p.handover(s, run.Dir)
+		return p.String()
 	case alive:
 		p.say("Run %s is still %s: %s.", s.Run, NewStatus(s, alive).State, tally(s))
 		p.commands([]command{{"ralph watch " + s.Run, "come back"}, {"ralph stop --run " + s.Run, "stop it; the work is saved"}})
@@ -71,5 +72,6 @@ func Parting(s *loop.State, run journal.Run, alive bool) string {
 	if info, err := os.Stat(run.DetachedLog()); err == nil && info.ModTime().After(s.Now.Add(-time.Second)) {
 		p.say("What it printed last is in %s", run.DetachedLog())
 	}
-	return p.String() + GoOn(s)
+	p.goOn(s)
+	return p.String()
 }

@@ -11,14 +11,6 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-// row adds a labelled row of a table with two columns.
-func (p *page) row(label string, values ...string) {
-	for _, value := range values {
-		p.say("%-9s %s", label, value)
-		label = ""
-	}
-}
-
 // Summary is what a run is about to do, shown before it spends anything.
 func Summary(s *loop.State, gaps []string) string {
 	var p page
