@@ -151,18 +151,21 @@ func unfitWorkers(t *testing.T, s *server) {
 	f.refuses(t, 3, `no worker is on the task queue`)
 }
 
-// The wait is the server's timer, so it outlasts the only worker.
+// The wait is the server's timer, so it outlasts the only worker, which comes back as another version.
 func usageLimitOnTemporal(t *testing.T, s *server) {
 	f := newFleet(t, s, `if [ ! -e "$OUT/limited" ]; then
 	touch "$OUT/limited"; echo "You've hit your usage limit. Try again in 8 seconds." >&2; exit 1
 fi
-`+writesItsFile, map[string]string{})
+hold go; `+writesItsFile, map[string]string{})
 	worker := f.hire(t, "a")["a"]
 	client := f.submit(t, "Count")
 	client.says(t, `waiting for a until`)
 	worker.end(syscall.SIGTERM)
 	worker.exits(t, 0)
+	worker.sh(t, "ln -sf "+built(t, olderBinary)+" ../bin")
 	f.serve(t, worker.world)
+	client.says(t, `worker \S+ has ralph v0\.0\.1, and this is ralph`)
+	f.write(t, "out/go", "")
 	mustMatch(t, client.exits(t, 0), `^DONE`)
 	mustMatch(t, f.run(t, 0, "ralph", "status", "--json"), `"status":"done","attempts":1,`)
 	mustMatch(t, s.histories(t, f.where("run"), 1)[0], `EVENT_TYPE_TIMER_FIRED`)
@@ -220,8 +223,9 @@ func theBranchOnTemporal(t *testing.T, s *server) {
 	mate.sh(t, "rm -rf .git && git clone -q "+f.remote+" . && git switch -q ralph/bench && touch by-hand && git add . && git commit -qm 'By hand' && git push -q && git switch -q main")
 	follower := mate.submit(t, "PLAN.md")
 	follower.says(t, `is under way on Temporal`)
+	mate.sh(t, "git switch -q ralph/bench")
 	f.write(t, "out/go", "")
-	mustMatch(t, follower.exits(t, 3), `^BLOCKED`, `too hard`)
+	mustMatch(t, follower.exits(t, 3), `^BLOCKED`, `too hard`, `ralph/bench here lacks the latest work, since it is checked out`)
 	f.shows(t, `"stop":"BLOCKED"`, "status", "--json")
 	eventually(t, "the mirror and the detached follower", func() bool { return len(f.processes()) == 0 })
 

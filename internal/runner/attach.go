@@ -13,6 +13,8 @@ import (
 	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/relay"
+	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/version"
 )
 
@@ -104,11 +106,23 @@ func (r *Run) driveAway(ctx context.Context, view View) (*loop.State, error) {
 	if replay.State.Stop == nil {
 		return nil, fmt.Errorf("%s. What has landed is safe, and the same command goes on from there", strings.Join(r.Journal.Notices(), "; "))
 	}
+	r.checkFollowed(ctx, replay.State)
 	// Someone who only follows the run of another clone opens nothing.
 	if s := replay.State; r.Start.Request.PR == nil || s.Request.PR == nil || !s.Stop.Reason.Success() {
 		return s, nil
 	}
 	return r.publishAfter(ctx, view)
+}
+
+// checkFollowed warns if the branch here lacks what the handover is about to offer.
+func (r *Run) checkFollowed(ctx context.Context, s *loop.State) {
+	if s.Tip == s.Base || s.Request.Dirty == DirtyInclude && s.Verified == s.Base {
+		return // nothing has landed
+	}
+	if followed, _ := relay.Follow(ctx, r.project.Repo, s.Branch, s.Tip.Commit); !followed {
+		r.project.Warn(fmt.Errorf("%s here lacks the latest work, since it is checked out or has commits of its own; on it, run `%s`",
+			s.Branch, text.Command("git", "merge", string(s.Tip.Commit))))
+	}
 }
 
 // publishAfter opens the pull request of a run that has finished on Temporal,
