@@ -34,6 +34,18 @@ func Lock(path string, wait bool) (*os.File, error) {
 	return nil, &os.PathError{Op: "lock", Path: path, Err: err}
 }
 
+// Locked reports whether anyone has the Lock on a file. It makes no file, and two that ask at once do not see each other.
+func Locked(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	fd := int(f.Fd())
+	defer func() { _ = unix.Flock(fd, unix.LOCK_UN) }() // a child that is being started may have the file for a moment
+	return errors.Is(unix.Flock(fd, unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
+}
+
 func free(dir string) (uint64, error) {
 	var stat unix.Statfs_t
 	err := unix.Statfs(dir, &stat)

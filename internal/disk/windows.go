@@ -10,4 +10,7 @@ import (
 // Lock is not available: ralph runs on Windows through WSL2.
 func Lock(string, bool) (*os.File, error) { return nil, errors.ErrUnsupported }
 
+// Locked is false, as there is no Lock.
+func Locked(string) bool { return false }
+
 func free(string) (uint64, error) { return 0, errors.ErrUnsupported }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/ralph/ralph/internal/disk"
 )
 
 // Run is the folder of one run: its journal, its logs and its inbox.
@@ -73,20 +73,15 @@ func (r Run) LockAsMirror(ctx context.Context) (unlock func(), err error) {
 	// Alive holds the lock for an instant, and a killed process takes one to let go.
 	wait, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	lock := flock.New(r.lockPath())
-	if _, err := lock.TryLockContext(wait, 10*time.Millisecond); err != nil {
+	lock, err := disk.AwaitLock(wait, r.lockPath())
+	if err != nil {
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = fmt.Errorf("run %s %w in another process; see it with `ralph status %[1]s`, or stop it there with Ctrl-C", r.ID, ErrRunning)
 		}
 		return nil, err
 	}
-	return func() { _ = lock.Unlock() }, nil
+	return func() { _ = lock.Close() }, nil
 }
 
 // Alive reports whether a process holds the run's lock.
-func (r Run) Alive() bool {
-	lock := flock.New(r.lockPath(), flock.SetFlag(os.O_RDONLY))
-	got, err := lock.TryRLock()
-	_ = lock.Unlock()
-	return err == nil && !got
-}
+func (r Run) Alive() bool { return disk.Locked(r.lockPath()) }

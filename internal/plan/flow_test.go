@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gofrs/flock"
 	"pgregory.net/rapid"
 
 	"github.com/ralph/ralph/internal/disk"
@@ -192,8 +191,8 @@ func TestRecordFlowState(t *testing.T) {
 		"flow: fn-1.1=done fn-1.2 fn-1.3=blocked fn-1.4=blocked fn-1.5")
 
 	// What the holder of the lock writes is read only after it lets go.
-	lock := flock.New(filepath.Join(src.StateDir, "locks/fn-1.2.lock"))
-	equal(t, lock.Lock(), nil)
+	lock, err := disk.Lock(filepath.Join(src.StateDir, "locks/fn-1.2.lock"), true)
+	equal(t, err, nil)
 	time.AfterFunc(50*time.Millisecond, func() {
 		defer lock.Close()
 		if err := disk.WriteFile(src.stateFile("fn-1.2"), []byte(`{"status": "todo", "late": 1}`)); err != nil {

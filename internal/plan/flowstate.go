@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/ralph/ralph/internal/disk"
 )
 
@@ -57,15 +55,15 @@ func RecordFlowState(src FlowSource, progress []Progress, now time.Time) error {
 
 // record changes the state of one task, which was read as current.
 func (src FlowSource) record(pr Progress, current Status, now string) error {
-	path := src.stateFile(pr.ID)
-	lock := flock.New(filepath.Join(src.StateDir, "locks", pr.ID+".lock"))
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.MkdirAll(filepath.Dir(lock.Path()), 0o777)); err != nil {
+	path, lockPath := src.stateFile(pr.ID), filepath.Join(src.StateDir, "locks", pr.ID+".lock")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.MkdirAll(filepath.Dir(lockPath), 0o777)); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return fmt.Errorf("lock %s, which flowctl may be holding: %w", lock.Path(), err)
+	lock, err := disk.AwaitLock(ctx, lockPath)
+	if err != nil {
+		return fmt.Errorf("lock %s, which flowctl may be holding: %w", lockPath, err)
 	}
 	defer lock.Close()
 	data, err := readFile(path)

@@ -8,10 +8,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/text"
@@ -44,12 +42,13 @@ func Fetch(ctx context.Context, repo *git.Repo, remote string) (runs int, err er
 }
 
 // lockIncoming waits until no other process has the incoming refs.
-func lockIncoming(ctx context.Context, repo *git.Repo) (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(repo.CommonDir, "ralph", "incoming.lock"))
-	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
+func lockIncoming(ctx context.Context, repo *git.Repo) (*os.File, error) {
+	path := filepath.Join(repo.CommonDir, "ralph", "incoming.lock")
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	lock, err := disk.AwaitLock(ctx, path)
+	if err != nil {
 		return nil, err
 	}
 	_ = repo.BreakLocks(incoming) // git names one that stays
