@@ -268,3 +268,17 @@ func TestPilotAtItsReviews(t *testing.T) {
 	w.write(t, "out/met", "true")
 	w.pilot(t, 0, `ADVANCED spec=one .*and QA passed`)
 }
+
+// The plan is on the branch by the completion review, whose question an edit of the spec may answer.
+func TestPilotWithdrawsAPlanThatWouldConflict(t *testing.T) {
+	w, hub := pilotWorld(t, map[string]string{
+		"repo/docs/plans/a.md": "---\nready: true\n---\nOne.\n",
+		"reviewer.sh": `if [ $RALPH_GATE = completion ] && ! grep -q Surely "$OUT/reviewer.$N"
+			then echo '{"verdict": "NEEDS_HUMAN", "summary": "One?"}'; else echo '{"verdict": "SHIP"}'; fi`,
+	})
+	w.pilot(t, 3, `NEEDS_HUMAN spec=a stage=work`)
+	hub.Commit("main", "Answer", map[string]string{"docs/plans/a.md": "---\nready: true\n---\nSurely one.\n"})
+	w.pilot(t, 0, `ADVANCED spec=a`)
+	mustMatch(t, w.sh(t, "git merge-tree origin/main ralph/pilot/a; git diff --name-only origin/main...ralph/pilot/a"), `\A\w+\nbuilt-1.txt\n\z`)
+	w.run(t, 0, "ralph", "verify", "origin/main..ralph/pilot/a")
+}

@@ -7,6 +7,9 @@ type Piloted struct {
 	Dir string `json:"dir,omitempty"`
 	// Files go onto the branch when every task is finished: the plan, and what closes the spec.
 	Files map[string][]byte `json:"files,omitempty"`
+	// Withdrawn says that the base has changed one of Files under landed work. Any
+	// that are on the branch already are put back as they were, or they would conflict.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 	// Reserved lists further paths that no worker may change.
 	Reserved []string `json:"reserved,omitempty"`
 	// Planning is what the run that wrote the plan used.

@@ -18,18 +18,21 @@ func (p *Project) planPath(r loop.Request) string {
 	return p.inRepo(r.File)
 }
 
-// recordsForPilot reports whether the pilot's plan can go onto the branch. Once
-// the spec has changed in the base under landed work, that would conflict.
+// recordsForPilot reports whether the pilot's plan is to go onto the branch or,
+// once the spec has changed in the base under landed work, to come off it.
 func (r *Run) recordsForPilot() (bool, error) {
 	head, err := r.head()
-	repo := r.project.Repo
-	for path := range r.Start.Request.Pilot.Files {
-		if repo.BlobHash(head.Tree, path) != repo.BlobHash(r.Start.Base.Tree, path) {
-			r.note("progress is not written into %s, since it has changed in %s", path, r.Start.BaseBranch)
-			return false, err
+	repo, start, pilot := r.project.Repo, r.Start, r.Start.Request.Pilot
+	written := false
+	for path := range pilot.Files {
+		was := repo.BlobHash(start.Base.Tree, path)
+		if repo.BlobHash(head.Tree, path) != was {
+			r.note("progress is not written into %s, since it has changed in %s", path, start.BaseBranch)
+			pilot.Withdrawn = true
 		}
+		written = written || repo.BlobHash(start.Tip.Tree, path) != was
 	}
-	return true, err
+	return !pilot.Withdrawn || written, err
 }
 
 // Retry gives those tasks of a stopped run that match a new start, with a note for their agents.

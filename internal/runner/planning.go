@@ -114,6 +114,9 @@ func (r *Planning) readGoal(ctx context.Context, o PlanOptions) (err error) {
 	if o.Out != "" {
 		planning.Out = p.fromTop(o.Out)
 	}
+	if ext := strings.ToLower(filepath.Ext(planning.Out)); ext != ".md" && ext != ".markdown" && planning.Out != request.File {
+		return usagef("%s cannot be the plan's file, which is Markdown; give --out a name that ends in .md", planning.Out)
+	}
 	if request.File == "" {
 		return nil
 	}
