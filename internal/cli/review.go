@@ -35,7 +35,8 @@ func (a *app) review() *cobra.Command {
 		Short: "Run the gates on the current branch's change since BASE",
 		Long: "Run the gates on the current branch's change since BASE, which defaults to the repository's main branch.\n\n" +
 			"The requirement is --requirement, else --issue or the issue in a branch name like issue-123, else the commit messages.\n" +
-			"It exits 0 for a pass and 3 for none. Run again on the same tree, it costs nothing.",
+			"It exits 0 for a pass and 3 for none. Run again on the same tree, it costs nothing.\n" +
+			"Only --fix starts a worker, so --worker, --max-iterations and --branch are for that.",
 		Example: "  ralph review\n  ralph review origin/main --reviewer trio --eager\n  ralph review --issue 123 --fix\n" +
 			"  ralph review --yes --format sarif > ../review.sarif",
 		Args: func(cmd *cobra.Command, args []string) error {

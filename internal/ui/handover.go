@@ -317,6 +317,9 @@ func next(s *loop.State) []command {
 	switch s.Stop.Reason {
 	case loop.Done, loop.NoWork:
 	case loop.NeedsTasks:
+		if specs := s.Plan.Unplanned(); s.Plan.Format == plan.FormatFlow && len(specs) > 0 {
+			commands = append(commands, command{text.Command("ralph", "plan", specs[0].ID), "have an agent write a plan for it"})
+		}
 		commands = append(commands, command{"ralph run", "go on, when there are tasks"})
 	case loop.PlanRejected:
 		commands = append(commands, command{"ralph run", "after that, or after editing the plan"})
