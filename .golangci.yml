@@ -53,6 +53,19 @@ linters:
           files: [$all, "!$test", "!**/internal/proc/**", "!**/*test/*.go"]
           deny:
             - { pkg: os/exec, desc: start processes through internal/proc }
+        one-program-for-temporal:
+          files: [$all, "!$test", "!**/internal/temporal/**"]
+          deny:
+            - { pkg: go.temporal.io, desc: only internal/temporal speaks to Temporal }
+        only-ralph-temporal-links-it:
+          files: [$all, "!$test", "!**/cmd/ralph-temporal/**"]
+          deny:
+            - { pkg: github.com/ralph/ralph/internal/temporal, desc: only ralph-temporal links the SDK }
+        relay:
+          files: ["**/internal/relay/**", "!$test"]
+          deny:
+            - { pkg: github.com/ralph/ralph/internal/cli, desc: imports point one way }
+            - { pkg: github.com/ralph/ralph/internal/runner, desc: imports point one way }
         runner:
           files: ["**/internal/runner/**", "**/internal/land/**", "!$test"]
           deny:
