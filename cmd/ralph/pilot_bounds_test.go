@@ -22,7 +22,8 @@ func TestPilotKeepsToItsRation(t *testing.T) {
 	w.write(t, "repo/.git/ralph/pilot/a/state.json", `{"v": 1, "started": "2020-01-01T00:00:00Z"}`)
 	w.pilot(t, 0, `ADVANCED spec=b`, "--backlog")
 	wantPulls(t, hub, "a", "b")
-	w.pilot(t, 0, `ADVANCED spec=c`, "c")
+	mustMatch(t, w.sh(t, "ralph pilot c --yes --json 2>/dev/null"),
+		`\A\{"verdict":"ADVANCED","spec":"c","stage":"make-pr","reason":"[^"]+","specs":\[\{"verdict":"ADVANCED",[^{]+\}\]\}\n\z`)
 }
 
 func TestPilotDoesNotPayForCrashesForEver(t *testing.T) {

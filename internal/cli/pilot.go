@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -18,8 +19,16 @@ func (a *app) pilot() *cobra.Command {
 	var (
 		o       pilot.Options
 		d       driving
+		asJSON  bool
 		outcome pilot.Outcome
+		specs   = []pilot.Outcome{}
 	)
+	people := func() io.Writer {
+		if asJSON {
+			return a.stderr
+		}
+		return a.stdout
+	}
 	cmd := &cobra.Command{
 		Use:   "pilot [SPEC]",
 		Short: "Take a ready spec to a draft pull request",
@@ -34,14 +43,21 @@ func (a *app) pilot() *cobra.Command {
 		if err != nil {
 			outcome = pilot.Failed(outcome, err)
 		}
-		a.last = func() { fmt.Fprint(a.stdout, outcome.Line()) }
+		a.last = func() {
+			_ = a.show(asJSON, pilot.Report{Outcome: outcome, Specs: specs}, "") // the exit code is settled
+			fmt.Fprint(people(), outcome.Line())
+		}
 		return err
 	}
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return conclude(err) })
 	cmd.Args = func(cmd *cobra.Command, args []string) error { return conclude(cobra.MaximumNArgs(1)(cmd, args)) }
 	fly := a.inProject(func(ctx context.Context, p *runner.Project, args []string) (err error) {
-		o.Spec = optional(args)
-		o.Say = func(spec, line string) { fmt.Fprintf(a.stdout, "[%s] %s\n", spec, text.Line(line, 1200)) }
+		o.Spec, d.aside = optional(args), asJSON
+		o.Say = func(spec, line string) { fmt.Fprintf(people(), "[%s] %s\n", spec, text.Line(line, 1200)) }
+		o.Concluded = func(one pilot.Outcome) {
+			specs = append(specs, one)
+			o.Say(one.Spec, one.Reason)
+		}
 		o.Conduct = func(ctx context.Context, r *runner.Run) (*loop.State, error) { return a.conductForPilot(ctx, p, r, d) }
 		outcome, err = pilot.Fly(ctx, p, o)
 		return err
@@ -58,9 +74,10 @@ func (a *app) pilot() *cobra.Command {
 	f.BoolVar(&o.DryRun, "dry-run", false, "say what would be taken, and change nothing")
 	f.StringVar(&o.Answer, "answer", "", "have a parked SPEC go on, with this `text` for its agents")
 	f.BoolVar(&o.Retry, "retry", false, "have a parked SPEC go on, and forget its strikes")
-	f.StringVar(&o.Remote, "remote", "", "the `remote` with the specs and the pull requests, in place of origin")
-	f.StringVar(&o.Config, "config", "", "the config `file`, in place of ralph.toml")
+	f.StringVar(&o.Remote, "remote", "", "the git remote with the specs and the pull requests, by `name` (default: origin)")
+	configFlag(cmd, &o.Config)
 	f.BoolVarP(&d.yes, "yes", "y", false, "start without asking")
+	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 

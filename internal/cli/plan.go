@@ -50,7 +50,7 @@ func (a *app) plan() *cobra.Command {
 	f.StringVar(&o.Request.Settings.Plan.Planner, "planner", "", "the `agent` that plans, as agent[:model[:effort]]")
 	f.StringVar(&o.Request.Settings.Plan.Review, "reviewer", "", "the `agent` that reviews the plan, or none")
 	f.BoolVar(&o.DryRun, "dry-run", false, "show what would run, and stop")
-	f.StringVar(&o.Request.Config, "config", "", "the config `file`, in place of ralph.toml")
+	configFlag(cmd, &o.Request.Config)
 	f.BoolVarP(&d.yes, "yes", "y", false, "start without asking")
 	jsonFlag(cmd, &d.json)
 	return cmd

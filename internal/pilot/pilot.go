@@ -34,6 +34,8 @@ type Options struct {
 	Conduct func(context.Context, *runner.Run) (*loop.State, error)
 	// Say prints a line about a spec.
 	Say func(spec, line string)
+	// Concluded gets the outcome of each spec that was looked at.
+	Concluded func(Outcome)
 }
 
 // tick is one call of the pilot.
@@ -134,7 +136,7 @@ func (t *tick) drain(ctx context.Context) (Outcome, error) {
 		if o.Spec, o.Stage = f.spec.ID, f.stage; err != nil {
 			return o, err
 		}
-		t.Say(o.Spec, o.Reason)
+		t.Concluded(o)
 		if outcomes = append(outcomes, o); o.final || o.taken && !t.Backlog {
 			break
 		}

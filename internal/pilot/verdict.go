@@ -43,14 +43,20 @@ const (
 
 // Outcome is a verdict, and what it is about.
 type Outcome struct {
-	Verdict Verdict
-	Spec    string
-	Stage   Stage
-	Reason  string
+	Verdict Verdict `json:"verdict"`
+	Spec    string  `json:"spec,omitempty"`
+	Stage   Stage   `json:"stage,omitempty"`
+	Reason  string  `json:"reason"`
 
 	// taken says that the spec was taken up and not passed over, and final that
 	// the trouble would be the next spec's too.
 	taken, final bool
+}
+
+// Report is a call's outcome, with that of each spec that it looked at.
+type Report struct {
+	Outcome
+	Specs []Outcome `json:"specs"`
 }
 
 // Line returns the verdict line.
