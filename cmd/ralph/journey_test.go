@@ -26,6 +26,7 @@ func newJourney(t *testing.T, stall string) landing {
 		"worker.sh": ". $OUT/stall.sh\n" + journeyWorker, "reviewer.sh": ". $OUT/stall.sh\n" + landReviewer,
 	})
 	hub.Label(hub.AddIssue(githubtest.Outsider, "Greet the world", "There should be a greeting."), githubtest.Maintainer, readyLabel)
+	hub.FullPages()
 	hub.Workflow(lint(hub))
 	return landing{w, t, hub}
 }

@@ -43,6 +43,7 @@ func newLanding(t *testing.T, table string) landing {
 	t.Helper()
 	t.Parallel()
 	w, hub := githubWorld(t, map[string]string{"repo/ralph.toml": landCheck + "[land]\n" + table, "worker.sh": landWorker, "reviewer.sh": landReviewer})
+	hub.FullPages()
 	w.run(t, 0, "ralph", "run", "Greet", "--pr", "--yes")
 	hub.Workflow(func(string, int) githubtest.Outcome { return githubtest.Outcome{Conclusion: "success"} })
 	return landing{w, t, hub}
@@ -403,7 +404,7 @@ func TestLandTendsOnlyItsOwn(t *testing.T) {
 		l.commit(branch, "broken.txt", branch)
 		l.hub.AddPull(pull.author, "Other", pull.body, githubtest.Pull{Branch: branch, Fork: pull.fork})
 	}
-	l.hub.Label(5, githubtest.Maintainer, "ralph:hold") // on the third page
+	l.hub.Label(5, githubtest.Maintainer, "ralph:hold")
 	mustMatch(t, l.land("AWAITING_REVIEW", ""), " prs=2 ", "^#5: AWAITING_REVIEW: it has the label ralph:hold")
 	l.wantWorkers(1)
 	mustMatch(t, l.run(t, 2, "ralph", "land", "3", "--yes"), "is not ralph's own")

@@ -10,11 +10,17 @@ import (
 	"strings"
 )
 
+// FullPages makes pages as long as GitHub's, for a test that is not about them. Each page costs a start of gh.
+func (s *Server) FullPages() {
+	defer s.lock()()
+	s.pageSize = 100
+}
+
 // page answers with the page of a list that the request asks for. Field names
 // the list within an object that also has total_count, and is "" for a bare list.
 func page(r *request, field string, items []object) reply {
 	query := r.URL.Query()
-	number, size := 1, pageSize
+	number, size := 1, r.pageSize
 	if n, err := strconv.Atoi(query.Get("page")); err == nil {
 		number = max(n, 1)
 	}
@@ -57,7 +63,7 @@ func connection(r *request, nodes []object) object {
 	cursor, _ := base64.StdEncoding.DecodeString(variables.After)
 	from, _ := strconv.Atoi(strings.TrimPrefix(string(cursor), "cursor:")) // none is the start
 	from = min(from, len(nodes))
-	to := min(from+pageSize, len(nodes))
+	to := min(from+r.pageSize, len(nodes))
 	info := object{"hasNextPage": to < len(nodes), "endCursor": nil}
 	if to > from {
 		info["endCursor"] = base64.StdEncoding.EncodeToString(fmt.Append(nil, "cursor:", to))

@@ -90,8 +90,8 @@ func (t *Thread) commentNode(c Comment) object {
 	}
 }
 
-func (t *Thread) node() object {
-	firstPage := connection(&request{}, each(t.Comments, t.commentNode))
+func (t *Thread) node(pageSize int) object {
+	firstPage := connection(&request{pageSize: pageSize}, each(t.Comments, t.commentNode))
 	return object{"id": t.ID, "path": t.Path, "line": 1, "isResolved": t.Resolved, "comments": firstPage}
 }
 
@@ -117,7 +117,8 @@ func (s *Server) reviewRoutes() {
 		var v struct{ Number int }
 		r.decode(&v)
 		threads := slices.DeleteFunc(slices.Clone(s.threads), func(t *Thread) bool { return t.Pull != v.Number })
-		return data(object{"repository": object{"pullRequest": object{"reviewThreads": connection(r, each(threads, (*Thread).node))}}})
+		nodes := each(threads, func(t *Thread) object { return t.node(r.pageSize) })
+		return data(object{"repository": object{"pullRequest": object{"reviewThreads": connection(r, nodes)}}})
 	})
 	s.operation("ThreadComments", s.onThread(func(r *request, t *Thread, _ string) reply {
 		return data(object{"node": object{"comments": connection(r, each(t.Comments, t.commentNode))}})

@@ -49,8 +49,6 @@ const (
 	Maintainer = "maintainer"
 	Outsider   = "outsider"
 
-	// pageSize is small, so that lists have pages.
-	pageSize = 2
 	repoPath = "/repos/" + Owner + "/" + Name
 	webURL   = "http://" + Host + "/" + Owner + "/" + Name
 )
@@ -74,6 +72,7 @@ type Server struct {
 	clock      time.Time
 	requests   []string
 	protection Protection
+	pageSize   int
 	faults
 	ci
 	reviewing
@@ -85,7 +84,8 @@ func New(t testing.TB) *Server {
 	dir := t.TempDir()
 	s := &Server{
 		Bare: filepath.Join(dir, Name+".git"), t: t, dir: dir, mux: http.NewServeMux(), operations: map[string]handler{},
-		roles: map[string]string{Me: "write", Maintainer: "admin", Outsider: "read"},
+		roles:    map[string]string{Me: "write", Maintainer: "admin", Outsider: "read"},
+		pageSize: 2, // so that lists have pages
 	}
 	s.initRepository()
 	s.accountRoutes()
@@ -144,9 +144,10 @@ type object = map[string]any
 // request is a request whose sender is known.
 type request struct {
 	*http.Request
-	login string
-	body  []byte // for GraphQL, the variables
-	query string // GraphQL's
+	login    string
+	body     []byte // for GraphQL, the variables
+	query    string // GraphQL's
+	pageSize int
 }
 
 // decode reads the body, or GraphQL's variables, and reports whether they fit.
@@ -177,6 +178,7 @@ func (s *Server) handle(pattern string, h handler) {
 				return refusal
 			}
 			s.syncPulls()
+			r.pageSize = s.pageSize
 			return h(r)
 		})
 		answer.write(w)
