@@ -66,6 +66,7 @@ func TestLandClosesTheSpecOfAMergeThatItNeverSawOpen(t *testing.T) {
 	t.Parallel()
 	w, hub := githubWorld(t, map[string]string{"repo/ralph.toml": "[land]\nrelease = 'touch $OUT/released'"})
 	l := landing{w, t, hub}
+	hub.FullPages()
 	var issues []int
 	for range 3 {
 		n := hub.AddIssue(githubtest.Me, "Greet", "Say hello.")
@@ -109,4 +110,19 @@ func TestLandTellsOfTroubleThatLasts(t *testing.T) {
 		l.land("NEEDS_HUMAN", "gh auth login")
 	}
 	mustMatch(t, l.read("out/notified"), `\A.*At least 2 approving.*\n.*gh auth login.*\n\z`)
+}
+
+func TestLandPushesNoMergeOfAFormerBase(t *testing.T) {
+	l := newLanding(t, "")
+	head := l.hub.Head(greetBranch)
+	l.hub.Git("branch", "stable", "main")
+	l.commit("main", "other.txt", "other\n")
+	l.hub.RefusePushes("the branch is frozen")
+	l.land("BLOCKED", "the branch is frozen")
+	l.hub.RefusePushes("")
+	l.hub.Edit(1, func(i *githubtest.Issue) { i.Base = "stable" })
+	mustMatch(t, l.land("AWAITING_REVIEW", "it is verified"), `its base has changed, so run land-1-catch-up-\w+ is set aside`)
+	if l.hub.Head(greetBranch) != head {
+		t.Error("main was merged into a pull request for stable")
+	}
 }

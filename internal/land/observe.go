@@ -68,7 +68,7 @@ func (t *tender) observeCI(ctx context.Context, f *facts) (err error) {
 	return t.save()
 }
 
-// catchUpRecord takes in a head that someone else has pushed, and a person's decision on a stuck job.
+// catchUpRecord takes in a head that someone else has pushed, another base, and a person's decision on a stuck job.
 func (t *tender) catchUpRecord(ctx context.Context) error {
 	r, head := t.record, t.pull.Head.Commit
 	pushed := false
@@ -78,9 +78,15 @@ func (t *tender) catchUpRecord(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.Head != head && !pushed {
+	var change string
+	if r.Head != head {
+		change = "its head has moved"
+	} else if r.find(func(j *job) bool { return j.BaseName != t.pull.Base.Branch }) != nil {
+		change = "its base has changed"
+	}
+	if change != "" && !pushed {
 		if j := r.active(); j != nil {
-			t.say("its head has moved, so run %s is set aside", j.Run)
+			t.say("%s, so run %s is set aside", change, j.Run)
 		}
 		if err := t.moveTo(ctx, head, nil); err != nil {
 			return err
