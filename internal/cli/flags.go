@@ -22,6 +22,10 @@ func configFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVar(path, "config", "", "the config `file`, in place of ralph.toml")
 }
 
+func remoteFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVar(name, "remote", "", "the git `remote` to push to and fetch from (default: origin)")
+}
+
 // runName is the value of --run. It refuses to be empty, as from a variable
 // that is not set, since that would mean the latest run.
 type runName string

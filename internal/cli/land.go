@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/ralph/ralph/internal/forge"
 	"github.com/ralph/ralph/internal/land"
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/ui"
@@ -60,7 +59,7 @@ func (a *app) land() *cobra.Command {
 	f.BoolVar(&o.DryRun, "dry-run", false, "say what would be done next, and change nothing")
 	f.BoolVar(&o.Retry, "retry", false, "give pull request NUMBER new budgets, and try again what failed")
 	f.BoolVar(&o.Released, "released", false, "say that you have released pull request NUMBER yourself")
-	f.StringVar(&o.Remote, "remote", forge.DefaultRemote, "the `name` of the remote on GitHub")
+	remoteFlag(cmd, &o.Remote)
 	f.StringVar(&o.Request.Config, "config", "", "the config `file`, in place of ralph.toml")
 	f.BoolVarP(&d.yes, "yes", "y", false, "start without asking")
 	jsonFlag(cmd, &d.json)

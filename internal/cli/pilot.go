@@ -74,7 +74,7 @@ func (a *app) pilot() *cobra.Command {
 	f.BoolVar(&o.DryRun, "dry-run", false, "say what would be taken, and change nothing")
 	f.StringVar(&o.Answer, "answer", "", "have a parked SPEC go on, with this `text` for its agents")
 	f.BoolVar(&o.Retry, "retry", false, "have a parked SPEC go on, and forget its strikes")
-	f.StringVar(&o.Remote, "remote", "", "the git remote with the specs and the pull requests, by `name` (default: origin)")
+	remoteFlag(cmd, &o.Remote)
 	configFlag(cmd, &o.Config)
 	f.BoolVarP(&d.yes, "yes", "y", false, "start without asking")
 	jsonFlag(cmd, &asJSON)

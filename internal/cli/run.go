@@ -60,7 +60,7 @@ func (a *app) run() *cobra.Command {
 	f.StringVar(&o.Request.From, "from", "", "the `ref` to build on, in place of the current branch")
 	f.BoolVar(&o.Request.AllowRed, "allow-red", false, "go on although the checks fail on the base")
 	f.BoolVar(&pr, "pr", false, "when all is done, push the branch and open a draft pull request on GitHub")
-	f.StringVar(&o.Request.Remote, "remote", "", "the git remote for --pr and --temporal, by `name` (default: origin)")
+	remoteFlag(cmd, &o.Request.Remote)
 	f.StringVar(&o.Request.Temporal, "temporal", "", "run on the workers of the Temporal server at `HOST:PORT`")
 	f.StringVar(&o.Request.TaskQueue, "task-queue", "", "the `name` of those workers' task queue (default: $TEMPORAL_TASK_QUEUE, else ralph)")
 	f.BoolVar(&o.Once, "once", false, "stop after one worker session and its gates")
