@@ -67,7 +67,7 @@ linters:
             - { pkg: github.com/ralph/ralph/internal/cli, desc: imports point one way }
             - { pkg: github.com/ralph/ralph/internal/runner, desc: imports point one way }
         runner:
-          files: ["**/internal/runner/**", "**/internal/land/**", "!$test"]
+          files: ["**/internal/runner/**", "**/internal/land/**", "**/internal/pilot/**", "!$test"]
           deny:
             - { pkg: github.com/ralph/ralph/internal/cli, desc: imports point one way }
         step:
@@ -92,7 +92,7 @@ linters:
             - { pkg: github.com/ralph/ralph/internal/sandbox, desc: loop is pure }
             - { pkg: github.com/ralph/ralph/internal/proc, desc: loop is pure }
         parts-and-vocabulary:
-          files: ["**/internal/agent/**", "**/internal/gate/**", "**/internal/workspace/**", "**/internal/receipt/**", "**/internal/forge/**", "**/internal/config/**", "**/internal/plan/**", "**/internal/prompt/**", "**/internal/withhold/**", "!$test"]
+          files: ["**/internal/agent/**", "**/internal/gate/**", "**/internal/workspace/**", "**/internal/receipt/**", "**/internal/forge/**", "**/internal/config/**", "**/internal/plan/**", "**/internal/prompt/**", "**/internal/withhold/**", "**/internal/spec/**", "!$test"]
           deny:
             - { pkg: github.com/ralph/ralph/internal/cli, desc: imports point one way }
             - { pkg: github.com/ralph/ralph/internal/runner, desc: imports point one way }
