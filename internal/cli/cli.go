@@ -71,7 +71,7 @@ func (a *app) main(root *cobra.Command) int {
 	}
 	addManual(root)
 	ctx := onSignal()
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	if a.last != nil {
 		defer a.last()
 	}
@@ -88,7 +88,7 @@ func (a *app) main(root *cobra.Command) int {
 		a.complain(fmt.Errorf("the disk is full (%w). Nothing is lost: make room, for instance with `ralph clean`, and run the same command again", err))
 		return 1
 	case !a.parsed:
-		a.complain(fmt.Errorf("%w\nRun `%s help` for the commands and their flags", err, root.Name()))
+		a.complain(fmt.Errorf("%w\n`%s --help` says how to use it", err, cmd.CommandPath()))
 		return 2
 	case usage:
 		a.complain(err)

@@ -168,7 +168,10 @@ func limits(s *loop.State) string {
 func accounts(s *loop.State) []string {
 	var lines []string
 	for _, use := range s.Config.Agents() {
-		account := s.Accounts[use.Agent.String()]
+		account, known := s.Accounts[use.Agent.String()]
+		if !known {
+			continue // with nothing to spend on, no agent was asked
+		}
 		line := use.Agent.Name + ": " + account.Description
 		if account.Metered && account.Unpriced && s.Config.Limits.Tokens == 0 {
 			line += "; it reports no cost, so only limits.tokens can bound it"
