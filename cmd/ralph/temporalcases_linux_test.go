@@ -20,7 +20,7 @@ func TestTemporal(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *server){
 		"steering": steeringOnTemporal, "bad input": badInputOnTemporal, "unfit workers": unfitWorkers, "usage limit": usageLimitOnTemporal,
 		"outages": outagesOnTemporal, "the branch": theBranchOnTemporal, "files and keys": filesAndKeysOnTemporal, "long plan": longPlanOnTemporal,
-		"real agent": realAgentOnTemporal, "pull request": pullRequestOnTemporal,
+		"real agent": realAgentOnTemporal, "pull request": pullRequestOnTemporal, "takeover": takeoverOnTemporal, "nobody attached": nobodyAttachedOnTemporal,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -216,11 +216,8 @@ func theBranchOnTemporal(t *testing.T, s *server) {
 
 	mustMatch(t, f.submit(t, "PLAN.md", "--detach").exits(t, 0), `ralph watch`)
 	f.held(t, 1)
-	mate := f.with()
-	mate.world = testWorld(t, nil, built(t, temporalBinary))
-	mate.onQueue(f.queue)
-	t.Cleanup(mate.killMirror)
-	mate.sh(t, "rm -rf .git && git clone -q "+f.remote+" . && git switch -q ralph/bench && touch by-hand && git add . && git commit -qm 'By hand' && git push -q && git switch -q main")
+	mate := f.clone(t, f.remote)
+	mate.sh(t, "git switch -q ralph/bench && touch by-hand && git add . && git commit -qm 'By hand' && git push -q && git switch -q main")
 	follower := mate.submit(t, "PLAN.md")
 	follower.says(t, `is under way on Temporal`)
 	mate.sh(t, "git switch -q ralph/bench")

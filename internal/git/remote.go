@@ -60,8 +60,14 @@ func (r *Repo) transferIn(ctx context.Context, dir string, args ...string) (stri
 	if err != nil && ctx.Err() == nil && bounded.Err() != nil {
 		err = &Error{Command: args[0], Stderr: "it did not end in " + text.Duration(transferTimeout).String()}
 	}
+	// Git hides a URL's password, but not a token that stands in the user's place.
+	if failed, ok := errors.AsType[*Error](err); ok {
+		failed.Stderr = webLogin().ReplaceAllString(failed.Stderr, "$1")
+	}
 	return out, err
 }
+
+var webLogin = text.Lazy(`(https?://)[^/\s]*@`)
 
 func (r *Repo) fetch(ctx context.Context, remote string, what ...string) error {
 	_, err := r.transfer(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote}, what...)...)

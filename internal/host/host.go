@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -56,7 +57,7 @@ type Host struct {
 // Open makes this process the account's only worker.
 func Open(o Options) (*Host, error) {
 	for _, pattern := range o.Allowed {
-		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
+		if !strings.ContainsAny(pattern, ":/") {
 			return nil, fmt.Errorf("--allow-remote is %q, which is neither a URL nor a pattern such as git@example.com:team/*", pattern)
 		}
 	}
@@ -96,13 +97,22 @@ func (h *Host) Close() {
 // Signer returns the worker as a signer of receipts.
 func (h *Host) Signer() receipt.Signer { return h.key.Signer(h.Name) }
 
-// serves matches the URL as it is written. One with a way out of its folder matches no pattern.
+// serves matches the URL as it is written. A star stands for nothing that ends
+// a user's or a host's name, and a URL with a way out of its folder matches no star.
 func (h *Host) serves(url string) bool {
-	plain := !strings.Contains(url, "..") && !strings.ContainsAny(url, "%?#\\")
+	plain := !strings.Contains(url, "..") && !strings.HasSuffix(strings.TrimSuffix(url, "."), "/")
 	return len(h.Allowed) == 0 || slices.ContainsFunc(h.Allowed, func(pattern string) bool {
-		matched, _ := path.Match(pattern, url)
+		matched, _ := regexp.MatchString(`\A`+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, `[\pL\pN_.~+-]*`)+`\z`, url)
 		return pattern == url || matched && plain
 	})
+}
+
+// Slow reports whether this worker has long been waiting for a run's remote.
+func (h *Host) Slow(place relay.Place) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	p := h.posts[place]
+	return p != nil && p.Slow()
 }
 
 // post is this machine's end of one run.

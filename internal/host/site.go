@@ -46,7 +46,7 @@ func (h *Host) siteFor(ctx context.Context, p *post, e *relay.Errand) (*site, er
 	if !slices.ContainsFunc(signers, h.Signer().Same) {
 		return nil, fmt.Errorf("its key was not in %s when the run started, so its receipts would not count", config.SignersFile)
 	}
-	if err := p.repo.FetchAs(ctx, p.Remote, map[string]string{"refs/tags/": "refs/tags/"}); err != nil {
+	if err := p.FetchTags(ctx); err != nil {
 		return nil, err
 	}
 	var a relay.Answer

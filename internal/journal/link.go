@@ -25,6 +25,8 @@ type Link struct {
 	// Remote is the name of the git remote, and Start the commit there with which the run was submitted.
 	Remote string     `json:"remote"`
 	Start  oid.Commit `json:"start"`
+	// URL is the remote's, without a login, when the run was submitted. The server knows the run by it.
+	URL string `json:"url,omitempty"`
 	// Config is the config file, if one was named. It says whom to notify.
 	Config string `json:"config,omitempty"`
 }

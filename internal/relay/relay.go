@@ -17,6 +17,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
@@ -61,6 +63,8 @@ type Box struct {
 	whole bool
 
 	sending sync.Mutex
+	// slow counts the transfers that have been under way for longer than SlowTransfer.
+	slow atomic.Int32
 
 	turning sync.Mutex
 	reader  reader
@@ -86,6 +90,29 @@ func (b *Box) branch(name string) shelf  { return b.shelf(git.BranchRef(name), "
 // at returns where the remote's ref was when it was last seen.
 func (b *Box) at(s shelf) (oid.Rev, error) { return b.repo.Resolve(s.ours) }
 
+// SlowTransfer is how long a fetch or a push may take before that is worth a
+// notice. It is not given up then, since a first fetch can be large.
+const SlowTransfer = 20 * time.Second
+
+// Slow reports whether such a transfer is under way.
+func (b *Box) Slow() bool { return b.slow.Load() > 0 }
+
+// timeTransfer returns the function to call at a transfer's end.
+func (b *Box) timeTransfer() func() {
+	timer := time.AfterFunc(SlowTransfer, func() { b.slow.Add(1) })
+	return func() {
+		if !timer.Stop() {
+			b.slow.Add(-1)
+		}
+	}
+}
+
+// FetchTags copies the remote's tags, which builds ask git for.
+func (b *Box) FetchTags(ctx context.Context) error {
+	defer b.timeTransfer()()
+	return b.repo.FetchAs(ctx, b.url, map[string]string{"refs/tags/": "refs/tags/"})
+}
+
 func (b *Box) fetch(ctx context.Context, shelves ...shelf) error {
 	b.fetching.Lock()
 	defer b.fetching.Unlock()
@@ -93,6 +120,7 @@ func (b *Box) fetch(ctx context.Context, shelves ...shelf) error {
 }
 
 func (b *Box) fetchLocked(ctx context.Context, shelves []shelf) error {
+	defer b.timeTransfer()()
 	names := map[string]string{}
 	for _, s := range shelves {
 		names[s.theirs] = s.ours
@@ -135,6 +163,7 @@ func (b *Box) find(commits []oid.Commit) (trees map[oid.Commit]oid.Tree, missing
 
 // push moves all of the shelves forward or none.
 func (b *Box) push(ctx context.Context, moves map[shelf]oid.Commit) error {
+	defer b.timeTransfer()()
 	var refs []git.Ref
 	for s, commit := range moves {
 		refs = append(refs, git.Ref{Name: s.theirs, Commit: commit})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,8 +26,9 @@ import (
 // Terms is what governs a run's steps, and what they would find on the user's own machine.
 type Terms struct {
 	Start *loop.Started `json:"start"`
-	// Seq is the start's number in the journal. Submit sets it.
-	Seq int `json:"seq"`
+	// Seq is the start's number in the journal, and Submitted tells it from any other start. Submit sets them.
+	Seq       int       `json:"seq"`
+	Submitted time.Time `json:"submitted"`
 	// Signers lists, as an allowed_signers file, those whose receipts count.
 	Signers string       `json:"signers"`
 	User    git.Identity `json:"user"`
@@ -86,7 +88,8 @@ func (b *Box) Submit(ctx context.Context, run journal.Run, terms Terms) (oid.Com
 	if err != nil {
 		return "", err
 	}
-	_, start, err := replay.Add(time.Now(), terms.Start)
+	terms.Submitted = time.Now()
+	_, start, err := replay.Add(terms.Submitted, terms.Start)
 	if err != nil {
 		return "", err
 	}
@@ -117,6 +120,22 @@ func (b *Box) Submit(ctx context.Context, run journal.Run, terms Terms) (oid.Com
 	}
 	moves[b.journal()] = head.Commit
 	return head.Commit, b.push(ctx, moves)
+}
+
+// ErrTakenOver is why a turn must not be taken. A scheduler cannot rule it out:
+// it knows a remote by one of its URLs, and knows of no other scheduler.
+var ErrTakenOver = errors.New("the run has been started again elsewhere, by another URL of the remote or on another server, and that start has taken over")
+
+// checkTakeover fails if the remote's journal belongs to a later start than the
+// turn before. Each landing is pushed with the journal, so only one start can land.
+func (b *Box) checkTakeover(ctx context.Context, before, theirs oid.Rev) error {
+	if theirs.Commit == "" || b.repo.BlobHash(theirs.Tree, termsFile) == b.repo.BlobHash(before.Tree, termsFile) {
+		return nil
+	}
+	if earlier, err := b.repo.Contains(ctx, before.Commit, theirs.Commit); err != nil || earlier {
+		return err
+	}
+	return ErrTakenOver
 }
 
 // unfinished returns the commits and the logs of the steps whose tasks may come up again.

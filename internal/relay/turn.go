@@ -329,6 +329,9 @@ func (w *turning) send(ctx context.Context, before oid.Rev) (oid.Rev, error) {
 	}
 	// The remote's ref is ahead of before if a try at this turn was lost.
 	theirs, err := w.at(w.journal())
+	if err == nil {
+		err = w.checkTakeover(ctx, before, theirs)
+	}
 	if err != nil {
 		return oid.Rev{}, err
 	}

@@ -1,10 +1,14 @@
 package relay
 
 import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/ralph/ralph/internal/agent"
@@ -23,6 +27,12 @@ type trial struct {
 	*testing.T
 	env    []string
 	remote string
+}
+
+func newTrial(t *testing.T, remote string) trial {
+	return trial{T: t, remote: remote, env: []string{
+		"PATH=" + filepath.Dir(must(exec.LookPath("git"))), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1",
+	}}
 }
 
 func must[T any](value T, err error) T {
@@ -58,9 +68,7 @@ func commit(b *Box, on oid.Rev, name string) oid.Rev {
 
 // upToLanding takes each step on another machine, and returns the turn that is told of the landing.
 func upToLanding(test *testing.T) (t trial, turn Turn, landing oid.Rev) {
-	t = trial{T: test, remote: test.TempDir(), env: []string{
-		"PATH=" + filepath.Dir(must(exec.LookPath("git"))), "HOME=" + test.TempDir(), "GIT_CONFIG_NOSYSTEM=1",
-	}}
+	t = newTrial(test, test.TempDir())
 	t.git(t.remote, "init", "-q", "--bare")
 	ctx, user, driver, hour := t.Context(), t.machine(), t.machine(), text.Duration(time.Hour)
 	base := commit(user, oid.Rev{}, "base")
@@ -148,6 +156,53 @@ func TestALandingNeverDropsACommit(test *testing.T) {
 	if merge, ok := must(worker.Collect(t.Context(), turned.Orders[0])).Step.(loop.Merge); !ok || merge.Parent != theirs || must(worker.repo.Resolve(string(theirs.Commit))) != theirs {
 		t.Errorf("the next step is not a merge onto a commit that its worker has: %+v", merge)
 	}
+}
+
+// The later start has the same terms, as when one person submits from two clones.
+func TestATurnYieldsToALaterStart(test *testing.T) {
+	test.Parallel()
+	t, turn, _ := upToLanding(test)
+	stale, clone := t.machine(), t.machine()
+	must(stale.need(t.Context(), []oid.Commit{turn.Journal, turn.News[0].Result}, stale.journal(), stale.results("")))
+	trees := must(clone.need(t.Context(), []oid.Commit{turn.Journal}, clone.journal()))
+	terms := must((&Errand{box: clone, tree: trees[turn.Journal]}).Terms())
+	start := must(clone.Submit(t.Context(), journal.At(clone.repo.CommonDir, "run"), terms))
+
+	for _, b := range []*Box{stale, t.machine()} {
+		if _, err := b.Turn(t.Context(), turn); !errors.Is(err, ErrTakenOver) || t.git(t.remote, "branch") != "" {
+			t.Errorf("got %v, and the branches %q", err, t.git(t.remote, "branch"))
+		}
+	}
+	if turned := must(stale.Turn(t.Context(), Turn{Now: time.Now(), Journal: start})); len(turned.Orders) == 0 {
+		t.Errorf("the later start got %+v", turned)
+	}
+}
+
+func TestATokenInTheRemotesURLStaysOutOfErrors(test *testing.T) {
+	test.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("WWW-Authenticate", "Basic")
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer server.Close()
+	_, err := newTrial(test, strings.Replace(server.URL, "//", "//dummy-token@", 1)).machine().Look(test.Context(), "main")
+	if err == nil || strings.Contains(err.Error(), "dummy-token") || !strings.Contains(err.Error(), server.URL) {
+		test.Errorf("got %v", err)
+	}
+}
+
+func TestASilentRemoteIsNoticed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var b Box
+		b.timeTransfer()()
+		end := b.timeTransfer()
+		early := b.Slow()
+		time.Sleep(2 * SlowTransfer)
+		late := b.Slow()
+		if end(); early || !late || b.Slow() {
+			t.Errorf("slow at first: %v, later: %v, at the end: %v", early, late, b.Slow())
+		}
+	})
 }
 
 func TestAPlaceIsChecked(t *testing.T) {

@@ -31,6 +31,8 @@ type Fleet interface {
 	Look(ctx context.Context, place relay.Place, steps []*loop.Began) (Sight, error)
 	// Send passes on what a person has sent, as a line of the inbox.
 	Send(ctx context.Context, place relay.Place, line []byte) error
+	// Dismiss cuts short a step that has outlived its run.
+	Dismiss(ctx context.Context, place relay.Place, start oid.Commit, step int) error
 	Close()
 }
 

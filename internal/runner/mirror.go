@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/relay"
 	"github.com/ralph/ralph/internal/text"
 )
@@ -44,10 +46,15 @@ func (p *Project) Mirror(ctx context.Context, run journal.Run, view View, ready 
 	if m.away, err = p.remoteOf(ctx, m.link.Remote, run.ID); err != nil {
 		return err
 	}
+	m.place.Remote = cmp.Or(m.link.URL, m.place.Remote)
 	if m.Fleet, err = p.Dial(ctx, m.link); err != nil {
 		return err
 	}
 	defer m.Close()
+	// A command is waiting, and a fetch would be patient with a silent remote.
+	if err := TryRemote(ctx, p.Repo, m.remote, m.url); err != nil {
+		return err
+	}
 	m.copy = &relay.Mirror{Box: m.box, Run: run, Remote: m.remote, Visit: view.Event}
 	defer m.copy.Close()
 	if ended, err := m.sync(ctx); err != nil || ended {
@@ -117,10 +124,13 @@ func (m *mirror) sync(ctx context.Context) (ended bool, err error) {
 			return false, err
 		}
 	}
-	if err := m.copy.Copy(ctx, sight.Journal); err != nil {
+	if err := m.catchUp(ctx, sight.Journal); err != nil {
 		return false, err
 	}
 	if !sight.Running {
+		if err := m.dismiss(ctx); err != nil {
+			return false, err
+		}
 		return true, m.end(sight.Notices...)
 	}
 	if detailed {
@@ -138,6 +148,26 @@ func (m *mirror) sync(ctx context.Context) (ended bool, err error) {
 		}
 		return m.Send(ctx, m.place, line)
 	})
+}
+
+// catchUp copies a turn, and gives notice if the remote is slow with it.
+func (m *mirror) catchUp(ctx context.Context, turn oid.Commit) error {
+	defer time.AfterFunc(relay.SlowTransfer, func() {
+		_ = m.run.SetNotices([]string{fmt.Sprintf("this machine has been waiting for the remote %s for more than %s", m.remote, text.Duration(relay.SlowTransfer))})
+	}).Stop()
+	return m.copy.Copy(ctx, turn)
+}
+
+// dismiss ends the steps of a run that has ended without stopping. Nobody would take their results.
+func (m *mirror) dismiss(ctx context.Context) error {
+	if s := m.copy.State(); s.Stop == nil {
+		for _, b := range s.InFlight {
+			if err := m.Dismiss(ctx, m.place, m.link.Start, b.Step); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // end gives the run back to this machine. The notices count only if it has not stopped by itself.

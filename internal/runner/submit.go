@@ -72,7 +72,7 @@ func unavailable(err error) error {
 
 func (r *Run) link(start oid.Commit) error {
 	link := r.away.Link()
-	link.Remote, link.Start, link.Config = r.away.remote, start, r.Start.Request.Config
+	link.Remote, link.URL, link.Start, link.Config = r.away.remote, r.away.place.Remote, start, r.Start.Request.Config
 	return r.Journal.SetLink(link)
 }
 

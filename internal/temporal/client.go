@@ -140,6 +140,16 @@ func (c *Client) Start(ctx context.Context, place relay.Place, start oid.Commit)
 	})
 }
 
+// Dismiss implements runner.Fleet.
+func (c *Client) Dismiss(ctx context.Context, place relay.Place, start oid.Commit, step int) error {
+	return c.call(ctx, func(ctx context.Context) error {
+		if err := c.sdk.CancelWorkflow(ctx, stepID(workflowID(place), start, step), ""); !is[*serviceerror.NotFound](err) {
+			return err
+		}
+		return nil // it has ended, or was no workflow of its own
+	})
+}
+
 // Send implements runner.Fleet.
 func (c *Client) Send(ctx context.Context, place relay.Place, line []byte) error {
 	return c.call(ctx, func(ctx context.Context) error {

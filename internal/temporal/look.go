@@ -57,16 +57,15 @@ func (c *Client) Look(ctx context.Context, place relay.Place, steps []*loop.Bega
 		}
 	}
 	if !l.Running {
-		l.notice("the run's workflow, %s, has ended on the Temporal server with the status %s", id, strings.ToLower(info.GetStatus().String()))
+		l.notice("the run's workflow, %s, has ended on the Temporal server %s", id, c.howEnded(ctx, info))
 		return l.Sight, nil
 	}
 	l.read(d)
 	for _, b := range steps {
-		child := stepID(id, l.Start, b.Step)
 		if b.Action == loop.ActWait {
 			continue
 		}
-		if d, err = c.describe(ctx, child); err != nil {
+		if d, err = c.describe(ctx, stepID(id, l.Start, b.Step)); err != nil {
 			return runner.Sight{}, err
 		}
 		l.read(d)
@@ -78,6 +77,20 @@ func (c *Client) Look(ctx context.Context, place relay.Place, steps []*loop.Bega
 		l.notice("the run waits, since no worker takes its steps: none is on the task queue %s, or all are busy with other runs", c.link.TaskQueue)
 	}
 	return l.Sight, nil
+}
+
+// howEnded gives a workflow's status, and for one that has failed the reason, if that can be had.
+func (c *Client) howEnded(ctx context.Context, info *workflowpb.WorkflowExecutionInfo) string {
+	how := "with the status " + strings.ToLower(info.GetStatus().String())
+	if info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_FAILED {
+		return how
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if err := c.sdk.GetWorkflow(ctx, info.GetExecution().GetWorkflowId(), info.GetExecution().GetRunId()).Get(ctx, nil); is[*temporal.WorkflowExecutionError](err) {
+		how += ": " + reasonOf(err)
+	}
+	return how
 }
 
 // stallTime is how long a task may wait for a worker before that is worth a notice.
@@ -124,6 +137,9 @@ func (l *look) readActivity(a *workflowpb.PendingActivityInfo) {
 	var p pulse
 	if converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &p) != nil {
 		return
+	}
+	if p.Slow {
+		l.notice("worker %s has been waiting for the remote for more than %s", name, text.Duration(relay.SlowTransfer))
 	}
 	if l.Doing = append(l.Doing, p.Doing...); p.Trouble != "" {
 		l.notice("worker %s holds on to a result: %s", name, p.Trouble)

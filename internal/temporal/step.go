@@ -72,7 +72,11 @@ func perform(ctx workflow.Context, e errand) ending {
 func driveStep(ctx workflow.Context, e errand) error {
 	end := perform(ctx, e)
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	return workflow.SignalExternalWorkflow(ctx, workflowID(e.Place), "", endedSignal, end).Get(ctx, nil)
+	err := workflow.SignalExternalWorkflow(ctx, workflowID(e.Place), "", endedSignal, end).Get(ctx, nil)
+	for alive := workflow.GetSignalChannel(ctx, aliveSignal); alive.Len() > 0; {
+		alive.ReceiveAsync(nil) // the SDK warns of a signal that is left
+	}
+	return err
 }
 
 // workflowID is the same in every clone that names the remote alike.

@@ -92,14 +92,14 @@ type servant struct {
 }
 
 func (s *servant) answer(ctx context.Context, q relay.Question) (relay.Answer, error) {
-	ctx, _, stop := s.beat(ctx)
+	ctx, _, stop := s.beat(ctx, relay.Place{})
 	defer stop()
 	return s.host.Answer(ctx, q), ctx.Err()
 }
 
 func (s *servant) turn(ctx context.Context, t relay.Turn) (relay.Turned, error) {
 	if !activity.GetInfo(ctx).IsLocalActivity {
-		beating, _, stop := s.beat(ctx)
+		beating, _, stop := s.beat(ctx, t.Place)
 		defer stop()
 		ctx = beating
 	}
@@ -108,7 +108,7 @@ func (s *servant) turn(ctx context.Context, t relay.Turn) (relay.Turned, error) 
 }
 
 func (s *servant) step(ctx context.Context, e errand) (oid.Commit, error) {
-	ctx, p, stop := s.beat(ctx)
+	ctx, p, stop := s.beat(ctx, e.Place)
 	defer stop()
 	p.say = func(line string) { s.say(e.Place.Run + ": " + line) }
 	result, err := s.host.Perform(ctx, e.Place, e.Order, p)
@@ -132,7 +132,7 @@ func (s *servant) failure(place relay.Place, err error) error {
 	}
 	reason := text.Line(err.Error(), maxReason)
 	s.say(place.Run + ": " + reason)
-	_, final := errors.AsType[*host.StepError](err)
+	final := is[*host.StepError](err) || errors.Is(err, relay.ErrTakenOver)
 	return temporal.NewApplicationErrorWithOptions(fmt.Sprintf("worker %s: %s", s.host.Name, reason), "", temporal.ApplicationErrorOptions{NonRetryable: final})
 }
 
@@ -140,6 +140,8 @@ func (s *servant) failure(place relay.Place, err error) error {
 type pulse struct {
 	Doing   []journal.Activity `json:"doing,omitempty"`
 	Trouble string             `json:"trouble,omitempty"`
+	// Slow says that the worker has long been waiting for the remote.
+	Slow bool `json:"slow,omitempty"`
 }
 
 const (
@@ -182,18 +184,18 @@ func (w *witness) Trouble(err error) {
 	}
 }
 
-func (w *witness) pulse() pulse {
+func (w *witness) pulse(slow bool) pulse {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	recent := w.live.Since(time.Time{})
-	return pulse{Doing: recent[max(0, len(recent)-maxDoing):], Trouble: w.trouble}
+	return pulse{Doing: recent[max(0, len(recent)-maxDoing):], Trouble: w.trouble, Slow: slow}
 }
 
 // beat sends an activity's heartbeats until stop is called. The context that it
 // returns ends with the worker, or when the server cancels the activity or no
 // longer knows it. The SDK's own heartbeats would also end it whenever the
 // server cannot be reached for a moment, and with it an hour's session.
-func (s *servant) beat(activityCtx context.Context) (_ context.Context, _ *witness, stop func()) {
+func (s *servant) beat(activityCtx context.Context, place relay.Place) (_ context.Context, _ *witness, stop func()) {
 	token, w := activity.GetInfo(activityCtx).TaskToken, &witness{}
 	ctx, cancel := context.WithCancelCause(s.life)
 	// The heartbeats outlast a cancellation, since saving the work takes time too.
@@ -206,7 +208,7 @@ func (s *servant) beat(activityCtx context.Context) (_ context.Context, _ *witne
 			case <-time.After(heartbeatPace):
 			}
 			once, done := context.WithTimeout(beating, heartbeatTimeout/3)
-			err := s.sdk.RecordActivityHeartbeat(once, token, w.pulse())
+			err := s.sdk.RecordActivityHeartbeat(once, token, w.pulse(s.host.Slow(place)))
 			done()
 			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || temporal.IsCanceledError(err) {
 				cancel(err)

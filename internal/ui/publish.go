@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/text"
 )
 
 func tellPublished(e *loop.Published) told {
@@ -31,6 +32,9 @@ func (p *page) pullRequest(s *loop.State) {
 		p.say("Pull request: %s, which lacks the latest work", url)
 	case url != "":
 		p.say("Pull request: %s", url)
+	case s.Request.PR != nil && s.Published == nil && s.Stop != nil && s.Stop.Reason.Success():
+		// It has finished on Temporal, where nobody has the user's login.
+		p.say("The pull request is not open yet; `%s` opens it.", text.Command("ralph", "run", "--run", s.Run))
 	case s.Request.PR != nil && s.Published == nil:
 		p.say("The pull request waits until all is done.")
 	}
