@@ -122,8 +122,11 @@ func delivered(p *runner.Project, what loop.Steering, delivery runner.Delivery, 
 		}
 		return fmt.Sprintf("Run %s is not running. Your guidance is kept for its next start: %s.\n", s.Run, p.HowToResume(s))
 	case runner.Pending:
-		return fmt.Sprintf("Run %s has not answered yet, and takes this up as soon as it goes on.\n"+
-			"It may be starting, waiting for a yes, or suspended in its terminal.\n", s.Run)
+		why := "It may be starting, waiting for a yes, or suspended in its terminal."
+		if s.Request.Temporal != "" {
+			why = "For that it needs its server, its remote and a worker; `ralph status` says which is missing. Agents at work go on meanwhile."
+		}
+		return fmt.Sprintf("Run %s has not answered yet, and takes this up as soon as it goes on.\n%s\n", s.Run, why)
 	}
 	return ui.Steered(what, s)
 }

@@ -1,0 +1,19 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/runner"
+)
+
+func TestSteeringThatWaitsNamesWhatTheRunMayLack(t *testing.T) {
+	for address, want := range map[string]string{"": "suspended in its terminal", "localhost:7233": "its server, its remote and a worker"} {
+		s := &loop.State{}
+		s.Request.Temporal = address
+		if got := delivered(nil, loop.StopNow, runner.Pending, s); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
