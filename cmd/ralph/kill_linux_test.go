@@ -24,8 +24,6 @@ type ordeal struct {
 	commits int
 }
 
-const twoTasks = "# Greetings\n\n### Task 1: English\n- [ ] Says hello\n\n### Task 2: French\nAfter: none\n- [ ] Says bonjour\n"
-
 var ordeals = map[string]ordeal{
 	"lone task": {
 		files: map[string]string{

@@ -192,3 +192,5 @@ func mustMatch(t *testing.T, out string, patterns ...string) {
 		}
 	}
 }
+
+const twoTasks = "# Greetings\n\n### Task 1: English\n- [ ] Says hello\n\n### Task 2: French\nAfter: none\n- [ ] Says bonjour\n"
