@@ -30,16 +30,17 @@ type layout struct {
 	links map[string]string // the symbolic links that lead to what is visible
 	open  []string          // the real paths of Policy.Writable
 	home  string            // the real path of HOME
+	plain plain
 }
 
 func newLayout(p Policy, env []string) *layout {
-	l := &layout{Access: map[string]access{"/": readable}, links: map[string]string{}}
+	l := &layout{Access: map[string]access{"/": readable}, links: map[string]string{}, plain: plain{}}
 	for _, path := range p.Writable {
-		if r, ok := resolve(path); ok {
+		if r, ok := l.plain.resolve(path); ok {
 			l.open = append(l.open, r.path)
 		}
 	}
-	if r, ok := resolve(proc.Getenv(env, "HOME")); ok {
+	if r, ok := l.plain.resolve(proc.Getenv(env, "HOME")); ok {
 		l.home = r.path
 	}
 	l.deny(masked, maskedFolders)
@@ -52,7 +53,7 @@ func newLayout(p Policy, env []string) *layout {
 	}
 	l.deny(hidden, p.Hidden)
 	for _, path := range p.Pinned {
-		if r, ok := resolve(path); ok && l.at(r.path) == writable {
+		if r, ok := l.plain.resolve(path); ok && l.at(r.path) == writable {
 			l.Access[r.path] = pinned
 		}
 	}
@@ -71,7 +72,7 @@ func newLayout(p Policy, env []string) *layout {
 
 func (l *layout) deny(a access, paths []string) {
 	for _, path := range paths {
-		if r, ok := resolve(path); ok {
+		if r, ok := l.plain.resolve(path); ok {
 			l.Access[r.path] = a
 		}
 	}
@@ -97,7 +98,7 @@ func (l *layout) connect(path string) {
 // follow resolves a path that is to be visible, unless a confined process
 // could have chosen where it leads.
 func (l *layout) follow(path string) (string, bool) {
-	r, ok := resolve(path)
+	r, ok := l.plain.resolve(path)
 	if !ok {
 		return "", false
 	}
@@ -179,7 +180,13 @@ type resolved struct {
 
 // resolve is filepath.EvalSymlinks that remembers the links. It reports
 // whether the path exists.
-func resolve(path string) (resolved, bool) {
+func resolve(path string) (resolved, bool) { return plain{}.resolve(path) }
+
+// plain holds the paths that were found to be no links. Those of one layout
+// have most of their folders in common.
+type plain map[string]bool
+
+func (known plain) resolve(path string) (resolved, bool) {
 	const mostLinks = 40
 	r := resolved{path: "/", links: map[string]string{}}
 	abs, err := filepath.Abs(path)
@@ -188,13 +195,16 @@ func resolve(path string) (resolved, bool) {
 	}
 	for todo, hops := strings.Split(abs, "/"), 0; len(todo) > 0; {
 		next := filepath.Join(r.path, todo[0])
-		todo = todo[1:]
+		if todo = todo[1:]; known[next] {
+			r.path = next
+			continue
+		}
 		info, err := os.Lstat(next)
 		if err != nil {
 			return r, false
 		}
 		if info.Mode()&os.ModeSymlink == 0 {
-			r.path = next
+			r.path, known[next] = next, true
 			continue
 		}
 		target, err := os.Readlink(next)

@@ -127,7 +127,8 @@ func (l *layout) keep(path string) {
 }
 
 func (l *layout) keepProgram(path string) {
-	if target, ok := l.follow(path); ok {
+	// Above most programs there is no masked folder, and so nothing to find out.
+	if target, ok := l.follow(path); ok && l.belowMask(target) {
 		l.unmask(installation(filepath.Dir(target)))
 		l.unmask(target)
 	}
@@ -183,6 +184,15 @@ func isScript(path string) bool {
 func isProgram(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode()&0o111 != 0
+}
+
+func (l *layout) belowMask(path string) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if a, named := l.Access[path]; named && a == masked {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *layout) unmask(target string) {
