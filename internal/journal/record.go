@@ -51,19 +51,20 @@ func (r Record) Line() ([]byte, error) {
 
 func parse(line []byte) (Record, error) {
 	// The envelope stands first, so picking its fields out spares a second pass over the line.
-	head := gjson.GetManyBytes(line, "v", "type", "seq", "time")
-	r := Record{Seq: int(head[2].Int()), Event: loop.NewEvent(head[1].Str)}
+	fields := string(line)
+	kind, at := gjson.Get(fields, "type"), gjson.Get(fields, "time")
+	r := Record{Seq: int(gjson.Get(fields, "seq").Int()), Event: loop.NewEvent(kind.Str)}
 	// The version comes first, since another format may give the other fields other types.
-	newer := version.Check(int(head[0].Int()), format)
-	if newer == nil && r.Event == nil && head[1].Type == gjson.String {
-		newer = fmt.Errorf("%.40q is not an event that this ralph knows; %w", head[1].Str, version.ErrNewer)
+	newer := version.Check(int(gjson.Get(fields, "v").Int()), format)
+	if newer == nil && r.Event == nil && kind.Type == gjson.String {
+		newer = fmt.Errorf("%.40q is not an event that this ralph knows; %w", kind.Str, version.ErrNewer)
 	}
 	if newer != nil || r.Event == nil {
 		return r, cmp.Or(json.Unmarshal(line, &struct{}{}), newer, errors.New("it names no type of event"))
 	}
 	err := json.Unmarshal(line, r.Event)
-	if err == nil && head[3].Exists() {
-		err = r.Time.UnmarshalText([]byte(head[3].Str))
+	if err == nil && at.Exists() {
+		err = r.Time.UnmarshalText([]byte(at.Str))
 	}
 	return r, err
 }

@@ -139,7 +139,7 @@ func (s *State) questions(t *Task, c *candidate) []gate.Question {
 		case g.Kind == gate.Review:
 			q.Samples = slices.DeleteFunc(slices.Clone(gates), func(g gate.Gate) bool { return g.Kind != gate.Sample })
 			q.AlreadyDone, q.Disputes, q.Guidance = c.alreadyDone, t.Ledger.Disputes(g.Name), s.guidanceFor(t)
-			if i > 0 {
+			if i > 0 && t.anyVerdict(func(r Result) bool { return r.ChangedTests != nil }) {
 				q.ChangedTests = t.verdicts[questions[0].ID()].ChangedTests
 			}
 		}
@@ -150,8 +150,9 @@ func (s *State) questions(t *Task, c *candidate) []gate.Question {
 
 // results returns what the task's candidate has passed, up to the first gate that it has not.
 func (s *State) results(t *Task) []Result {
-	var results []Result
-	for _, q := range s.questions(t, t.candidate) {
+	questions := s.questions(t, t.candidate)
+	results := make([]Result, 0, len(questions))
+	for _, q := range questions {
 		r := t.verdicts[q.ID()]
 		if !r.passes() {
 			break
@@ -163,13 +164,24 @@ func (s *State) results(t *Task) []Result {
 
 // cleared reports whether the task's candidate has a pass from every gate.
 func (s *State) cleared(t *Task) bool {
+	if len(t.verdicts) == 0 {
+		return false
+	}
 	gates := s.gates(t, t.candidate)
 	last := gates[len(gates)-1]
-	// This is asked after every event, and to find a verdict by its question takes a digest.
+	if !t.anyVerdict(func(r Result) bool { return r.Kind == last.Kind && r.Name == last.Name }) {
+		return false
+	}
+	results := s.results(t)
+	return len(results) == len(gates) && results[0].Verdict == gate.Pass
+}
+
+// anyVerdict looks among the verdicts on all of the task's candidates. To find
+// one by its question takes a digest, which would be most of a replay's time.
+func (t *Task) anyVerdict(is func(Result) bool) bool {
 	for _, r := range t.verdicts {
-		if r.Kind == last.Kind && r.Name == last.Name {
-			results := s.results(t)
-			return len(results) == len(gates) && results[0].Verdict == gate.Pass
+		if is(r) {
+			return true
 		}
 	}
 	return false
