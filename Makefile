@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: test quick lint tools bench eval manual snapshot
+.PHONY: test quick race lint tools bench eval manual snapshot
 
 # Many tests wait for a process or a clock, so more run at once than two cores
 # would get by default. The cache is off because it cannot see the binary that
@@ -20,6 +20,11 @@ test: tools lint
 # For daily work: no downloads, and none of the tests that are slow or need the pinned tools.
 quick:
 	$(GO_TEST) -short -skip '$(SLOW)' ./...
+
+# The tests and the programs that they start, under the race detector, which needs a C compiler.
+# It multiplies the memory in use, so the tests of that are left out.
+race: tools
+	CGO_ENABLED=1 $(GO_TEST) -race -timeout 120m -skip LittleMemory $(ARGS) ./...
 
 # ralph's own time and memory, with scripted agents. It wants an idle machine.
 bench: tools

@@ -21,7 +21,7 @@ import (
 // buildTemporal builds ralph-temporal in a folder of its own, so that only a world that links it has it.
 func buildTemporal(folder string, flags ...string) (string, error) {
 	path := filepath.Join(filepath.Dir(binary), folder, "ralph-temporal")
-	out, err := exec.Command("go", append(append([]string{"build"}, flags...), "-o", path, "../ralph-temporal")...).CombinedOutput()
+	out, err := exec.Command("go", append(append([]string{"build", raceFlag()}, flags...), "-o", path, "../ralph-temporal")...).CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("build ralph-temporal: %w\n%s", err, out)
 	}

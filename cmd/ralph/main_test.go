@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/ralph/ralph/internal/usertest"
@@ -15,6 +17,12 @@ var binary string
 
 // binaryVariable hands it to a test that starts these tests again.
 const binaryVariable = "RALPH_TEST_BINARY"
+
+// raceFlag has the programs built with the race detector if these tests were.
+func raceFlag() string {
+	info, ok := debug.ReadBuildInfo()
+	return fmt.Sprint("-race=", ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
+}
 
 func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
 
@@ -29,7 +37,7 @@ func buildAndRun(m *testing.M) int {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "ralph")
-	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", raceFlag(), "-o", binary, ".").CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "build ralph: %v\n%s", err, out)
 		return 1
 	}

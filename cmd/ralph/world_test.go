@@ -61,6 +61,7 @@ func newWorld(dir string, programs ...string) (world, error) {
 	at := func(name string) string { return filepath.Join(dir, name) }
 	w := world{dir: dir, env: []string{
 		"PATH=" + at("bin"), "HOME=" + at("home"), "TMPDIR=" + at("tmp"), "OUT=" + at("out"), "TZ=UTC", "GIT_CONFIG_NOSYSTEM=1",
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0",
 	}}
 	var problems []error
 	for _, name := range []string{"bin", "tmp", "out", "repo", "home/.config/ralph"} {
