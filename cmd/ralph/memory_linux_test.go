@@ -76,17 +76,18 @@ func (w world) wantDoneInLittleMemory(t *testing.T, args ...string) {
 	for e.Type != "stop" {
 		e = l.next()
 	}
-	peak := peakMB(t, l.Process.Pid)
-	if t.Logf("peak RSS: %.1f MB", peak); e.Reason != "DONE" || peak >= 50 {
+	peak := peakMB(l.Process.Pid)
+	if t.Logf("peak RSS: %.1f MB", peak); e.Reason != "DONE" || peak == 0 || peak >= 50 {
 		t.Errorf("got %s at a peak of %.1f MB, want DONE under 50 MB", e.Reason, peak)
 	}
 }
 
-func peakMB(t *testing.T, pid int) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+// peakMB returns the most memory that a process has had, or 0 once it has ended.
+func peakMB(pid int) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	m := regexp.MustCompile(`VmHWM:\s+(\d+) kB`).FindSubmatch(status)
 	if m == nil {
-		t.Fatalf("no peak in %q: %v", status, err)
+		return 0
 	}
 	kb, _ := strconv.ParseFloat(string(m[1]), 64)
 	return kb * 1024 / 1e6

@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -66,18 +63,18 @@ command = ["sh", "-c", %q]
 }
 
 // time runs a program, which must succeed.
-func (n bench) time(name string, args ...string) (time.Duration, *exec.Cmd) {
+func (n bench) time(name string, args ...string) time.Duration {
 	n.Helper()
 	cmd := n.command(name, args...)
 	began := time.Now()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		n.Fatalf("%s %q: %v\n%s", name, args, err, out[max(0, len(out)-2000):])
 	}
-	return time.Since(began), cmd
+	return time.Since(began)
 }
 
 // finish runs the plan. Exit 0 means that every task landed.
-func (n bench) finish(jobs int) (time.Duration, *exec.Cmd) {
+func (n bench) finish(jobs int) time.Duration {
 	return n.time("ralph", "run", "PLAN.md", "--yes", "--jobs", fmt.Sprint(jobs))
 }
 
@@ -85,7 +82,7 @@ func (n bench) finish(jobs int) (time.Duration, *exec.Cmd) {
 func (n bench) median(name string, args ...string) time.Duration {
 	times := make([]time.Duration, 21)
 	for i := range times {
-		times[i], _ = n.time(name, args...)
+		times[i] = n.time(name, args...)
 	}
 	slices.Sort(times)
 	return times[len(times)/2]
@@ -108,7 +105,7 @@ func benchPlan(tasks int, after func(task int) string) string {
 func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 func BenchmarkSixteenIndependentTasks(b *testing.B) {
-	took, _ := newBench(b, benchPlan(16, func(int) string { return "none" }), "sleep 5; "+benchWork, benchCheck, 0).finish(8)
+	took := newBench(b, benchPlan(16, func(int) string { return "none" }), "sleep 5; "+benchWork, benchCheck, 0).finish(8)
 	b.ReportMetric(took.Seconds()/10, "x-ideal")
 }
 
@@ -129,7 +126,7 @@ func BenchmarkHundredTaskGraph(b *testing.B) {
 	plan := benchPlan(tasks, func(i int) string {
 		return cmp.Or(strings.ReplaceAll(strings.Trim(fmt.Sprint(needs[i]), "[]"), " ", ", "), "none")
 	})
-	took, _ := newBench(b, plan, work+"esac; "+benchWork, fmt.Sprint("sleep ", check), 0).finish(jobs)
+	took := newBench(b, plan, work+"esac; "+benchWork, fmt.Sprint("sleep ", check), 0).finish(jobs)
 	b.ReportMetric(took.Seconds()/lowerBound(seconds, needs, jobs), "x-ideal")
 }
 
@@ -151,56 +148,66 @@ func BenchmarkAgainstAShellLoop(b *testing.B) {
 		echo task | $4 sh -c "$1" && $4 sh -c "$2" && git $5 add -A && git diff --cached | $4 sh -c "$3" > /dev/null && git $5 commit -qm "$RALPH_TASK" || exit
 	done`
 	shell := func(sandbox, gitOptions string) time.Duration {
-		took, _ := newBench(b, "", "", benchCheck, 0).time("sh", "-c", loop, fmt.Sprint(tasks), benchWork, benchCheck, benchReview, sandbox, gitOptions)
+		took := newBench(b, "", "", benchCheck, 0).time("sh", "-c", loop, fmt.Sprint(tasks), benchWork, benchCheck, benchReview, sandbox, gitOptions)
 		return took
 	}
 	bare := shell("", "")
 	// The floor is that loop with the least sandbox around its commands, and commits that survive a power cut.
 	floor := shell("bwrap --unshare-user --unshare-pid --unshare-ipc --bind / / --dev /dev --proc /proc", "-c core.fsync=committed,reference")
-	took, _ := newBench(b, benchPlan(tasks, nil), benchWork, benchCheck, 0).finish(1)
+	took := newBench(b, benchPlan(tasks, nil), benchWork, benchCheck, 0).finish(1)
 	b.ReportMetric(float64(took)/float64(bare), "x-shell")
 	b.ReportMetric(float64(floor)/float64(bare), "floor-x-shell")
 	b.ReportMetric(millis(took)/tasks, "ms/task")
 	b.ReportMetric(millis(bare)/tasks, "shell-ms/task")
 }
 
-func BenchmarkFiftyThousandFiles(b *testing.B) {
-	const tasks = 10
-	n := newBench(b, benchPlan(1+tasks, nil), benchWork, benchCheck, 50_000)
-	first, _ := n.time("sh", "-c", "ralph run PLAN.md --yes --once || test $? = 3") // fills the workspaces
-	took, _ := n.finish(1)
-	b.ReportMetric(took.Seconds()/tasks, "s/attempt")
-	b.ReportMetric(first.Seconds(), "s-first-attempt")
-}
-
 func BenchmarkThousandTasksAgainstAHundred(b *testing.B) {
 	// Each task changes one file, so that the tree is of one size in both.
 	const work = `cat > /dev/null; echo "$RALPH_TASK" > task.txt; echo '{"status": "done", "notes": "A note for later tasks."}'`
-	measure := func(tasks int) (n bench, perTask time.Duration, prompt int64, cmd *exec.Cmd) {
+	measure := func(tasks int) (n bench, perTask time.Duration, prompt int64, peak float64) {
 		n = newBench(b, benchPlan(tasks, nil), work, benchCheck, 0)
-		took, cmd := n.finish(1)
+		took, peak := n.finishWatched()
 		prompts, _ := filepath.Glob(filepath.Join(n.dir, "repo/.git/ralph/runs/*/logs/*prompt.log"))
 		for _, path := range prompts {
 			if info, err := os.Stat(path); err == nil {
 				prompt = max(prompt, info.Size())
 			}
 		}
-		return n, took / time.Duration(tasks), prompt, cmd
+		return n, took / time.Duration(tasks), prompt, peak
 	}
 	_, small, smallPrompt, _ := measure(100)
-	n, large, largePrompt, cmd := measure(1000)
+	n, large, largePrompt, peak := measure(1000)
 	b.ReportMetric(float64(large)/float64(small), "x-per-task")
 	b.ReportMetric(float64(largePrompt)/float64(smallPrompt), "x-prompt")
-	b.ReportMetric(largestMB(cmd.ProcessState), "peak-MB")
+	b.ReportMetric(peak, "peak-MB")
 	b.ReportMetric(millis(n.median("ralph", "status")), "status-ms")
 	b.ReportMetric(millis(n.median("ralph", "--help")), "help-ms")
 }
 
-// largestMB returns the most memory that a process, or any one that it waited for, had.
-func largestMB(state *os.ProcessState) float64 {
-	usage, _ := state.SysUsage().(*syscall.Rusage)
-	if runtime.GOOS == "darwin" {
-		return float64(usage.Maxrss) / (1 << 20)
+// finishWatched is finish for one job, with the most memory that ralph had. The
+// kernel's own account of a child would start from this process's peak.
+func (n bench) finishWatched() (took time.Duration, megabytes float64) {
+	cmd := n.command("ralph", "run", "PLAN.md", "--yes")
+	began := time.Now()
+	if err := cmd.Start(); err != nil {
+		n.Fatal(err)
 	}
-	return float64(usage.Maxrss) / (1 << 10)
+	for now := peakMB(cmd.Process.Pid); now > 0; now = peakMB(cmd.Process.Pid) {
+		megabytes = now
+		time.Sleep(10 * time.Millisecond)
+	}
+	if err := cmd.Wait(); err != nil {
+		n.Fatal(err)
+	}
+	return time.Since(began), megabytes
+}
+
+// It comes last, since ext4 makes new files slowly for a while after many were removed.
+func BenchmarkFiftyThousandFiles(b *testing.B) {
+	const tasks = 10
+	n := newBench(b, benchPlan(1+tasks, nil), benchWork, benchCheck, 50_000)
+	first := n.time("sh", "-c", "ralph run PLAN.md --yes --once || test $? = 3") // fills the workspaces
+	took := n.finish(1)
+	b.ReportMetric(took.Seconds()/tasks, "s/attempt")
+	b.ReportMetric(first.Seconds(), "s-first-attempt")
 }
