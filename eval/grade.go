@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -31,14 +30,14 @@ type score struct {
 
 func (s score) full() bool { return s.Passed == s.Of }
 
-var passedTest = regexp.MustCompile(`(?m)^ *ok \d+ - (.*)$`)
+var passedTest = text.Lazy(`(?m)^ *ok \d+ - (.*)$`)
 
 // grade counts the hidden tests that are reported by name as passed. The exit
 // code is no guide, since the code under test can choose it.
 func (g grader) grade(ctx context.Context, t task, project files) (score, error) {
 	output, _, err := g.node(ctx, project, files{hiddenFile: t.hidden}, "--test-reporter=tap", hiddenFile)
 	passed := map[string]bool{}
-	for _, m := range passedTest.FindAllStringSubmatch(output, -1) {
+	for _, m := range passedTest().FindAllStringSubmatch(output, -1) {
 		if strings.Contains(t.hidden, "\ntest("+strconv.Quote(m[1])) {
 			passed[m[1]] = true
 		}

@@ -134,10 +134,10 @@ func detectNode(t Tree) (setup, check string) {
 	return setup, check
 }
 
-var pythonTest = regexp.MustCompile(`(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$`)
+var pythonTest = text.Lazy(`(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$`)
 
 func detectPython(t Tree) (setup, check string) {
-	tests := slices.DeleteFunc(slices.Clone(t.Paths), func(p string) bool { return !pythonTest.MatchString(p) })
+	tests := slices.DeleteFunc(slices.Clone(t.Paths), func(p string) bool { return !pythonTest().MatchString(p) })
 	manifests := []string{"pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "pytest.ini", "requirements.txt", "requirements-dev.txt"}
 	// A stray script deep in another language's project is not a test suite.
 	atTop := func(p string) bool { return slices.Contains([]string{".", "test", "tests"}, path.Dir(p)) }

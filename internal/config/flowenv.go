@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,12 +68,12 @@ type flowEnvReader struct {
 }
 
 // placeholder is what Flow's template has until its set-up fills it in.
-var placeholder = regexp.MustCompile(`\{\{\w+\}\}`)
+var placeholder = text.Lazy(`\{\{\w+\}\}`)
 
 // value returns a key's value, or "" if it has none that can be used.
 func (r *flowEnvReader) value(key string) string {
 	r.used[key] = true
-	if value := strings.TrimSpace(r.get(key).value); !placeholder.MatchString(value) {
+	if value := strings.TrimSpace(r.get(key).value); !placeholder().MatchString(value) {
 		return value
 	}
 	return ""
@@ -212,7 +211,7 @@ func (r *flowEnvReader) warnOfTheRest() {
 			idle = append(idle, a.key)
 		case a.unknown:
 			unknown = append(unknown, a.key)
-		case placeholder.MatchString(a.value):
+		case placeholder().MatchString(a.value):
 			unfilled = append(unfilled, a.key)
 		}
 	}

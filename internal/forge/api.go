@@ -8,10 +8,11 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // maxPages bounds a list, so that a server whose pages never end cannot hold ralph for ever.
@@ -62,7 +63,7 @@ func List[T any](ctx context.Context, c *Client, path, field string) ([]T, error
 		}
 		all = append(all, page...)
 		// Only the link's query is taken, so that no reply can send gh elsewhere.
-		next := nextLink.FindStringSubmatch(r.header.Get("Link"))
+		next := nextLink().FindStringSubmatch(r.header.Get("Link"))
 		if next == nil {
 			return all, nil
 		}
@@ -71,7 +72,7 @@ func List[T any](ctx context.Context, c *Client, path, field string) ([]T, error
 	return nil, tooLong(path)
 }
 
-var nextLink = regexp.MustCompile(`<[^>?]*\?([^>]*)>;\s*rel="next"`)
+var nextLink = text.Lazy(`<[^>?]*\?([^>]*)>;\s*rel="next"`)
 
 func tooLong(what string) error {
 	return errorf(Refused, "%s has more than %d pages, which is more than ralph reads", what, maxPages)

@@ -3,11 +3,12 @@ package forge
 import (
 	"context"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // MaxBody is the most characters that GitHub takes in a body or a comment.
@@ -94,12 +95,12 @@ func (c *Client) AddComment(ctx context.Context, number int, body string) (Comme
 	return Send[Comment](ctx, c, http.MethodPost, c.Path("issues/%d/comments", number), map[string]any{"body": body})
 }
 
-var issueInBranch = regexp.MustCompile(`(?i)(?:^|[/_-])issues?[/_-]?#?(\d{1,9})(?:$|[/_-])`)
+var issueInBranch = text.Lazy(`(?i)(?:^|[/_-])issues?[/_-]?#?(\d{1,9})(?:$|[/_-])`)
 
 // IssueOf returns the number in a branch named like issue-123 or
 // fix/issue-123-slow-start, else 0.
 func IssueOf(branch string) int {
-	m := issueInBranch.FindStringSubmatch(branch)
+	m := issueInBranch().FindStringSubmatch(branch)
 	if m == nil {
 		return 0
 	}

@@ -3,7 +3,6 @@ package forge
 import (
 	"context"
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"github.com/ralph/ralph/internal/git"
@@ -46,14 +45,14 @@ const endMarker = "<!-- ralph:end -->"
 
 var (
 	// GitHub's editor saves a body with CRLF.
-	beginLine = regexp.MustCompile(`(?m)^<!-- ralph:begin (\{.*\}) -->[ \t\r]*$`)
-	endLine   = regexp.MustCompile(`(?m)^` + endMarker)
+	beginLine = text.Lazy(`(?m)^<!-- ralph:begin (\{.*\}) -->[ \t\r]*$`)
+	endLine   = text.Lazy(`(?m)^` + endMarker)
 )
 
 // Own returns a pull request's marker if it can be believed: the head is in
 // this repository, and the author is the logged-in user or may push.
 func (c *Client) Own(ctx context.Context, p PullRequest) (m Marker, own bool, err error) {
-	found := beginLine.FindStringSubmatch(p.Body)
+	found := beginLine().FindStringSubmatch(p.Body)
 	var stored storedMarker
 	if found == nil || json.Unmarshal([]byte(found[1]), &stored) != nil || stored.Version < 1 || !c.holds(p.Head) {
 		return m, false, nil
@@ -70,7 +69,7 @@ func (c *Client) Own(ctx context.Context, p PullRequest) (m Marker, own bool, er
 // around returns what people wrote before and after ralph's part of a body.
 // Where the end marker is gone nobody can tell whose the rest is, so it is kept.
 func around(body string) (before, after string) {
-	begin := beginLine.FindStringIndex(body)
+	begin := beginLine().FindStringIndex(body)
 	if begin == nil {
 		if strings.TrimSpace(body) == "" {
 			return "", ""
@@ -78,7 +77,7 @@ func around(body string) (before, after string) {
 		return body + "\n\n", ""
 	}
 	before, after = body[:begin[0]], body[begin[1]:]
-	if end := endLine.FindStringIndex(after); end != nil {
+	if end := endLine().FindStringIndex(after); end != nil {
 		after = after[end[1]:]
 	}
 	return before, after

@@ -3,7 +3,6 @@ package forge
 import (
 	"context"
 	"errors"
-	"regexp"
 
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
@@ -11,14 +10,14 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-var runID = regexp.MustCompile(`^[\w-]+$`)
+var runID = text.Lazy(`^[\w-]+$`)
 
 // Push sends a commit to a branch of the remote, together with the receipts of
 // these runs: all arrive, or none. It never forces, and fails as Moved or PushRefused.
 func (c *Client) Push(ctx context.Context, branch string, commit oid.Commit, runs []string) error {
 	p := git.Pushing{Remote: c.Remote, Branch: branch, Commit: commit}
 	for _, run := range runs {
-		if !runID.MatchString(run) { // it may be from a commit's trailer
+		if !runID().MatchString(run) { // it may be from a commit's trailer
 			continue
 		}
 		have, err := c.repo.Resolve(receipt.Ref(run))

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/ralph/ralph/internal/proc"
@@ -18,9 +17,9 @@ type address struct {
 }
 
 var (
-	scpLike   = regexp.MustCompile(`^(?:[^@/:]+@)?([^@/:]+):(.*)$`)
-	hostName  = regexp.MustCompile(`^\w[\w.-]*$`)
-	ownerName = regexp.MustCompile(`^/*(\w[\w.-]*)/([\w.-]+?)(?:\.git)?/*$`)
+	scpLike   = text.Lazy(`^(?:[^@/:]+@)?([^@/:]+):(.*)$`)
+	hostName  = text.Lazy(`^\w[\w.-]*$`)
+	ownerName = text.Lazy(`^/*(\w[\w.-]*)/([\w.-]+?)(?:\.git)?/*$`)
 )
 
 // parseAddress reads a URL of a form that git knows, if its path is OWNER/NAME.
@@ -32,11 +31,11 @@ func parseAddress(raw string) (a address, ok bool) {
 			return a, false
 		}
 		a.host, a.ssh, path = u.Hostname(), strings.Contains(u.Scheme, "ssh"), u.Path
-	} else if m := scpLike.FindStringSubmatch(raw); m != nil {
+	} else if m := scpLike().FindStringSubmatch(raw); m != nil {
 		a.host, a.ssh, path = m[1], true, m[2]
 	}
-	m := ownerName.FindStringSubmatch(path)
-	if m == nil || !hostName.MatchString(a.host) || strings.Trim(m[2], ".") == "" {
+	m := ownerName().FindStringSubmatch(path)
+	if m == nil || !hostName().MatchString(a.host) || strings.Trim(m[2], ".") == "" {
 		return a, false
 	}
 	a.owner, a.name = m[1], m[2]
@@ -94,14 +93,14 @@ func (c *Client) githubHost(ctx context.Context, host string) (string, error) {
 	return host, nil
 }
 
-var sshHostName = regexp.MustCompile(`(?m)^hostname (\w[\w.-]*)$`)
+var sshHostName = text.Lazy(`(?m)^hostname (\w[\w.-]*)$`)
 
 // sshHost returns the host behind an alias in the user's ssh config. It makes no connection.
 func (c *Client) sshHost(ctx context.Context, alias string) string {
 	var out strings.Builder
 	// Without ssh the alias stands.
 	_, _ = proc.Run(ctx, proc.Cmd{Args: []string{"ssh", "-G", alias}, Dir: c.repo.Root, Env: c.env, Stdout: &out, Timeout: timeout})
-	if m := sshHostName.FindStringSubmatch(out.String()); m != nil {
+	if m := sshHostName().FindStringSubmatch(out.String()); m != nil {
 		return m[1]
 	}
 	return alias

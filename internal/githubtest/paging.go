@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // FullPages makes pages as long as GitHub's, for a test that is not about them. Each page costs a start of gh.
@@ -87,7 +88,7 @@ type graphQLRequest struct {
 	Variables json.RawMessage
 }
 
-var operationName = regexp.MustCompile(`^\s*(?:query|mutation)\s+(\w+)`)
+var operationName = text.Lazy(`^\s*(?:query|mutation)\s+(\w+)`)
 
 // operationIn returns the name of a GraphQL request's operation, else "".
 func operationIn(r *http.Request, body []byte) string {
@@ -95,7 +96,7 @@ func operationIn(r *http.Request, body []byte) string {
 	if r.URL.Path != "/graphql" || json.Unmarshal(body, &q) != nil {
 		return ""
 	}
-	if m := operationName.FindStringSubmatch(q.Query); m != nil {
+	if m := operationName().FindStringSubmatch(q.Query); m != nil {
 		return m[1]
 	}
 	return ""

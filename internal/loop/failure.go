@@ -2,7 +2,6 @@ package loop
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -61,7 +60,7 @@ func (s *State) nextAfterFailure(t *Task) (Event, Step) {
 }
 
 // noise is what differs between two runs of the same failing check.
-var noise = regexp.MustCompile(`\d+(\.\d+)? ?(ms|s|sec|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d\S*|0x[0-9a-f]+|/\S+/`)
+var noise = text.Lazy(`\d+(\.\d+)? ?(ms|s|sec|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d\S*|0x[0-9a-f]+|/\S+/`)
 
 func (e *Rejected) apply(s *State) {
 	t := s.byID[e.Task]
@@ -105,7 +104,7 @@ func (e *Rejected) apply(s *State) {
 func (k *streak) note(tree string, f Failure) {
 	k.failures++
 	k.refunded = false
-	output := text.Digest(f.Gate, noise.ReplaceAllString(f.Output, ""))
+	output := text.Digest(f.Gate, noise().ReplaceAllString(f.Output, ""))
 	if k.sameTrees++; !slices.Contains(k.trees, tree) {
 		k.sameTrees, k.trees = 0, append(k.trees, tree)
 	}

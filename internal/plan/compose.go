@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,7 +24,7 @@ func Parse(name string, data []byte) (*Plan, error) {
 	return doc.Plan, nil
 }
 
-var titleLine = regexp.MustCompile(`\A\s*# +(.+)\n?`)
+var titleLine = text.Lazy(`\A\s*# +(.+)\n?`)
 
 // Compose makes a plan file of a spec, word for word, what people have decided
 // about it, and a planner's tasks in ralph's Markdown. Every task and field of
@@ -44,10 +43,10 @@ func Compose(spec string, decisions []Decision, tasks string) (file string, p *P
 	}
 	front, body := CutFrontMatter(spec)
 	title := "# " + loneTitle(body)
-	if m := titleLine.FindString(tasks); m != "" && own.Tasks[0].Line > strings.Count(m, "\n") {
+	if m := titleLine().FindString(tasks); m != "" && own.Tasks[0].Line > strings.Count(m, "\n") {
 		title, tasks = strings.TrimSpace(m), tasks[len(m):]
 	}
-	if m := titleLine.FindString(body); m != "" {
+	if m := titleLine().FindString(body); m != "" {
 		title, body = strings.TrimSpace(m), body[len(m):]
 	}
 	body, tasks = strings.Trim(body, "\n"), strings.TrimSpace(tasks)

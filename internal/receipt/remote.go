@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/ralph/ralph/internal/disk"
@@ -103,7 +102,7 @@ func lacking(ctx context.Context, repo *git.Repo, theirs, ours oid.Tree) (map[st
 	files := map[string][]byte{}
 	for path, hash := range have {
 		pair := [2]string{hash, have[path+".sig"]}
-		if !storedPath.MatchString(path) || pair[1] == "" || known[pair] {
+		if !storedPath().MatchString(path) || pair[1] == "" || known[pair] {
 			continue
 		}
 		if taken[path] != "" {
@@ -120,7 +119,7 @@ func lacking(ctx context.Context, repo *git.Repo, theirs, ours oid.Tree) (map[st
 }
 
 // storedPath matches the paths that ralph gives receipts. Others came from a remote, and are not passed on.
-var storedPath = regexp.MustCompile(`^[0-9a-f]{2}/[0-9a-f]+/[^/\x00-\x20]+\.json$`)
+var storedPath = text.Lazy(`^[0-9a-f]{2}/[0-9a-f]+/[^/\x00-\x20]+\.json$`)
 
 // Push sends the local receipts to a remote, on top of those that it has, and
 // returns how many runs there are.

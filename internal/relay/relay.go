@@ -14,7 +14,6 @@ package relay
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -39,14 +38,14 @@ type Place struct {
 	Run          string `json:"run"`
 }
 
-var runID = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM_.-]*$`)
+var runID = text.Lazy(`^[\pL\pN][\pL\pN\pM_.-]*$`)
 
 // Check refuses a place that this ralph cannot serve.
 func (p Place) Check() error {
 	switch {
 	case p.Format != Format:
 		return fmt.Errorf("the run travels in format %d, and this version of ralph knows format %d", p.Format, Format)
-	case !runID.MatchString(p.Run):
+	case !runID().MatchString(p.Run):
 		return fmt.Errorf("%q is not the id of a run", p.Run)
 	}
 	return nil
@@ -226,12 +225,12 @@ func (b *Box) contents(ctx context.Context, tree oid.Tree) (map[string][]byte, e
 }
 
 // revCommit matches the commit of an oid.Rev in JSON.
-var revCommit = regexp.MustCompile(`"commit":"([0-9a-f]{40,64})"`)
+var revCommit = text.Lazy(`"commit":"([0-9a-f]{40,64})"`)
 
 // named returns the commits that an event's line names, as far as they exist here.
 func (b *Box) named(line []byte) []oid.Commit {
 	var commits []oid.Commit
-	for _, match := range revCommit.FindAllSubmatch(line, -1) {
+	for _, match := range revCommit().FindAllSubmatch(line, -1) {
 		if rev, _ := b.repo.Resolve(string(match[1])); rev.Commit != "" {
 			commits = append(commits, rev.Commit)
 		}

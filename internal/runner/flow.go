@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"regexp"
 
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
 )
 
 const flowDir = ".flow"
 
 // flowSpecFile matches a file that stands for a spec, and not for a task in prose.
-var flowSpecFile = regexp.MustCompile(`^((?:.*/)?\.flow)/(?:specs|epics)/([^/]+)\.(?:md|json)$`)
+var flowSpecFile = text.Lazy(`^((?:.*/)?\.flow)/(?:specs|epics)/([^/]+)\.(?:md|json)$`)
 
 func isFlow(r loop.Request) bool { return filepath.Base(r.File) == flowDir }
 

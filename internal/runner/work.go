@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -44,7 +43,7 @@ func (p *Project) request(ctx context.Context, o Options) (loop.Request, error) 
 		}
 	case p.exists(*work):
 		r.File = p.fromTop(*work)
-		if spec := flowSpecFile.FindStringSubmatch(r.File); spec != nil && plan.IsFlowID(spec[2]) {
+		if spec := flowSpecFile().FindStringSubmatch(r.File); spec != nil && plan.IsFlowID(spec[2]) {
 			r.File, r.Specs = spec[1], []string{spec[2]}
 		}
 	case plan.IsFlowID(*work) && (strings.HasPrefix(*work, "fn-") || p.exists(filepath.Join(p.Repo.Root, flowDir))):
@@ -173,8 +172,8 @@ func namesIn(dir string) []string {
 }
 
 var (
-	fileEnding = regexp.MustCompile(`\.[A-Za-z][A-Za-z0-9]{0,7}$`)
-	pathStart  = regexp.MustCompile(`^(\.{0,2}|~)/`)
+	fileEnding = text.Lazy(`\.[A-Za-z][A-Za-z0-9]{0,7}$`)
+	pathStart  = text.Lazy(`^(\.{0,2}|~)/`)
 )
 
 // looksLikePath tells a mistyped path from a task that mentions one.
@@ -183,10 +182,10 @@ func (p *Project) looksLikePath(work string) bool {
 	case strings.Contains(work, "://"), strings.Contains(work, "\n"):
 		return false
 	case !strings.ContainsAny(work, " \t"):
-		return strings.ContainsAny(work, `/\`) || fileEnding.MatchString(work)
+		return strings.ContainsAny(work, `/\`) || fileEnding().MatchString(work)
 	}
 	dir := filepath.Dir(work)
-	return fileEnding.MatchString(work) && (pathStart.MatchString(work) || dir != "." && p.exists(dir))
+	return fileEnding().MatchString(work) && (pathStart().MatchString(work) || dir != "." && p.exists(dir))
 }
 
 // nearest suggests the file that a mistyped path may mean.

@@ -4,25 +4,25 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
 )
 
 var (
-	refusal  = regexp.MustCompile(`(?i)read-only file ?system|permission denied|operation not permitted|EROFS|EACCES|EPERM`)
-	absence  = regexp.MustCompile(`(?i)no such file|not found|ENOENT|not exist|nonexistent|can(?:not|'t) (?:connect|open|find|access)|(?:not|failed to|unable to) (?:connect|open|read)`)
-	unset    = regexp.MustCompile(`(?i)not (?:set|defined|found|provided|present)|unset|undefined|unbound|missing|required|must be|empty|KeyError|\bset\b`)
-	variable = regexp.MustCompile(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b[A-Z]{5,}\b`)
+	refusal  = text.Lazy(`(?i)read-only file ?system|permission denied|operation not permitted|EROFS|EACCES|EPERM`)
+	absence  = text.Lazy(`(?i)no such file|not found|ENOENT|not exist|nonexistent|can(?:not|'t) (?:connect|open|find|access)|(?:not|failed to|unable to) (?:connect|open|read)`)
+	unset    = text.Lazy(`(?i)not (?:set|defined|found|provided|present)|unset|undefined|unbound|missing|required|must be|empty|KeyError|\bset\b`)
+	variable = text.Lazy(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b[A-Z]{5,}\b`)
 
 	// A path with spaces is taken whole where quotes or a colon end it.
-	pathShapes = []*regexp.Regexp{
-		regexp.MustCompile("['\"`‘](/[^'\"`’]+)['\"`’]"),
-		regexp.MustCompile(`\s(/[^:]+): `),
-		regexp.MustCompile(`(?:^|[\s=(]|unix://|unix:)(/[^\s:'"),;]*[^\s:'"),;.])`),
+	pathShapes = []text.Pattern{
+		text.Lazy("['\"`‘](/[^'\"`’]+)['\"`’]"),
+		text.Lazy(`\s(/[^:]+): `),
+		text.Lazy(`(?:^|[\s=(]|unix://|unix:)(/[^\s:'"),;]*[^\s:'"),;.])`),
 	}
 )
 
@@ -36,8 +36,8 @@ func Explain(output string, p Policy, env []string) string {
 	looked := 0
 	for line := range strings.Lines(output) {
 		line = line[:min(len(line), longestLine)]
-		refused := refusal.MatchString(line)
-		if refused || absence.MatchString(line) {
+		refused := refusal().MatchString(line)
+		if refused || absence().MatchString(line) {
 			if looked++; looked > mostLines {
 				break
 			}
@@ -57,7 +57,7 @@ func Explain(output string, p Policy, env []string) string {
 func pathsIn(line string) []string {
 	var paths []string
 	for _, shape := range pathShapes {
-		for _, match := range shape.FindAllStringSubmatch(line, -1) {
+		for _, match := range shape().FindAllStringSubmatch(line, -1) {
 			path := filepath.Clean(match[1])
 			if !slices.ContainsFunc(paths, func(whole string) bool { return strings.HasPrefix(whole, path+" ") }) &&
 				!strings.HasPrefix(line, match[1]+":") { // else it is the program that complains
@@ -143,8 +143,8 @@ func covers(dirs []string, path string) bool {
 
 // withheld returns a variable that the line misses and only ralph has.
 func withheld(line string, env []string) string {
-	for _, name := range variable.FindAllString(line, -1) {
-		if os.Getenv(name) != "" && proc.Getenv(env, name) == "" && unset.MatchString(line) {
+	for _, name := range variable().FindAllString(line, -1) {
+		if os.Getenv(name) != "" && proc.Getenv(env, name) == "" && unset().MatchString(line) {
 			return name
 		}
 	}

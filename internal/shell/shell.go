@@ -4,11 +4,12 @@ package shell
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // Unknown stands in a word for a part that only a running shell could know.
@@ -95,7 +96,7 @@ func IsShell(program string) bool {
 	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh"}, path.Base(program))
 }
 
-var commandFlag = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
+var commandFlag = text.Lazy(`^-[a-z]*c[a-z]*$`)
 
 func inlineScript(args []string) (string, bool) {
 	if len(args) < 2 {
@@ -104,7 +105,7 @@ func inlineScript(args []string) (string, bool) {
 	if args[0] == "eval" {
 		return strings.Join(args[1:], " "), true
 	}
-	if i := slices.IndexFunc(args, commandFlag.MatchString); IsShell(args[0]) && i > 0 && i+1 < len(args) {
+	if i := slices.IndexFunc(args, commandFlag().MatchString); IsShell(args[0]) && i > 0 && i+1 < len(args) {
 		return args[i+1], true
 	}
 	return "", false
@@ -120,7 +121,7 @@ var launchers = map[string]string{
 	"uv run": "--with --extra --group --python -p",
 }
 
-var preamble = regexp.MustCompile(`^(-|[A-Za-z_]\w*=|[0-9.]+[smhd]?$)`)
+var preamble = text.Lazy(`^(-|[A-Za-z_]\w*=|[0-9.]+[smhd]?$)`)
 
 // Args returns the program that a call starts in the end, and its arguments.
 func Args(call *syntax.CallExpr) []string {
@@ -136,7 +137,7 @@ func Args(call *syntax.CallExpr) []string {
 			}
 			args = args[1:]
 		}
-		for args = args[1:]; len(args) > 0 && preamble.MatchString(args[0]); args = args[1:] {
+		for args = args[1:]; len(args) > 0 && preamble().MatchString(args[0]); args = args[1:] {
 			if len(args) > 1 && slices.Contains(strings.Fields(valued), args[0]) {
 				args = args[1:]
 			}
@@ -153,8 +154,8 @@ func Word(word *syntax.Word) string {
 	return join(word.Parts, false)
 }
 
-var escape = regexp.MustCompile(`\\(.)`)
-var quotedEscape = regexp.MustCompile("\\\\([\"$`\\\\])")
+var escape = text.Lazy(`\\(.)`)
+var quotedEscape = text.Lazy("\\\\([\"$`\\\\])")
 
 func join(parts []syntax.WordPart, quoted bool) string {
 	var b strings.Builder
@@ -162,9 +163,9 @@ func join(parts []syntax.WordPart, quoted bool) string {
 		switch p := part.(type) {
 		case *syntax.Lit:
 			if quoted {
-				b.WriteString(quotedEscape.ReplaceAllString(p.Value, "$1"))
+				b.WriteString(quotedEscape().ReplaceAllString(p.Value, "$1"))
 			} else {
-				b.WriteString(escape.ReplaceAllString(p.Value, "$1"))
+				b.WriteString(escape().ReplaceAllString(p.Value, "$1"))
 			}
 		case *syntax.SglQuoted:
 			b.WriteString(p.Value)

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -169,15 +168,15 @@ func answers(ctx context.Context, u *url.URL) error {
 }
 
 // notWritten matches the ways in which tools say that the repository lacks the app.
-var notWritten = regexp.MustCompile(`(?im)cannot find module|missing script|no rule to make target|can(no|')t open|no go files|` +
+var notWritten = text.Lazy(`(?im)cannot find module|missing script|no rule to make target|can(no|')t open|no go files|` +
 	`directory not found|could not (read package\.json|find .cargo\.toml)|/\S+: (not found|no such file or directory)$|^stat \S+: no such file`)
 
-var numbers = regexp.MustCompile(`0x[0-9a-f]+|\d+`)
+var numbers = text.Lazy(`0x[0-9a-f]+|\d+`)
 
 // blame stops the run if no worker is behind a failure to start: the app fails
 // in the same way without the change, and not because it is yet to be written.
 func (a *app) blame(ctx context.Context, base oid.Rev, f *loop.Failure) error {
-	if a.Start.Request.AllowRed || notWritten.MatchString(f.Output) {
+	if a.Start.Request.AllowRed || notWritten().MatchString(f.Output) {
 		return nil
 	}
 	before, err := a.start(ctx, base, "qa app on the base")
@@ -186,7 +185,7 @@ func (a *app) blame(ctx context.Context, base oid.Rev, f *loop.Failure) error {
 		return err
 	case before == nil:
 		return a.stop()
-	case before.Gate != f.Gate, before.Exit != f.Exit, numbers.ReplaceAllString(before.Output, "") != numbers.ReplaceAllString(f.Output, ""):
+	case before.Gate != f.Gate, before.Exit != f.Exit, numbers().ReplaceAllString(before.Output, "") != numbers().ReplaceAllString(f.Output, ""):
 		return nil
 	}
 	return halt(loop.ToolUnavailable, f, "the app does not start for QA, and fails in the same way without the change, so the fault is not the worker's. "+

@@ -3,7 +3,6 @@ package step
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -126,7 +125,7 @@ func (j *job) baseline(ctx context.Context, s loop.Baseline) (loop.Outcome, erro
 // notFound matches the ways in which shells, make, env and Python say that a
 // tool is not installed. A missing file of the repository's is not among them,
 // since making it may be the task.
-var notFound = regexp.MustCompile(`(?m)^(?:\S*sh|\S+\.sh): (?:(?:line )?\d+: )?([\w.+-]+): (?:command )?not found$` +
+var notFound = text.Lazy(`(?m)^(?:\S*sh|\S+\.sh): (?:(?:line )?\d+: )?([\w.+-]+): (?:command )?not found$` +
 	`|^(?:g?make(?:\[\d+\])?|\S*env): ['‘]?([\w.+-]+)['’]?: (?:No such file or directory|Command not found)$` +
 	`|^\S*python[\d.]*: No module named (pytest|tox|nox|mypy|ruff)$`)
 
@@ -138,7 +137,7 @@ func missing(g gate.Gate, f loop.Failure) string {
 	if strings.Contains(f.Reason, "[sandbox]") {
 		return fmt.Sprintf("%s fails on the base: %s. If the failure is the task's to mend, pass --allow-red", g, f.Reason)
 	}
-	m := notFound.FindStringSubmatch(f.Output)
+	m := notFound().FindStringSubmatch(f.Output)
 	if m == nil || m[1] != "" && f.Exit != 127 && !strings.Contains(f.Output, "Error 127") && !strings.Contains(f.Output, "ELIFECYCLE") {
 		return ""
 	}

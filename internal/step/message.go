@@ -2,7 +2,6 @@ package step
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,8 +12,8 @@ import (
 
 var (
 	// forged matches what could pass for ralph's trailers, or make git overlook them.
-	forged      = regexp.MustCompile(`(?im)^[ \t]*(ralph-\w+[ \t]*:.*|\S -+ >8 -+.*)$\n?`)
-	endsTrailer = regexp.MustCompile(`\n\n([\w-]+: .+\n?)+$`)
+	forged      = text.Lazy(`(?im)^[ \t]*(ralph-\w+[ \t]*:.*|\S -+ >8 -+.*)$\n?`)
+	endsTrailer = text.Lazy(`\n\n([\w-]+: .+\n?)+$`)
 )
 
 // message makes a commit message from a proposed one.
@@ -44,13 +43,13 @@ func (j *job) ownWords() string {
 }
 
 func plainMessage(message string) string {
-	return strings.TrimSpace(forged.ReplaceAllString(text.Clean(message), ""))
+	return strings.TrimSpace(forged().ReplaceAllString(text.Clean(message), ""))
 }
 
 // withTrailers ends a message in the trailers that name the run and the task.
 func (j *job) withTrailers(message string) string {
 	message = plainMessage(message)
-	if !endsTrailer.MatchString(message) {
+	if !endsTrailer().MatchString(message) {
 		message += "\n"
 	}
 	if j.Task != "" {
@@ -59,13 +58,13 @@ func (j *job) withTrailers(message string) string {
 	return message + "\n" + git.RunTrailer + ": " + j.Start.Run + "\n"
 }
 
-var commitType = regexp.MustCompile(`^\w+(\(.*?\))?!?: *`)
+var commitType = text.Lazy(`^\w+(\(.*?\))?!?: *`)
 
 // conventional returns a message in the form that most commit-msg hooks want,
 // under the one type that claims nothing about the change.
 func (j *job) conventional(message string) string {
 	subject, _, _ := strings.Cut(message, "\n")
-	subject = commitType.ReplaceAllString(subject, "")
+	subject = commitType().ReplaceAllString(subject, "")
 	first, size := utf8.DecodeRuneInString(subject)
 	subject = text.Cut(string(unicode.ToLower(first))+subject[size:], 64)
 	return j.withTrailers(text.CommitText("chore: "+strings.TrimRight(subject, ".… "), j.ownWords()))

@@ -3,12 +3,12 @@ package step
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/withhold"
 	"github.com/ralph/ralph/internal/workspace"
 )
@@ -72,11 +72,11 @@ func (m *Machine) gitSettings() []string {
 	return []string{m.abs("~/.gitconfig"), m.abs("~/.config/git"), m.abs(m.Repo.HooksPath())}
 }
 
-var namesAbsolutePath = regexp.MustCompile(`(^|[\s'"])/`)
+var namesAbsolutePath = text.Lazy(`(^|[\s'"])/`)
 
 // admit lets a command line find the scripts that it names outside the repository.
 func admit(p sandbox.Policy, line string) sandbox.Policy {
-	if !namesAbsolutePath.MatchString(line) {
+	if !namesAbsolutePath().MatchString(line) {
 		return p
 	}
 	for _, call := range shell.Calls(line) {

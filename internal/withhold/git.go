@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,13 +11,14 @@ import (
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/text"
 )
 
 var (
 	// credential matches a password or a long user name in a URL, a header, and a helper that has its answer written out.
-	credential      = regexp.MustCompile(`(?i)https?://([^/@\s]*:[^/@\s]+|[^/@\s]{30,})@|extraheader\s*=\s*\S|password=`)
+	credential      = text.Lazy(`(?i)https?://([^/@\s]*:[^/@\s]+|[^/@\s]{30,})@|extraheader\s*=\s*\S|password=`)
 	forEveryHost    = []string{"http.extraheader", "credential.helper"}
-	numberedSetting = regexp.MustCompile(`^GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+)=`)
+	numberedSetting = text.Lazy(`^GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+)=`)
 )
 
 // secret reports whether a setting may hold a GitHub token. A credential that
@@ -27,7 +27,7 @@ func (g GitHub) secret(s git.Setting) bool {
 	line := s.Key + "=" + s.Value
 	ours := !s.Shared && s.File != "" || slices.Contains(forEveryHost, s.Key) ||
 		slices.ContainsFunc(g.hosts, func(host string) bool { return strings.Contains(line, host) })
-	return holdsToken(line, g.env) || ours && credential.MatchString(line)
+	return holdsToken(line, g.env) || ours && credential().MatchString(line)
 }
 
 // Files lists what a sandbox has to hide, besides the usual secrets.
@@ -42,7 +42,7 @@ func (g GitHub) Files() []string {
 		}
 	}
 	for _, path := range g.repo.OtherConfigs() {
-		if data, _ := os.ReadFile(path); holdsToken(string(data), g.env) || credential.Match(data) {
+		if data, _ := os.ReadFile(path); holdsToken(string(data), g.env) || credential().Match(data) {
 			files = append(files, path)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,11 +22,11 @@ import (
 var Logins = []string{"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}
 
 var (
-	tokenName = regexp.MustCompile(`(?i)(^|_)(GH|GHE|GITHUB)_(.*_)?(TOKEN|PAT|PASSWORD|SECRET|KEY)(_|$)|^ACTIONS_.*TOKEN$`)
+	tokenName = text.Lazy(`(?i)(^|_)(GH|GHE|GITHUB)_(.*_)?(TOKEN|PAT|PASSWORD|SECRET|KEY)(_|$)|^ACTIONS_.*TOKEN$`)
 	// These lead git to a program that answers with the user's token, or carry settings that may.
-	askingName = regexp.MustCompile(`^(GIT_ASKPASS|SSH_ASKPASS|VSCODE_GIT_\w+|GIT_CONFIG_PARAMETERS)$`)
-	tokenShape = regexp.MustCompile(`\b(gh[pousr]_[A-Za-z0-9_]{30,}|github_pat_\w{30,})`)
-	ghHost     = regexp.MustCompile(`(?m)^["']?([\w.-]+(?::\d+)?)["']?:`)
+	askingName = text.Lazy(`^(GIT_ASKPASS|SSH_ASKPASS|VSCODE_GIT_\w+|GIT_CONFIG_PARAMETERS)$`)
+	tokenShape = text.Lazy(`\b(gh[pousr]_[A-Za-z0-9_]{30,}|github_pat_\w{30,})`)
+	ghHost     = text.Lazy(`(?m)^["']?([\w.-]+(?::\d+)?)["']?:`)
 )
 
 // GitHub is where one user keeps their token.
@@ -43,7 +42,7 @@ func Find(repo *git.Repo, env []string) GitHub {
 	g := GitHub{env: env, repo: repo}
 	data, _ := os.ReadFile(filepath.Join(g.ghDir(), "hosts.yml")) // without it gh has no stored login
 	hosts, _ := text.DecodeLines(data)
-	for _, m := range ghHost.FindAllStringSubmatch(hosts, -1) {
+	for _, m := range ghHost().FindAllStringSubmatch(hosts, -1) {
 		g.loggedIn = append(g.loggedIn, m[1])
 	}
 	server := strings.TrimPrefix(proc.Getenv(env, "GITHUB_SERVER_URL"), "https://")
@@ -61,7 +60,7 @@ func (g GitHub) ghDir() string {
 // holdsToken reports whether s has a token of GitHub's shape, or the value of one of the Logins in env.
 func holdsToken(s string, env []string) bool {
 	const shortest = 16 // a shorter value is a placeholder, and would match ordinary words
-	return tokenShape.MatchString(s) || slices.ContainsFunc(Logins, func(name string) bool {
+	return tokenShape().MatchString(s) || slices.ContainsFunc(Logins, func(name string) bool {
 		token := proc.Getenv(env, name)
 		return len(token) >= shortest && strings.Contains(s, token)
 	})
@@ -73,7 +72,7 @@ func Variables(env, own, named []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
 		return slices.Contains(Logins, name) ||
-			!slices.Contains(named, name) && (tokenName.MatchString(name) || askingName.MatchString(name) || holdsToken(value, own))
+			!slices.Contains(named, name) && (tokenName().MatchString(name) || askingName().MatchString(name) || holdsToken(value, own))
 	})
 }
 
@@ -94,6 +93,6 @@ func (g GitHub) Environment(env, named []string, dir string) ([]string, error) {
 			return nil, err
 		}
 	}
-	env = slices.DeleteFunc(Variables(env, g.env, named), func(entry string) bool { return numberedSetting.MatchString(entry) })
+	env = slices.DeleteFunc(Variables(env, g.env, named), func(entry string) bool { return numberedSetting().MatchString(entry) })
 	return append(append(env, added...), "GH_CONFIG_DIR="+dir), nil
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,7 +14,7 @@ import (
 )
 
 // lockFile matches the names of the files that decide what a set-up installs.
-var lockFile = regexp.MustCompile(`^(.*\.lockb?|.*[-.]lock\.(json|ya?ml)|.*\.lockfile|npm-shrinkwrap\.json|package\.json|pnpm-workspace\.yaml|` +
+var lockFile = text.Lazy(`^(.*\.lockb?|.*[-.]lock\.(json|ya?ml)|.*\.lockfile|npm-shrinkwrap\.json|package\.json|pnpm-workspace\.yaml|` +
 	`\.npmrc|\.yarnrc(\.yml)?|go\.(mod|sum|work)|requirements.*\.txt|pyproject\.toml|setup\.(py|cfg)|Cargo\.toml|Gemfile|pom\.xml)$`)
 
 // Prepare is Checkout followed, where the workspace has not had it for this
@@ -90,7 +89,7 @@ func (w *Workspace) setupKey(ctx context.Context, tree oid.Tree, setup string) (
 	entries, err := w.pool.Repo.List(ctx, tree)
 	words := strings.Fields(strings.NewReplacer(`"`, " ", "'", " ", ";", " ", "./", "").Replace(setup))
 	entries = slices.DeleteFunc(entries, func(e git.Entry) bool {
-		return !lockFile.MatchString(path.Base(e.Path)) && !slices.Contains(words, e.Path)
+		return !lockFile().MatchString(path.Base(e.Path)) && !slices.Contains(words, e.Path)
 	})
 	return text.Digest(setup, entries, w.pool.Copy), err
 }

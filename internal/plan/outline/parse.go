@@ -3,13 +3,14 @@ package outline
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
+	markdown "github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 // The parser's work grows with lines times depth, and its memory with lists.
@@ -47,7 +48,7 @@ func Parse(src string) (*Outline, error) {
 	b := &builder{Outline: o, plain: string(plain), closed: map[ast.Node]bool{}}
 	pc := parser.NewContext()
 	pc.Set(builderKey, b)
-	root := blockParser.Parse(text.NewReader(plain), parser.WithContext(pc))
+	root := blockParser.Parse(markdown.NewReader(plain), parser.WithContext(pc))
 	if b.refusal != nil {
 		return nil, b.refusal
 	}
@@ -59,8 +60,8 @@ func Parse(src string) (*Outline, error) {
 var (
 	// lookalikes keeps every offset: each replacement is as long as its original.
 	lookalikes  = strings.NewReplacer("\r\n", " \n", "\r", "\n", "\u00a0", "  ", "\u202f", "   ")
-	typedBullet = regexp.MustCompile(`(?m)^[ \t]*([•◦▪–—]) +\[`)
-	frontMatter = regexp.MustCompile(`\A\s*--- *\n(?:# .*\n)*[\w-]+:.*\n(?:(?:[\w-]+:|[ \t]|# |- [^\[]).*\n|\n)*?--- *\n`)
+	typedBullet = text.Lazy(`(?m)^[ \t]*([•◦▪–—]) +\[`)
+	frontMatter = text.Lazy(`\A\s*--- *\n(?:# .*\n)*[\w-]+:.*\n(?:(?:[\w-]+:|[ \t]|# |- [^\[]).*\n|\n)*?--- *\n`)
 )
 
 // normalise gives a copy of src, of the same length, in which the line ends,
@@ -72,12 +73,12 @@ func normalise(src string) []byte {
 	plain := []byte(src)
 	for line := range bytes.Lines(plain) {
 		if rest := bytes.TrimLeft(line, " \t"); len(rest) > 0 && rest[0] == "•"[0] {
-			if m := typedBullet.FindSubmatch(line[:min(len(line), 100)]); m != nil {
+			if m := typedBullet().FindSubmatch(line[:min(len(line), 100)]); m != nil {
 				copy(m[1], "-  ")
 			}
 		}
 	}
-	front := frontMatter.Find(plain[:min(len(plain), 16<<10)])
+	front := frontMatter().Find(plain[:min(len(plain), 16<<10)])
 	for i, c := range front {
 		if c != '\n' {
 			front[i] = ' '
@@ -116,7 +117,7 @@ func newBlockParser() parser.Parser {
 // shallow stops opening lists and quotations once they pass a limit.
 type shallow struct{ parser.BlockParser }
 
-func (s shallow) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.Node, parser.State) {
+func (s shallow) Open(parent ast.Node, r markdown.Reader, pc parser.Context) (ast.Node, parser.State) {
 	b := pc.Get(builderKey).(*builder)
 	if b.refusal != nil {
 		return nil, parser.NoChildren
@@ -142,12 +143,12 @@ func (s shallow) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.No
 }
 
 // Close skips the rewriting of tight lists, which only rendering needs.
-func (shallow) Close(ast.Node, text.Reader, parser.Context) {}
+func (shallow) Close(ast.Node, markdown.Reader, parser.Context) {}
 
 // fences notes which fenced blocks meet their closing fence.
 type fences struct{ parser.BlockParser }
 
-func (f fences) Continue(node ast.Node, r text.Reader, pc parser.Context) parser.State {
+func (f fences) Continue(node ast.Node, r markdown.Reader, pc parser.Context) parser.State {
 	state := f.BlockParser.Continue(node, r, pc)
 	if state&parser.Continue == 0 {
 		pc.Get(builderKey).(*builder).closed[node] = true
@@ -159,7 +160,7 @@ func (f fences) Continue(node ast.Node, r text.Reader, pc parser.Context) parser
 // straight after <details> or <tasks> is still meant as a list.
 type comments struct{ parser.BlockParser }
 
-func (c comments) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.Node, parser.State) {
+func (c comments) Open(parent ast.Node, r markdown.Reader, pc parser.Context) (ast.Node, parser.State) {
 	line, _ := r.PeekLine()
 	if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("<!--")) || bytes.HasPrefix(line, []byte("<pre>")) {
 		return c.BlockParser.Open(parent, r, pc)

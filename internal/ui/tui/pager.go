@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -147,7 +146,7 @@ func (m *model) stepLog(step int) (name string) {
 }
 
 // cliEvent is a line of the JSON in which an agent's CLI reports.
-var cliEvent = regexp.MustCompile(`(?m)^\{.*"(type|jsonrpc)": ?"`)
+var cliEvent = text.Lazy(`(?m)^\{.*"(type|jsonrpc)": ?"`)
 
 // output returns the end of a log. A CLI's JSON is not for reading, so a
 // worker's tool calls stand in for it, and a reviewer has its findings.
@@ -157,7 +156,7 @@ func (m *model) output(task string, l log, width int) (lines []string) {
 	}
 	path := filepath.Join(m.run.Dir, l.name)
 	content, partial := tail(path)
-	if l.agent && cliEvent.MatchString(content) {
+	if l.agent && cliEvent().MatchString(content) {
 		content, partial = tail(strings.TrimSuffix(path, ".log") + "-tools.log")
 	}
 	if content = strings.TrimRight(content, " \t\n"); content == "" {
