@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -54,32 +53,34 @@ func (f *Follower) Poll(visit func(Record, *loop.State)) error {
 	if _, err := file.Seek(f.replay.size, io.SeekStart); err != nil {
 		return err
 	}
-	for in := bufio.NewReader(file); ; {
-		line, err := in.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return nil // the rest of a line may yet come
-		}
-		if err != nil {
+	for l, err := range lines(file) {
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			break // the rest of the line may yet come
+		} else if err != nil {
 			return err
 		}
-		l := parseLine(line)
 		if f.replay.fold(l) != nil {
 			_, err = f.run.Read(nil) // which tells a torn line from damage
 			return err
 		}
 		if l.Seq == 1 {
-			f.opening = bytes.Clone(line[:min(len(line), 128)])
+			f.opening = opening(file, min(l.size, 128))
 		}
 		if visit != nil {
 			visit(l.Record, f.State)
 		}
 	}
+	return nil
 }
 
 // continues reports whether file still holds all that was read.
 func (f *Follower) continues(file *os.File) bool {
 	info, err := file.Stat()
-	opening := make([]byte, len(f.opening))
-	_, _ = file.ReadAt(opening, 0) // a short read does not match
-	return err == nil && info.Size() >= f.replay.size && bytes.Equal(opening, f.opening)
+	return err == nil && info.Size() >= f.replay.size && bytes.Equal(opening(file, len(f.opening)), f.opening)
+}
+
+func opening(file *os.File, size int) []byte {
+	data := make([]byte, size)
+	n, _ := file.ReadAt(data, 0) // a short read matches no longer one
+	return data[:n]
 }

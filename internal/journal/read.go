@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,82 +35,25 @@ func (r Run) Read(visit func(Record, *loop.State)) (*Replay, error) {
 	}
 	defer f.Close()
 
-	done := make(chan struct{})
-	defer close(done)
-	for lines := readAhead(f, done); ; {
-		batch := <-lines
-		for _, l := range batch.lines {
-			_, notJSON := errors.AsType[*json.SyntaxError](l.err)
-			switch err := replay.fold(l); {
-			case errors.Is(err, version.ErrNewer):
-				return nil, fmt.Errorf("%s: %w", r.journalPath(), err)
-			case notJSON && l.last:
-				replay.Torn = true
-				return replay, nil
-			case err != nil:
-				return nil, fmt.Errorf("%s:%d is damaged: %w; `ralph clean %s` removes the journal, and the run then goes on from its branch and receipts",
-					r.journalPath(), replay.seq+1, err, r.ID)
-			case visit != nil:
-				visit(l.Record, replay.State)
-			}
+	for l, err := range lines(f) {
+		_, notJSON := errors.AsType[*json.SyntaxError](l.err)
+		if errors.Is(err, io.ErrUnexpectedEOF) || notJSON && l.last {
+			replay.Torn = true
+			break
+		} else if err != nil {
+			return nil, err
 		}
-		if errors.Is(batch.err, io.EOF) {
-			replay.Torn = batch.torn
-			return replay, nil
-		}
-		if batch.err != nil {
-			return nil, batch.err
+		switch err := replay.fold(l); {
+		case errors.Is(err, version.ErrNewer):
+			return nil, fmt.Errorf("%s: %w", r.journalPath(), err)
+		case err != nil:
+			return nil, fmt.Errorf("%s:%d is damaged: %w; `ralph clean %s` removes the journal, and the run then goes on from its branch and receipts",
+				r.journalPath(), replay.seq+1, err, r.ID)
+		case visit != nil:
+			visit(l.Record, replay.State)
 		}
 	}
-}
-
-// line is a whole line of a journal, parsed.
-type line struct {
-	Record
-	err  error
-	size int
-	last bool // nothing follows it
-}
-
-func parseLine(data []byte) line {
-	record, err := parse(data)
-	return line{Record: record, err: err, size: len(data)}
-}
-
-// batch is some lines, and the error that ended the reading after them.
-type batch struct {
-	lines []line
-	err   error
-	torn  bool
-}
-
-// readAhead parses while its caller folds, which takes about as long.
-func readAhead(r io.Reader, done <-chan struct{}) <-chan batch {
-	const size = 64 << 10
-	batches := make(chan batch, 2)
-	go func() {
-		in := bufio.NewReaderSize(r, size)
-		for b := (batch{}); b.err == nil; {
-			b.lines = nil
-			for read := 0; read < size; {
-				data, err := in.ReadBytes('\n')
-				if err != nil {
-					b.err, b.torn = err, len(data) > 0
-					break
-				}
-				l := parseLine(data)
-				_, end := in.Peek(1)
-				l.last = end != nil
-				b.lines, read = append(b.lines, l), read+l.size
-			}
-			select {
-			case batches <- b:
-			case <-done:
-				return
-			}
-		}
-	}()
-	return batches
+	return replay, nil
 }
 
 func (p *Replay) fold(l line) (err error) {
