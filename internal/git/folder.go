@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/proc"
@@ -78,6 +79,7 @@ func (f *Folder) do(ctx context.Context, c call) (string, error) {
 	c.env = append(c.env,
 		"GIT_DIR="+f.gitDir, "GIT_WORK_TREE="+f.dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(f.repo.CommonDir, "objects"),
 		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "GIT_CONFIG_PARAMETERS=")
+	defer time.AfterFunc(stuckAfter, f.unblock).Stop()
 	// Git passes over a folder that it may not enter, often with only a warning.
 	var said string
 	c.said = &said

@@ -54,12 +54,30 @@ func (f *Folder) Snapshot(ctx context.Context, wanted func(path string) bool) (t
 		return "", nil, err
 	}
 	added = slices.DeleteFunc(added, func(p string) bool { return strings.HasSuffix(p, "/") || !wanted(p) })
-	present := slices.DeleteFunc(append(changed, added...), func(p string) bool { return !f.storable(p) })
-	if err := f.stage(ctx, "--add", present); err != nil {
+	old, err := f.respelled(ctx, added)
+	if err != nil {
+		return "", nil, err
+	}
+	present := slices.DeleteFunc(append(changed, added...), func(p string) bool { return !f.storable(p) || slices.Contains(old, p) })
+	if err := cmp.Or(f.stage(ctx, "--force-remove", old), f.stage(ctx, "--add", present)); err != nil {
 		return "", nil, err
 	}
 	tree, err = f.writeTree(ctx, present)
 	return tree, nested, err
+}
+
+// respelled lists the tracked paths that were renamed to an added one in case
+// alone. Where the disk ignores case, as a Mac's does, they seem to be there still.
+func (f *Folder) respelled(ctx context.Context, added []string) ([]string, error) {
+	if _, err := os.Lstat(filepath.Join(f.gitDir, "head")); err != nil || len(added) == 0 {
+		return nil, nil // HEAD is not to be had by that name, so case counts here
+	}
+	folded := map[string]bool{}
+	for _, p := range added {
+		folded[strings.ToLower(p)] = true
+	}
+	tracked, err := f.list(ctx, "ls-files", "-z")
+	return slices.DeleteFunc(tracked, func(p string) bool { return !folded[strings.ToLower(p)] }), err
 }
 
 // Peek is a Snapshot after which Reset still knows which files were edited. It

@@ -5,10 +5,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"time"
 )
 
-// An occupant can leave things that git does not see. Reset undoes them with these.
+// An occupant can leave things that git does not see. These undo them.
 
 // mend gives the folders their modes back, and removes a link that stands for
 // one, through which git would take the files to be there. Each must come
@@ -56,4 +58,22 @@ func (f *Folder) sweep(folders []string) error {
 		}
 	}
 	return err
+}
+
+// stuckAfter is how long git may take before a walk of the whole folder is worth it.
+const stuckAfter = time.Second
+
+// unblock removes the pipes with names like .gitignore, on which git would wait for ever.
+func (f *Folder) unblock() {
+	_ = filepath.WalkDir(f.dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.Type() == fs.ModeNamedPipe && strings.HasPrefix(entry.Name(), ".git") {
+			// A writer that comes and goes lets a waiting reader through.
+			pipe, err := os.OpenFile(path, os.O_RDWR|syscall.O_NONBLOCK, 0)
+			_ = os.Remove(path)
+			if err == nil {
+				_ = pipe.Close()
+			}
+		}
+		return nil
+	})
 }
