@@ -23,5 +23,11 @@ func (a *app) addCommands(root *cobra.Command) {
 	group(other, a.clean(), a.notify())
 	root.SetHelpCommandGroupID(other)
 	root.SetCompletionCommandGroupID(other)
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error { // cobra's own exits 0 for an unknown one
+		_, _, err := root.Find(topic)
+		return err
+	}
 	root.AddCommand(a.demoAgent(), a.guard())
 }

@@ -41,7 +41,7 @@ func TestReferencesAreCurrent(t *testing.T) {
 func commandReference(parent *cobra.Command) string {
 	var b strings.Builder
 	for _, cmd := range parent.Commands() {
-		if cmd.Hidden {
+		if cmd.Hidden || cmd.Name() == "help" {
 			continue
 		}
 		about := cmd.Long
