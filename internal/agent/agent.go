@@ -103,10 +103,10 @@ type Result struct {
 
 // Account is who pays for an agent's sessions.
 type Account struct {
-	Description string
-	Metered     bool // billed by use, as far as is known
-	Unpriced    bool `json:",omitempty"` // its CLI reports tokens, and never a cost
-	Version     string
+	Description string `json:"description"`
+	Metered     bool   `json:"metered"`            // billed by use, as far as is known
+	Unpriced    bool   `json:"unpriced,omitempty"` // its CLI reports tokens, and never a cost
+	Version     string `json:"version,omitempty"`
 	// Doubt says that the CLI does not list the model, which may work all the same.
-	Doubt string `json:",omitempty"`
+	Doubt string `json:"doubt,omitempty"`
 }

@@ -59,7 +59,10 @@ func (r *Repo) excludes() string {
 }
 
 // Identity is who makes a commit.
-type Identity struct{ Name, Email string }
+type Identity struct {
+	Name  string `json:"name"`
+	Email string `json:"email"`
+}
 
 func (i Identity) String() string { return i.Name + " <" + i.Email + ">" }
 
