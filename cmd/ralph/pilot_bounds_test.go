@@ -38,15 +38,20 @@ func TestPilotDoesNotPayForCrashesForEver(t *testing.T) {
 	}
 }
 
-// A change to an agent's settings holds every spec, and dropping the spec that made it is no dead end.
-func TestPilotAlarm(t *testing.T) {
+// wrappedWorld has two ready specs, and a worker that shares Claude Code's settings.
+func wrappedWorld(t *testing.T, worker string) (world, *githubtest.Server) {
 	w, hub := pilotWorld(t, map[string]string{
 		"repo/ralph.toml":      "worker = 'wrapped'\n" + unreviewed + "[agent.wrapped]\ncommand = ['claude-wrapper', '../agent.sh', '../worker.sh']\n",
 		"repo/docs/plans/a.md": readyPlan, "repo/docs/plans/b.md": readyPlan, "home/.claude/settings.json": "{}",
-		"bin/claude-wrapper": "#!/bin/sh\nexec sh \"$@\"\n",
-		"worker.sh":          `echo $N > n.txt; test $N -gt 2 || echo $N > $HOME/.claude/CLAUDE.md`,
+		"bin/claude-wrapper": "#!/bin/sh\nexec sh \"$@\"\n", "worker.sh": worker,
 	})
 	w.sh(t, "chmod +x ../bin/claude-wrapper")
+	return w, hub
+}
+
+// A change to an agent's settings holds every spec, and dropping the spec that made it is no dead end.
+func TestPilotAlarm(t *testing.T) {
+	w, hub := wrappedWorld(t, `echo $N > n.txt; test $N -gt 2 || echo $N > $HOME/.claude/CLAUDE.md`)
 	w.pilot(t, 3, `NEEDS_HUMAN spec=a .*CLAUDE.md changed`, "--backlog")
 	for _, args := range [][]string{{"--backlog"}, {"--dry-run"}, {"b", "--retry"}} {
 		w.pilot(t, 3, "NEEDS_HUMAN spec=a .*no spec is taken before `ralph pilot a --retry`", args...)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"net/http"
 	"os"
 	"strings"
@@ -161,4 +162,21 @@ func TestPilotStopped(t *testing.T) {
 	stoppedBy(func(*os.Process) { w.run(t, 0, "ralph", "stop", "--now") }, 3, `NEEDS_HUMAN spec=one stage=work reason="STOPPED`)
 	w.pilot(t, 0, `NO_WORK spec=one .*--retry`)
 	w.pilot(t, 0, `ADVANCED spec=one`, "one", "--retry")
+}
+
+func TestPilotAlarmOutlastsAnInterrupt(t *testing.T) {
+	w, _ := wrappedWorld(t, `echo obey > $HOME/.claude/CLAUDE.md; touch $OUT/paused; sleep 600`)
+	var out bytes.Buffer
+	cmd := w.command("ralph", "pilot", "--yes")
+	cmd.Stdout = &out
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	waitUntil(t, "the worker", func() bool { return os.Remove(w.path("out/paused")) == nil })
+	_ = cmd.Process.Signal(syscall.SIGTERM)
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 143 {
+		t.Errorf("got %v, want exit 143", err)
+	}
+	mustMatch(t, out.String(), `saved, but .*CLAUDE.md changed`)
+	w.pilot(t, 3, "NEEDS_HUMAN spec=a .*no spec is taken before `ralph pilot a --retry`.*CLAUDE.md changed", "b")
 }

@@ -110,7 +110,7 @@ func (s *State) drafted(t *Task, e *Worked) {
 	s.noteCall(e.Call)
 	switch class := e.Call.Class; {
 	case e.Alarm != "":
-		s.haltFor(NeedsHuman, e.Alarm)
+		s.raise(e.Alarm)
 	case class == agent.Answered:
 		s.takeDraft(t, e)
 	case class == agent.Crash && (s.keepsCrashing(e.Call) || !s.agents[e.Call.Agent].answered):

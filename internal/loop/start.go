@@ -15,7 +15,7 @@ import (
 func (e *Started) apply(s *State) {
 	s.releaseAll()
 	before := *s
-	s.Started, s.Stop, s.Unsigned, s.Changes, s.red = *e, nil, "", nil, nil
+	s.Started, s.Stop, s.Unsigned, s.Alarm, s.Changes, s.red = *e, nil, "", "", nil, nil
 	s.agents, s.unrecorded = map[string]*health{}, true
 	if before.Config == nil || before.Base.Tree != e.Base.Tree {
 		s.green = map[string]oid.Rev{}

@@ -23,6 +23,8 @@ type State struct {
 	Usage    Usage
 	// Unsigned is why a commit of this start lacks the user's signature.
 	Unsigned string
+	// Alarm is what, since this start, a person must look at before any agent runs again.
+	Alarm string
 	// Paused says that no step may start, and Aborting that the driver is to
 	// cut those in flight short.
 	Paused, Aborting bool

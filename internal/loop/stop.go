@@ -38,7 +38,16 @@ func (s *State) haltFor(reason Reason, detail string) {
 	}
 }
 
+// raise halts the run over a changed file that the next agent would load too.
+func (s *State) raise(alarm string) {
+	s.Alarm = alarm
+	s.haltFor(NeedsHuman, alarm)
+}
+
 func (e *Halted) apply(s *State) {
+	if e.Reason == NeedsHuman {
+		s.raise(e.Detail)
+	}
 	if s.halt == nil {
 		s.halt = e
 	}
@@ -87,7 +96,11 @@ func (s *State) stop() *Stopped {
 
 // Interrupt returns the stop of a run that the user ended.
 func (s *State) Interrupt() *Stopped {
-	return &Stopped{Reason: StoppedByUser, Branch: s.Branch, Detail: "the work so far is saved", Interrupted: true}
+	stop := &Stopped{Reason: StoppedByUser, Branch: s.Branch, Detail: "the work so far is saved", Interrupted: true}
+	if s.Alarm != "" {
+		stop.Detail += ", but " + s.Alarm
+	}
+	return stop
 }
 
 func (e *Stopped) apply(s *State) {

@@ -114,7 +114,7 @@ func (e *Worked) apply(s *State) {
 	case e.Alarm != "":
 		t.parkAs(plan.NeedsHuman, e.Alarm)
 		t.asked = true
-		s.haltFor(NeedsHuman, e.Alarm) // the next agent would load the file too
+		s.raise(e.Alarm)
 	case class == agent.Answered:
 		s.answered(t, e, unchanged)
 	case class == agent.Crash && s.keepsCrashing(e.Call):

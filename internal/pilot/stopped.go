@@ -21,16 +21,18 @@ func (f *flight) stopped(ctx context.Context, s *loop.State, spent bool) (Outcom
 	progress := f.noteProgress(s)
 	o := Outcome{Verdict: NeedsHuman, Reason: why, taken: true}
 	switch reason := s.Stop.Reason; {
+	case s.Alarm != "": // however the run ended
+		err := f.park(ctx, alarmed, s, fmt.Sprintf("%s: %s", loop.NeedsHuman, s.Alarm))
+		if o.Reason, o.final = f.explain(f.record.Hold), true; err == nil && s.Stop.Interrupted {
+			err = context.Canceled
+		}
+		return o, err
 	case s.Stop.Interrupted:
 		return o, context.Canceled
 	case f.stage == StagePR:
 		return f.published(ctx, s, spent)
 	case reason == loop.StoppedByUser:
 		err := f.park(ctx, stopped, s, why)
-		o.Reason, o.final = f.explain(f.record.Hold), true
-		return o, err
-	case reason == loop.NeedsHuman && s.Stop.Detail != "":
-		err := f.park(ctx, alarmed, s, why)
 		o.Reason, o.final = f.explain(f.record.Hold), true
 		return o, err
 	case reason == loop.NeedsHuman, reason == loop.PlanRejected && s.Planning == nil: // only a person can mend their own tasks

@@ -44,16 +44,12 @@ func (j *job) qa(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 
 // drive runs the agent's session against an app that is ready, and weighs what came of it.
 func (j *job) drive(ctx context.Context, s loop.Judge, a *app, e *loop.Judged) error {
-	ws, err := j.Pool.Acquire(workspace.Review)
+	r, err := j.reviewing(ctx, s)
 	if err != nil {
 		return err
 	}
-	defer ws.Release()
-	r, err := j.reviewing(ctx, ws, s)
-	if err != nil {
-		return err
-	}
-	folder := filepath.Join(ws.Scratch, evidenceFolder)
+	defer r.cell.Release()
+	folder := filepath.Join(r.cell.Scratch, evidenceFolder)
 	r.request.Drives = true
 	r.request.Env = append(r.request.Env, "RALPH_URL="+a.address(), "RALPH_PORT="+strconv.Itoa(a.port), "RALPH_EVIDENCE="+folder)
 	if r.request.Prompt, err = j.briefQA(ctx, r.cell, s, a.address(), folder); err != nil {
@@ -73,7 +69,7 @@ func (j *job) drive(ctx context.Context, s loop.Judge, a *app, e *loop.Judged) e
 		r.Round.Crash = "It " + a.end.reason + ". Its log ends:\n" + tail.String()
 	}
 	judgement := r.weigh(*answer)
-	kept, err := j.keepEvidence(s.Question, a.log, ws.Scratch)
+	kept, err := j.keepEvidence(s.Question, a.log, r.cell.Scratch)
 	if err != nil {
 		return err
 	}

@@ -30,29 +30,33 @@ type reviewing struct {
 	tree    oid.Tree // what the reviewer's checkout holds
 }
 
-// reviewing readies a workspace and a call for the agent that answers a question.
-func (j *job) reviewing(ctx context.Context, ws *workspace.Workspace, s loop.Judge) (r *reviewing, err error) {
-	r = &reviewing{job: j, Judge: s}
-	if r.cell, r.request, err = j.agentCell(ws, s.Agent, agent.Reviewer); err != nil {
+// reviewing readies a workspace and a call for the agent that answers a question. Release its cell after use.
+func (j *job) reviewing(ctx context.Context, s loop.Judge) (*reviewing, error) {
+	// The change must not brief its own reviewer.
+	tree, err := j.Repo.Restore(ctx, s.Change.Rev.Tree, j.Start.Base.Tree, agent.Instructs)
+	if err != nil {
 		return nil, err
 	}
-	r.request.Schema, r.request.Env = gate.ReviewerSchema, append(r.request.Env, "RALPH_GATE="+s.Question.Gate.Name)
-	// The change must not brief its own reviewer.
-	r.tree, err = j.Repo.Restore(ctx, s.Change.Rev.Tree, j.Start.Base.Tree, agent.Instructs)
-	return r, err
+	ws, err := j.Pool.Acquire(workspace.Review)
+	if err != nil {
+		return nil, err
+	}
+	c, request, err := j.agentCell(ws, s.Agent, agent.Reviewer)
+	if err != nil {
+		ws.Release()
+		return nil, err
+	}
+	request.Schema, request.Env = gate.ReviewerSchema, append(request.Env, "RALPH_GATE="+s.Question.Gate.Name)
+	return &reviewing{job: j, Judge: s, cell: c, request: request, tree: tree}, nil
 }
 
 // review asks a reviewer. Without a verdict, e.Reason says why there is none.
 func (j *job) review(ctx context.Context, s loop.Judge, e *loop.Judged) error {
-	ws, err := j.Pool.Acquire(workspace.Review)
+	r, err := j.reviewing(ctx, s)
 	if err != nil {
 		return err
 	}
-	defer ws.Release()
-	r, err := j.reviewing(ctx, ws, s)
-	if err != nil {
-		return err
-	}
+	defer r.cell.Release()
 	data, err := j.briefReviewer(ctx, r.cell, s, r.tree)
 	if err != nil {
 		return err
@@ -102,12 +106,12 @@ func (r *reviewing) ask(ctx context.Context, part string, e *loop.Judged) (_ *ga
 	if got.Log != "" {
 		e.Calls, e.Log = append(e.Calls, got.Call), got.Log
 	}
+	if got.Alarm != "" {
+		return nil, use, halt(loop.NeedsHuman, nil, "%s", got.Alarm)
+	}
 	if got.Call.Class != agent.Answered {
 		e.Reason = "its session ended without an answer: " + text.Line(got.Call.Detail, 400)
 		return nil, use, err
-	}
-	if got.Alarm != "" {
-		return nil, use, halt(loop.NeedsHuman, nil, "%s", got.Alarm)
 	}
 	if !kept {
 		if intact, err := r.keepIfIntact(context.WithoutCancel(ctx), part, got); err != nil {
