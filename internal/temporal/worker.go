@@ -133,7 +133,10 @@ func (s *servant) failure(place relay.Place, err error) error {
 	reason := text.Line(err.Error(), maxReason)
 	s.say(place.Run + ": " + reason)
 	final := is[*host.StepError](err) || errors.Is(err, relay.ErrTakenOver)
-	return temporal.NewApplicationErrorWithOptions(fmt.Sprintf("worker %s: %s", s.host.Name, reason), "", temporal.ApplicationErrorOptions{NonRetryable: final})
+	return temporal.NewApplicationErrorWithOptions(fmt.Sprintf("worker %s: %s", s.host.Name, reason), "", temporal.ApplicationErrorOptions{
+		NonRetryable: final,
+		Category:     temporal.ApplicationErrorCategoryBenign, // or the SDK would print it a second time
+	})
 }
 
 // pulse is what a heartbeat tells.
