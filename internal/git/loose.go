@@ -13,6 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // batch is new objects on their way into the repository, as the loose files
@@ -52,14 +54,11 @@ func (b batch) store() error {
 	if err != nil {
 		return err
 	}
-	errs := make(chan error)
+	var writes errgroup.Group
 	for hash, object := range b.objects {
-		go func() { errs <- storeLoose(filepath.Join(dir, hash[:2], hash[2:]), object, info.Mode()) }()
+		writes.Go(func() error { return storeLoose(filepath.Join(dir, hash[:2], hash[2:]), object, info.Mode()) })
 	}
-	for range b.objects {
-		err = cmp.Or(err, <-errs)
-	}
-	return err
+	return writes.Wait()
 }
 
 // A compressor takes a megabyte to make.

@@ -13,8 +13,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// detachedName is the name under which the copy runs, and by which it knows itself.
-const detachedName = "ralph-detached"
+const (
+	// detachedName is the name under which the copy runs, and by which it knows itself.
+	detachedName = "ralph-detached"
+	// noteFD is where the copy finds the first of its ExtraFiles.
+	noteFD = 3
+)
 
 // Detach runs this program again, with the same arguments, in the same
 // terminal. It is the one process that may outlive its call: Detach returns
@@ -54,8 +58,8 @@ func AsCopy() *Copy {
 	if os.Args[0] != detachedName {
 		return nil
 	}
-	syscall.CloseOnExec(controlFD)
-	return &Copy{link: os.NewFile(controlFD, "link")}
+	syscall.CloseOnExec(noteFD)
+	return &Copy{link: os.NewFile(noteFD, "link")}
 }
 
 // Leave gives up the terminal, sends both output streams to a new file at
