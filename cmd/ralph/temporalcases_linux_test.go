@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/pem"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -119,6 +120,7 @@ func badInputOnTemporal(t *testing.T, s *server) {
 		back.ServeHTTP(w, r)
 	}))
 	front.EnableHTTP2 = true
+	front.Config.ErrorLog = log.New(t.Output(), "", 0) // the handshake that is meant to fail
 	front.StartTLS()
 	defer front.Close()
 	f.write(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})))
