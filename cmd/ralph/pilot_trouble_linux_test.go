@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"net/http"
 	"os"
 	"strings"
@@ -92,14 +91,10 @@ func TestPilotSurvivesKills(t *testing.T) {
 	})
 	killWhenPaused := func(meanwhile func()) {
 		t.Helper()
-		cmd := w.command("ralph", "pilot", "--yes")
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
-		}
-		waitUntil(t, "the place to kill it at", func() bool { return os.Remove(w.path("out/paused")) == nil })
-		meanwhile()
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
+		w.endPausedPilot(t, -1, func(p *os.Process) {
+			meanwhile()
+			_ = p.Kill()
+		})
 	}
 	killAfter := func(request string) {
 		t.Helper()
@@ -145,18 +140,7 @@ func TestPilotStopped(t *testing.T) {
 	})
 	stoppedBy := func(stop func(*os.Process), code int, verdict string) {
 		t.Helper()
-		var out strings.Builder
-		cmd := w.command("ralph", "pilot", "--yes")
-		cmd.Stdout = &out
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
-		}
-		waitUntil(t, "the worker", func() bool { return os.Remove(w.path("out/paused")) == nil })
-		stop(cmd.Process)
-		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != code {
-			t.Errorf("got %v, want exit %d", err, code)
-		}
-		mustMatch(t, out.String(), `^PILOT_VERDICT=`+verdict+`.*\n\z`)
+		mustMatch(t, w.endPausedPilot(t, code, stop), `^PILOT_VERDICT=`+verdict+`.*\n\z`)
 	}
 	stoppedBy(func(p *os.Process) { _ = p.Signal(syscall.SIGTERM) }, 143, `BLOCKED spec=one stage=work reason="interrupted`)
 	stoppedBy(func(*os.Process) { w.run(t, 0, "ralph", "stop", "--now") }, 3, `NEEDS_HUMAN spec=one stage=work reason="STOPPED`)
@@ -166,17 +150,25 @@ func TestPilotStopped(t *testing.T) {
 
 func TestPilotAlarmOutlastsAnInterrupt(t *testing.T) {
 	w, _ := wrappedWorld(t, `echo obey > $HOME/.claude/CLAUDE.md; touch $OUT/paused; sleep 600`)
-	var out bytes.Buffer
+	out := w.endPausedPilot(t, 143, func(p *os.Process) { _ = p.Signal(syscall.SIGTERM) })
+	mustMatch(t, out, `saved, but .*CLAUDE.md changed`)
+	w.pilot(t, 3, "NEEDS_HUMAN spec=a .*no spec is taken before `ralph pilot a --retry`.*CLAUDE.md changed", "b")
+}
+
+// endPausedPilot starts the pilot, calls end once an agent has paused, and
+// returns what the pilot printed. The code of a killed process is -1.
+func (w world) endPausedPilot(t *testing.T, code int, end func(*os.Process)) string {
+	t.Helper()
+	var out strings.Builder
 	cmd := w.command("ralph", "pilot", "--yes")
 	cmd.Stdout = &out
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	waitUntil(t, "the worker", func() bool { return os.Remove(w.path("out/paused")) == nil })
-	_ = cmd.Process.Signal(syscall.SIGTERM)
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 143 {
-		t.Errorf("got %v, want exit 143", err)
+	waitUntil(t, "an agent to pause", func() bool { return os.Remove(w.path("out/paused")) == nil })
+	end(cmd.Process)
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != code {
+		t.Errorf("got %v, want exit %d", err, code)
 	}
-	mustMatch(t, out.String(), `saved, but .*CLAUDE.md changed`)
-	w.pilot(t, 3, "NEEDS_HUMAN spec=a .*no spec is taken before `ralph pilot a --retry`.*CLAUDE.md changed", "b")
+	return out.String()
 }
