@@ -46,7 +46,7 @@ func (s *State) raise(alarm string) {
 
 func (e *Halted) apply(s *State) {
 	if e.Reason == NeedsHuman {
-		s.raise(e.Detail)
+		s.Alarm = e.Detail
 	}
 	if s.halt == nil {
 		s.halt = e
