@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/detect"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/proc"
@@ -19,7 +20,7 @@ import (
 type Facts struct {
 	Sources
 	Plan     *plan.Plan
-	Detected Detected
+	Detected detect.Result
 	// NoWorker says that only reviewers will be started.
 	NoWorker bool
 	// Planning says that the work is to write a plan, and Pilot that it is the pilot's.
@@ -51,7 +52,7 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 		c.reserve(f.Root, path)
 	}
 	if s.Check == nil {
-		s.Check = f.Detected.Checks
+		s.Check = checkTables(f.Detected.Checks)
 	}
 	c.Checks = checkGates(s.Check, c.Setup)
 	for _, resolve := range []func(Settings, Facts) error{c.resolveWorkers, c.resolveReviews, c.resolveSamples, c.resolveQA, c.readOverlays, c.readPrompts, c.resolveNotify} {

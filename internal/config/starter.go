@@ -8,12 +8,13 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/detect"
 )
 
 // Starter returns the settings for a new ralph.toml: what is imported, then
 // what is detected. Agents that the user's own config names are left to it,
 // and available lists those to choose from otherwise.
-func Starter(imported, user Settings, found Detected, available []string) Settings {
+func Starter(imported, user Settings, found detect.Result, available []string) Settings {
 	s := imported
 	if s.Worker == "" && user.Worker == "" && len(available) > 0 {
 		s.Worker = available[0]
@@ -22,7 +23,7 @@ func Starter(imported, user Settings, found Detected, available []string) Settin
 	if err == nil && s.Reviewer == "" && user.Reviewer == "" && user.Review == nil {
 		s.Reviewer = defaultReviewer(worker, available).String()
 	}
-	if s.Check = found.Checks; found.Setup != "" {
+	if s.Check = checkTables(found.Checks); found.Setup != "" {
 		s.Setup = &found.Setup
 	}
 	return s

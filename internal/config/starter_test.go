@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ralph/ralph/internal/detect"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -37,7 +38,7 @@ func TestStarterChoosesAgents(t *testing.T) {
 		{user: Settings{Worker: "codex", Reviewer: "none"}, available: []string{"claude"}},
 		{},
 	} {
-		if s := Starter(c.imported, c.user, Detected{}, c.available); [2]string{s.Worker, s.Reviewer} != c.want {
+		if s := Starter(c.imported, c.user, detect.Result{}, c.available); [2]string{s.Worker, s.Reviewer} != c.want {
 			t.Errorf("got %q and %q, want %q", s.Worker, s.Reviewer, c.want)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/detect"
 	"github.com/ralph/ralph/internal/step"
 )
 
@@ -73,16 +74,16 @@ const maxUncommitted = 20_000
 
 // detect looks at the files that a run would see: the committed ones, or
 // before the first commit those in the checkout.
-func (p *Project) detect(ctx context.Context) (config.Detected, error) {
+func (p *Project) detect(ctx context.Context) (detect.Result, error) {
 	head, err := p.Repo.Resolve("HEAD")
 	if err != nil {
-		return config.Detected{}, err
+		return detect.Result{}, err
 	}
 	if head.Commit != "" {
 		return step.Detect(ctx, p.Repo, head.Tree)
 	}
 	root := os.DirFS(p.Repo.Root)
-	files := config.Tree{Read: func(path string) ([]byte, error) { return fs.ReadFile(root, path) }}
+	files := detect.Tree{Read: func(path string) ([]byte, error) { return fs.ReadFile(root, path) }}
 	err = fs.WalkDir(root, ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil, len(files.Paths) > maxUncommitted && entry.IsDir():
@@ -94,7 +95,7 @@ func (p *Project) detect(ctx context.Context) (config.Detected, error) {
 		}
 		return nil
 	})
-	return config.Detect(files), err
+	return detect.Find(files, detect.Options{}), err
 }
 
 // usableAgents returns a worker and a reviewer, as far as the installed agents

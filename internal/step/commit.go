@@ -10,6 +10,7 @@ import (
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/detect"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
@@ -17,13 +18,13 @@ import (
 )
 
 // Detect finds the set-up and the checks of a tree.
-func Detect(ctx context.Context, repo *git.Repo, tree oid.Tree) (config.Detected, error) {
+func Detect(ctx context.Context, repo *git.Repo, tree oid.Tree) (detect.Result, error) {
 	entries, err := repo.List(ctx, tree)
-	files := config.Tree{Read: repo.Files(tree)}
+	files := detect.Tree{Read: repo.Files(tree)}
 	for _, e := range entries {
 		files.Paths = append(files.Paths, e.Path)
 	}
-	return config.Detect(files), err
+	return detect.Find(files, detect.Options{}), err
 }
 
 func (j *job) commit(ctx context.Context, s loop.Commit) (loop.Outcome, error) {
@@ -37,7 +38,7 @@ func (j *job) commit(ctx context.Context, s loop.Commit) (loop.Outcome, error) {
 			s.Setup = found.Setup
 		}
 		found.Setup = s.Setup
-		e.Setup, e.Checks = found.Setup, found.Gates()
+		e.Setup, e.Checks = found.Setup, config.DetectedGates(found)
 	}
 	// The config's commit_message may have changed since the snapshot.
 	e.Snapshot.Message = j.message(s.Snapshot.Message)

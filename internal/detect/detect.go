@@ -1,4 +1,6 @@
-package config
+// Package detect works out how a project is set up and checked, from its files.
+// It runs nothing.
+package detect
 
 import (
 	"encoding/json"
@@ -7,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -31,16 +32,46 @@ func (t Tree) text(names ...string) string {
 	return all.String()
 }
 
-// Detected is how a project is set up and tested, by the look of its files.
-type Detected struct {
-	Setup  string
-	Checks []Check
+// Options is what detection knows besides the files.
+type Options struct {
+	// Dir is the folder in which the user started ralph, from the top. It is "" at the top.
+	Dir string
+	// Installed reports whether a program is on PATH. Nil means that every program is.
+	Installed func(program string) bool
 }
 
-// Detect finds one check for each ecosystem at the top of a tree. A Makefile
+// Result is how a repository is set up and checked.
+type Result struct {
+	Setup string
+	// Checks is in the order in which they run, the cheapest first.
+	Checks []Check
+	// LeftOut lists the checks that the project has and that cannot be run.
+	LeftOut []LeftOut
+	// OnlyInCI lists the checks of the project's CI that Checks has nothing like.
+	OnlyInCI []string
+}
+
+// Check is a command that sh runs at the top of the repository.
+type Check struct {
+	Name, Run string
+	// Dir is the folder of its project. It is "" at the top.
+	Dir string
+	// Tests says that it runs tests, as opposed to a linter, a formatter or a type checker.
+	Tests bool
+	// Optional says that a failure on the base does not stop the run.
+	Optional bool
+}
+
+// LeftOut is a check that is not run, with the reason.
+type LeftOut struct {
+	Run string `json:"run"`
+	Why string `json:"why"`
+}
+
+// Find finds one check for each ecosystem at the top of a tree. A Makefile
 // counts only where there is no other, since its test target usually wraps them.
-func Detect(t Tree) Detected {
-	var d Detected
+func Find(t Tree, _ Options) Result {
+	var d Result
 	var setups []string
 	for _, ecosystem := range []struct {
 		name   string
@@ -53,17 +84,14 @@ func Detect(t Tree) Detected {
 		switch {
 		case check == "":
 		case len(d.Checks) == 0:
-			d.Checks = []Check{{Name: "test", Run: check}}
+			d.Checks = []Check{{Name: "test", Run: check, Tests: true}}
 		case ecosystem.name != "make":
-			d.Checks = append(d.Checks, Check{Name: "test-" + ecosystem.name, Run: check})
+			d.Checks = append(d.Checks, Check{Name: "test-" + ecosystem.name, Run: check, Tests: true})
 		}
 	}
 	d.Setup = strings.Join(setups, " && ")
 	return d
 }
-
-// Gates returns the detected checks as gates.
-func (d Detected) Gates() []gate.Gate { return checkGates(d.Checks, d.Setup) }
 
 func detectGo(t Tree) (setup, check string) {
 	switch {

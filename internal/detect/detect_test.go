@@ -1,4 +1,4 @@
-package config
+package detect
 
 import (
 	"maps"
@@ -63,7 +63,7 @@ func TestDetect(t *testing.T) {
 		"two ecosystems":    {files{"go.mod": "", "a.go": "", "package.json": tested, "package-lock.json": ""}, "npm ci", "go test ./...; npm test"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := Detect(Tree{Paths: slices.Sorted(maps.Keys(c.files)), Read: func(path string) ([]byte, error) { return []byte(c.files[path]), nil }})
+			got := Find(Tree{Paths: slices.Sorted(maps.Keys(c.files)), Read: func(path string) ([]byte, error) { return []byte(c.files[path]), nil }}, Options{})
 			var runs []string
 			for _, check := range got.Checks {
 				runs = append(runs, check.Run)
