@@ -82,6 +82,8 @@ type Worked struct {
 	Draft *Drafted `json:"draft,omitempty"`
 	// Failure is what the snapshot could not take as the worker left it.
 	Failure *Failure `json:"failure,omitempty"`
+	// Ignored lists the files that look like the worker's source and that git ignores.
+	Ignored []string `json:"ignored,omitempty"`
 	// Alarm is something that a person must look at before work goes on.
 	Alarm string `json:"alarm,omitempty"`
 }
