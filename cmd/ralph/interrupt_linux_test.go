@@ -122,7 +122,7 @@ func TestPowerCut(t *testing.T) {
 	w.sh(t, `run=$(basename .git/ralph/runs/*/)
 		mkdir -p .git/refs/ralph/receipts .git/refs/ralph/landed
 		touch .git/refs/ralph/receipts/$run.lock .git/refs/ralph/landed/$run.lock .git/refs/ralph/work/$run/base.lock
-		for index in ~/.cache/ralph/*/*/git/top/index; do : > $index; touch $index.lock; done`)
+		for index in ~/ralph-workspaces/*/*/git/top/index; do : > $index; touch $index.lock; done`)
 	for _, step := range []string{"check", "reviewer"} {
 		cmd, _ = w.stallIn(t, step)
 		_ = cmd.Process.Kill()

@@ -340,7 +340,7 @@ func TestLandDryRunChangesNothing(t *testing.T) {
 	l := newLanding(t, "merge = true")
 	l.commit("main", "greeting.txt", "Good day\n")
 	state := func() string {
-		return l.sh(t, "find .git ../home/.cache ../home/.config ../tmp -type f | sort; git for-each-ref; cat ../out/calls") + l.hub.Git("for-each-ref")
+		return l.sh(t, "find .git ../home ../tmp -type f | sort; git for-each-ref; cat ../out/calls") + l.hub.Git("for-each-ref")
 	}
 	before, requests := state(), len(l.hub.Requests(""))
 	cmd := l.command("ralph", "land", "--dry-run", "--json")

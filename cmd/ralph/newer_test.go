@@ -65,7 +65,7 @@ func TestANewerWorkspaceIsPassedOver(t *testing.T) {
 	t.Parallel()
 	w := testWorld(t, nil)
 	w.run(t, 0, "ralph", "run", "Work", "--yes")
-	slot := strings.TrimSpace(w.sh(t, `cd ~/.cache/ralph/*/work-1; grep -q '"v":1' memory.json; echo '{"claim": [], "v": 2}' > memory.json; pwd`))
+	slot := strings.TrimSpace(w.sh(t, `cd ~/ralph-workspaces/*/work-1; grep -q '"v":1' memory.json; echo '{"claim": [], "v": 2}' > memory.json; pwd`))
 	files := filesIn(t, slot)
 	w.run(t, 0, "ralph", "run", "More", "--yes")
 	mustMatch(t, w.run(t, 0, "ralph", "clean", "--all"), `^Kept, as written by a later version: \S+/work-1\. .*upgrade ralph`)

@@ -21,7 +21,7 @@ func realAgentOnTemporal(t *testing.T, s *server) {
 	f.trust(t, 1)
 	client := f.submit(t, "Count", "--watch")
 	client.says(t, `echo 1 > one\.txt; sleep 100`)
-	eventually(t, "the agent's file", func() bool { return w.sh(t, "cat ~/.cache/ralph/*/work-1/repo/one.txt 2> /dev/null || true") != "" })
+	eventually(t, "the agent's file", func() bool { return w.sh(t, "cat ~/ralph-workspaces/*/work-1/repo/one.txt 2> /dev/null || true") != "" })
 	requests := model.Requests()
 	mustMatch(t, requests[len(requests)-1].Prompt, `hook`) // the guard has answered
 

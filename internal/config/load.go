@@ -22,22 +22,6 @@ const (
 	ChecklistsDir = ".ralph/checklists"
 )
 
-// UserDir returns the folder of the user's own config file and signing key.
-func UserDir(env []string) (string, error) { return xdgDir(env, "XDG_CONFIG_HOME", ".config") }
-
-// CacheDir returns the folder of all workspaces.
-func CacheDir(env []string) (string, error) { return xdgDir(env, "XDG_CACHE_HOME", ".cache") }
-
-func xdgDir(env []string, variable, inHome string) (string, error) {
-	if dir := proc.Getenv(env, variable); filepath.IsAbs(dir) {
-		return filepath.Join(dir, "ralph"), nil
-	}
-	if home := proc.Getenv(env, "HOME"); filepath.IsAbs(home) {
-		return filepath.Join(home, inHome, "ralph"), nil
-	}
-	return "", fmt.Errorf("neither HOME nor %s is set; set HOME to your home folder", variable)
-}
-
 // Sources says where settings come from.
 type Sources struct {
 	Root  string // the top of the user's checkout

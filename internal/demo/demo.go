@@ -55,12 +55,12 @@ func Make(ctx context.Context, dir string, env []string) (Demo, error) {
 		return Demo{}, err
 	}
 	// What a run keeps in the user's folders is kept beside .git, and ignored.
-	own := filepath.Join(dir, ".demo")
+
 	d := Demo{Dir: dir, Env: append(
 		slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 			return strings.HasPrefix(entry, "RALPH_") || strings.HasPrefix(entry, "GIT_") || strings.HasPrefix(entry, "FLOW_")
 		}),
-		"XDG_CONFIG_HOME="+filepath.Join(own, "config"), "XDG_CACHE_HOME="+filepath.Join(own, "cache"),
+		"XDG_CONFIG_HOME="+filepath.Join(dir, ".demo", "config"), "XDG_CACHE_HOME="+filepath.Join(dir, "demo-cache"),
 		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 	)}
 	author := git.Identity{Name: "ralph demo", Email: "demo@example.com"}
@@ -112,7 +112,7 @@ func repository(env []string, author git.Identity) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	content := map[string][]byte{".gitignore": []byte("/.demo/\n"), config.SignersFile: []byte(key.Signer(author.Email).String() + "\n")}
+	content := map[string][]byte{".gitignore": []byte("/.demo/\n/demo-cache/\n"), config.SignersFile: []byte(key.Signer(author.Email).String() + "\n")}
 	for _, name := range []string{"leap.sh", "test.sh", config.FileName} {
 		if content[name], err = fs.ReadFile(files, "files/"+name); err != nil {
 			return nil, err

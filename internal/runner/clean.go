@@ -35,11 +35,17 @@ func (p *Project) Clean(ctx context.Context, runs []journal.Run, unfinished bool
 	if err != nil {
 		return c, err
 	}
-	pool := workspace.PoolDir(p.cacheDir, p.Repo)
-	c.Newer = append(c.Newer, workspace.Newer(pool)...)
-	c.Workspaces, err = workspace.Clean(pool, func(id string) bool {
+	isLeft := func(id string) bool {
 		return slices.ContainsFunc(left, func(r journal.Run) bool { return r.ID == id })
-	})
+	}
+	pool, former := p.poolDirs()
+	c.Newer = append(c.Newer, workspace.Newer(pool)...)
+	c.Workspaces, err = workspace.Clean(pool, isLeft)
+	if err != nil || former == "" {
+		return c, err
+	}
+	removed, err := workspace.CleanFormer(former, isLeft)
+	c.Workspaces += removed
 	return c, err
 }
 

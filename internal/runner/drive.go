@@ -171,7 +171,7 @@ func (d *driver) startSteps(ctx context.Context) error {
 // do carries out a step. It pays for no session whose result could not be
 // stored, and it names a full disk, which git's own errors often do not.
 func (d *driver) do(ctx context.Context, began *loop.Began, next loop.Step) (loop.Outcome, error) {
-	room := func() error { return disk.NeedRoom(d.project.Repo.CommonDir, d.project.cacheDir) }
+	room := func() error { return disk.NeedRoom(d.project.Repo.CommonDir, d.project.workspacesDir) }
 	if err := room(); err != nil && began.Agent != "" {
 		return nil, err
 	}

@@ -137,7 +137,7 @@ func (d *doctor) signing(ctx context.Context) {
 }
 
 func (d *doctor) disk(context.Context) {
-	cache, err := config.CacheDir(d.sources.Env)
+	cache, err := config.WorkspacesDir(d.sources.Env)
 	if d.failed("disk", err) || d.failed("disk", writable(cache, "XDG_CACHE_HOME")) {
 		return
 	}

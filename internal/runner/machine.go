@@ -41,11 +41,12 @@ func (r *Run) buildMachine(ctx context.Context) error {
 		box = sandbox.Detect(ctx, p.Env)
 	}
 	start.Confinement, r.Gaps = box.String(), box.Gaps
+	pool, former := p.poolDirs()
 	r.machine = &step.Machine{
 		Repo: p.Repo, Env: p.Env, Self: self, Start: start, Dir: r.Journal.Dir, Sandbox: box, Secrets: r.secrets(),
-		Hidden: []string{journal.Root(p.Repo.CommonDir), p.userDir, p.cacheDir},
+		Hidden: []string{journal.Root(p.Repo.CommonDir), p.userDir, p.cacheDir, p.workspacesDir},
 		Pool: &workspace.Pool{
-			Repo: p.Repo, Dir: workspace.PoolDir(p.cacheDir, p.Repo), Temp: cmp.Or(proc.Getenv(p.Env, "TMPDIR"), "/tmp"),
+			Repo: p.Repo, Dir: pool, Former: former, Temp: cmp.Or(proc.Getenv(p.Env, "TMPDIR"), "/tmp"),
 			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy,
 		},
 	}

@@ -19,7 +19,7 @@ func (r *Run) preflight(ctx context.Context, settings config.Settings, facts con
 	if err := r.checkCheckout(ctx); err != nil {
 		return err
 	}
-	if err := disk.NeedRoom(r.project.Repo.CommonDir, r.project.cacheDir); err != nil {
+	if err := disk.NeedRoom(r.project.Repo.CommonDir, r.project.workspacesDir); err != nil {
 		return err
 	}
 	if err := r.checkMachines(ctx); err != nil {

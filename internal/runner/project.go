@@ -16,6 +16,7 @@ import (
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/receipt"
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/workspace"
 )
 
 // Project is a repository as the user calls ralph in it.
@@ -29,7 +30,7 @@ type Project struct {
 	Dial Dialer
 	Warn func(error)
 
-	userDir, cacheDir string
+	userDir, cacheDir, workspacesDir string
 }
 
 // UsageError is a fault in what the user asked for. Nothing was started.
@@ -57,10 +58,23 @@ func Open(ctx context.Context, dir string, env []string) (*Project, error) {
 	if p.cacheDir, err = config.CacheDir(env); err != nil {
 		return nil, Usage(err)
 	}
+	if p.workspacesDir, err = config.WorkspacesDir(env); err != nil {
+		return nil, Usage(err)
+	}
 	if p.Repo, err = git.Open(ctx, dir, env); err != nil {
 		return nil, Usage(err)
 	}
 	return p, nil
+}
+
+// poolDirs returns the folder of the repository's workspaces and, if that is
+// another, the one in the user's cache where they used to be.
+func (p *Project) poolDirs() (dir, former string) {
+	dir = workspace.PoolDir(p.workspacesDir, p.Repo)
+	if p.cacheDir == p.workspacesDir {
+		return dir, ""
+	}
+	return dir, workspace.PoolDir(p.cacheDir, p.Repo)
 }
 
 // Close releases the repository.

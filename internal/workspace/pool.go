@@ -35,6 +35,8 @@ const (
 type Pool struct {
 	Repo *git.Repo
 	Dir  string
+	// Former, if set, is where the workspaces used to be. One there may hold a killed worker's files.
+	Former string
 	// Temp is the system's folder for temporary files.
 	Temp string
 	User git.Identity
@@ -45,10 +47,10 @@ type Pool struct {
 	Copy []string
 }
 
-// PoolDir returns the folder of a repository's pool within ralph's cache folder.
-func PoolDir(cache string, repo *git.Repo) string {
+// PoolDir returns the folder of a repository's pool within the folder of all workspaces.
+func PoolDir(all string, repo *git.Repo) string {
 	name := text.Slug(filepath.Base(filepath.Dir(repo.CommonDir)), 24)
-	return filepath.Join(cache, strings.TrimPrefix(name+"-"+text.Digest(repo.CommonDir)[:8], "-"))
+	return filepath.Join(all, strings.TrimPrefix(name+"-"+text.Digest(repo.CommonDir)[:8], "-"))
 }
 
 // Claim marks a workspace as holding a worker's files that are in no snapshot yet.
@@ -96,10 +98,31 @@ func (w *Workspace) remember() error {
 	return disk.WriteFile(filepath.Join(w.slot, "memory.json"), data)
 }
 
+// cacheTag asks backup programs to pass over a folder: see https://bford.info/cachedir/.
+const (
+	cacheTag     = "CACHEDIR.TAG"
+	cacheTagText = "Signature: 8a477f597d28d172789f06886806bc55\n# ralph's workspaces; `ralph clean` removes them.\n"
+)
+
+func (p *Pool) create() error {
+	if err := os.MkdirAll(p.Dir, 0o700); err != nil {
+		return err
+	}
+	// This fails on a folder that another user has put under the name.
+	if err := os.Chmod(filepath.Dir(p.Dir), 0o700); err != nil {
+		return err
+	}
+	tag := filepath.Join(p.Dir, cacheTag)
+	if _, err := os.Stat(tag); err == nil {
+		return nil
+	}
+	return os.WriteFile(tag, []byte(cacheTagText), 0o600)
+}
+
 // Acquire returns a workspace that nobody uses or claims. Release it after use.
 func (p *Pool) Acquire(kind Kind) (*Workspace, error) {
-	if err := os.MkdirAll(p.Dir, 0o700); err != nil {
-		return nil, err
+	if err := p.create(); err != nil {
+		return nil, fmt.Errorf("%w; point XDG_CACHE_HOME at a folder of yours that has no dot folder on its path", err)
 	}
 	for n := 1; ; n++ {
 		slot := filepath.Join(p.Dir, fmt.Sprintf("%s-%d", kind, n))
@@ -121,7 +144,8 @@ func (p *Pool) Acquire(kind Kind) (*Workspace, error) {
 // until the last of that step's processes has ended.
 func (p *Pool) Reclaim(run string, step int) (*Workspace, error) {
 	slots, err := slotsIn(p.Dir)
-	for _, slot := range slots {
+	formerSlots, _ := slotsIn(p.Former) // for most users there is no such folder
+	for _, slot := range slices.Concat(slots, formerSlots) {
 		m := recall(slot)
 		if c := m.Claim; c == nil || c.Run != run || c.Step != step {
 			continue
@@ -188,5 +212,26 @@ func Clean(dir string, keep func(run string) bool) (removed int, err error) {
 	if inUse {
 		return removed, nil
 	}
-	return removed, disk.RemoveAll(filepath.Join(dir, "caches"))
+	return removed, errors.Join(disk.RemoveAll(filepath.Join(dir, "caches")), os.RemoveAll(filepath.Join(dir, cacheTag)))
+}
+
+// CleanFormer is Clean for a Pool's Former folder, which goes too once no workspace is left in it.
+func CleanFormer(dir string, keep func(run string) bool) (removed int, err error) {
+	removed, err = Clean(dir, keep)
+	if err != nil {
+		return removed, err
+	}
+	slots, err := slotsIn(dir)
+	exists := func(slot string) bool {
+		_, err := os.Stat(slot)
+		return err == nil
+	}
+	if err != nil || slices.ContainsFunc(slots, exists) {
+		return removed, err
+	}
+	if err := disk.RemoveAll(dir); err != nil {
+		return removed, err
+	}
+	_ = os.Remove(filepath.Dir(dir)) // it stays while it holds anything else
+	return removed, nil
 }
