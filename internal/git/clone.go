@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ralph/ralph/internal/oid"
@@ -27,24 +29,13 @@ func (f *Folder) clone(c Clone) error {
 	if err := os.RemoveAll(dotGit); err != nil {
 		return err
 	}
-	var packed strings.Builder
-	for _, ref := range c.Refs {
-		if ref.Name != BranchRef(c.Branch) {
-			fmt.Fprintf(&packed, "%s %s\n", ref.Commit, ref.Name)
-		}
-	}
-	current := string(c.Head)
-	if c.Branch != "" {
-		current = "ref: " + BranchRef(c.Branch)
-		fmt.Fprintf(&packed, "%s %s\n", c.Head, BranchRef(c.Branch))
-	}
-	files := map[string]string{
-		"HEAD": current + "\n", "packed-refs": packed.String(), "info/exclude": f.repo.excludes(),
-		"objects/info/alternates": filepath.Join(f.repo.CommonDir, "objects") + "\n",
-		"config": f.repo.folderConfig(false) + fmt.Sprintf(
-			"[user]\n\tname = %s\n\temail = %s\n[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n[gc]\n\tauto = 0\n",
-			quote(c.User.Name), quote(c.User.Email)),
-	}
+	files := c.refFiles()
+	files["info/exclude"] = f.repo.excludes()
+	files["objects/info/alternates"] = filepath.Join(f.repo.CommonDir, "objects") + "\n"
+	files["config"] = f.repo.folderConfig(false) + ConfigFile([]Setting{
+		{Key: "user.name", Value: c.User.Name}, {Key: "user.email", Value: c.User.Email},
+		{Key: "commit.gpgsign", Value: "false"}, {Key: "tag.gpgsign", Value: "false"}, {Key: "gc.auto", Value: "0"},
+	})
 	for name, from := range map[string]string{"index": f.gitDir, "shallow": f.repo.CommonDir} {
 		data, err := os.ReadFile(filepath.Join(from, name))
 		if err == nil {
@@ -64,17 +55,50 @@ func (f *Folder) clone(c Clone) error {
 	return os.Chtimes(filepath.Join(dotGit, "index"), info.ModTime(), info.ModTime())
 }
 
-// Staged lists the paths in the index of the folder's own .git.
-func (f *Folder) Staged(ctx context.Context) ([]string, error) {
-	out, err := f.do(ctx, call{args: []string{"ls-files", "-z"}, env: []string{"GIT_INDEX_FILE=" + filepath.Join(f.dir, ".git", "index")}})
-	return records(out), err
+// refFiles returns the files that hold the clone's refs. Of two refs with one name, the later counts.
+func (c Clone) refFiles() map[string]string {
+	files := map[string]string{"HEAD": string(c.Head) + "\n"}
+	commits := map[string]oid.Commit{}
+	for _, ref := range c.Refs {
+		if ref.Target != "" {
+			files[ref.Name] = "ref: " + ref.Target + "\n"
+		} else {
+			commits[ref.Name] = ref.Commit
+		}
+	}
+	if c.Branch != "" {
+		files["HEAD"] = "ref: " + BranchRef(c.Branch) + "\n"
+		commits[BranchRef(c.Branch)] = c.Head
+	}
+	var packed strings.Builder
+	packed.WriteString("# pack-refs with: sorted \n") // or each git command would sort them again
+	for _, name := range slices.Sorted(maps.Keys(commits)) {
+		fmt.Fprintf(&packed, "%s %s\n", commits[name], name)
+	}
+	files["packed-refs"] = packed.String()
+	return files
 }
 
-// Touched reports whether a tracked file, or the index of the folder's own
-// .git, may have changed since Reset.
-func (f *Folder) Touched(ctx context.Context) (bool, error) {
-	changed, err := f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
-	ours, oursErr := os.Stat(f.index())
-	theirs, theirsErr := os.Lstat(filepath.Join(f.dir, ".git", "index"))
-	return len(changed) > 0 || oursErr != nil || theirsErr != nil || !ours.ModTime().Equal(theirs.ModTime()) || ours.Size() != theirs.Size(), err
+// CloneRefs lists the refs that builds and checks ask git about: the tags, the
+// remote-tracking refs, the branch base, and the branch that may be the project's main one.
+func (r *Repo) CloneRefs(ctx context.Context, base string) ([]Ref, error) {
+	names := []string{"refs/tags", "refs/remotes"}
+	if base != "" {
+		names = append(names, BranchRef(base))
+	}
+	for _, branch := range customaryBranches {
+		names = append(names, BranchRef(branch))
+	}
+	refs, err := r.Refs(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	for _, ref := range refs {
+		branch, isDefault := strings.CutPrefix(ref.Target, "refs/remotes/origin/")
+		if isDefault && !slices.Contains(names, BranchRef(branch)) {
+			local, err := r.Refs(ctx, BranchRef(branch))
+			return append(refs, local...), err
+		}
+	}
+	return refs, nil
 }

@@ -67,6 +67,9 @@ func writeGitDir(dir string, files map[string]string) error {
 		if old, err := os.ReadFile(path); err == nil && string(old) == content {
 			continue // to overwrite a file costs a trip to the disk
 		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			return err
 		}
@@ -104,4 +107,9 @@ func (f *Folder) Untracked(ctx context.Context) ([]string, error) {
 		paths[i] = strings.TrimSuffix(paths[i], "/")
 	}
 	return paths, err
+}
+
+// Ignored lists what git ignores in the folder. An ignored folder is one entry, which ends in a slash.
+func (f *Folder) Ignored(ctx context.Context) ([]string, error) {
+	return f.list(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 }

@@ -25,7 +25,7 @@ func TestResetToTheSameTreeUndoesWhatCameBetween(t *testing.T) {
 			if err := os.WriteFile(file, []byte("edited"), 0o600); err != nil {
 				return err
 			}
-			_, _, err := other.Snapshot(t.Context(), func(string) bool { return true })
+			_, err := other.Snapshot(t.Context(), Selection{Wanted: func(string) bool { return true }})
 			return err
 		},
 	} {

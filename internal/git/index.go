@@ -37,8 +37,8 @@ func (f *Folder) note(tree oid.Tree) {
 	}
 }
 
-// held returns the tree in the folder's index, or "" if there is none to be had.
-func (f *Folder) held(ctx context.Context) oid.Tree {
+// Held returns the tree in the folder's index, or "" if there is none to be had.
+func (f *Folder) Held(ctx context.Context) oid.Tree {
 	end, err := f.indexEnd()
 	if err != nil {
 		return ""

@@ -17,6 +17,7 @@ func BranchRef(branch string) string { return "refs/heads/" + branch }
 type Ref struct {
 	Name   string
 	Commit oid.Commit
+	Target string // the ref that a symbolic one stands for
 }
 
 // Refs lists the refs at or below the given names.
@@ -30,11 +31,12 @@ func (r *Repo) Holders(ctx context.Context, commit oid.Commit) ([]Ref, error) {
 }
 
 func (r *Repo) refs(ctx context.Context, args []string) ([]Ref, error) {
-	out, err := r.run(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, args...)...)
+	out, err := r.run(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname) %(symref)"}, args...)...)
 	var refs []Ref
 	for line := range strings.Lines(out) {
 		hash, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		refs = append(refs, Ref{Name: name, Commit: oid.Commit(hash)})
+		name, target, _ := strings.Cut(name, " ")
+		refs = append(refs, Ref{Name: name, Commit: oid.Commit(hash), Target: target})
 	}
 	return refs, err
 }
@@ -88,13 +90,20 @@ func (r *Repo) ValidBranch(ctx context.Context, name string) bool {
 	return err == nil && !strings.HasPrefix(name, "-") && name != "HEAD"
 }
 
+// customaryBranches are what projects call their main branch.
+var customaryBranches = []string{"main", "master", "develop", "trunk"}
+
 // DefaultBranch returns the branch that a remote names as its default, else
 // the only one of the customary names that exists, else "".
 func (r *Repo) DefaultBranch(ctx context.Context) (string, error) {
 	if out, err := r.run(ctx, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"); err == nil {
 		return out, nil
 	}
-	refs, err := r.Refs(ctx, BranchRef("main"), BranchRef("master"), BranchRef("develop"), BranchRef("trunk"))
+	var names []string
+	for _, branch := range customaryBranches {
+		names = append(names, BranchRef(branch))
+	}
+	refs, err := r.Refs(ctx, names...)
 	if len(refs) != 1 {
 		return "", err
 	}

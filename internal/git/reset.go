@@ -38,7 +38,7 @@ func (f *Folder) Reset(ctx context.Context, tree oid.Tree, keep Keep, clone Clon
 
 // update makes the tracked files those of tree, and returns its folders.
 func (f *Folder) update(ctx context.Context, tree oid.Tree) (folders []string, err error) {
-	held := f.held(ctx)
+	held := f.Held(ctx)
 	if held != tree {
 		if err := f.repo.fetchMissing(ctx, tree); err != nil {
 			return nil, err

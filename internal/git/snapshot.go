@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -16,54 +15,129 @@ import (
 	"github.com/ralph/ralph/internal/oid"
 )
 
-// Snapshot stores the folder's files as a tree: the tracked ones, and each new
-// one that git does not ignore and that wanted accepts. A repository made
-// inside the folder is stored as ordinary files, and named in nested.
-func (f *Folder) Snapshot(ctx context.Context, wanted func(path string) bool) (tree oid.Tree, nested []string, err error) {
-	var changed, added []string
-	others := func() (err error) {
-		added, err = f.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
-		return err
+// Selection says which of a folder's files a Snapshot takes.
+type Selection struct {
+	// Wanted accepts a new file.
+	Wanted func(path string) bool
+	// Parent, if set, holds the files that the occupant can untrack with `git rm --cached`.
+	Parent oid.Tree
+}
+
+// Taken is a folder's files as a tree.
+type Taken struct {
+	Tree oid.Tree
+	// Nested lists the repositories made inside the folder, whose files were stored as ordinary ones.
+	Nested []string
+}
+
+// Snapshot stores the folder's files as a tree: the tracked ones, and each
+// wanted new one that git does not ignore or that the occupant added by force.
+func (f *Folder) Snapshot(ctx context.Context, sel Selection) (Taken, error) {
+	found, err := f.scan(ctx, sel.Parent)
+	if err != nil {
+		return Taken{}, err
 	}
+	gone := slices.DeleteFunc(slices.Clone(found.changed), f.storable)
+	if len(gone) > 0 {
+		if err := f.stage(ctx, "--force-remove", gone); err != nil {
+			return Taken{}, err
+		}
+		// What has left the index may have hidden new files.
+		if found.added, err = f.others(ctx); err != nil {
+			return Taken{}, err
+		}
+	}
+	var taken Taken
+	added, err := f.openNested(ctx, found.added, sel.Wanted, &taken)
+	if err != nil {
+		return Taken{}, err
+	}
+	added = slices.DeleteFunc(append(added, found.forced...), func(p string) bool {
+		return strings.HasSuffix(p, "/") || !sel.Wanted(p)
+	})
+	removed, err := f.respelled(ctx, added)
+	if err != nil {
+		return Taken{}, err
+	}
+	removed = append(removed, found.untracked...)
+	present := slices.DeleteFunc(without(append(found.changed, added...), removed), func(p string) bool { return !f.storable(p) })
+	if err := f.stage(ctx, "--force-remove", removed); err != nil {
+		return Taken{}, err
+	}
+	if err := f.stage(ctx, "--add", present); err != nil {
+		return Taken{}, err
+	}
+	taken.Tree, err = f.writeTree(ctx, present)
+	return taken, err
+}
+
+// differences is how a folder differs from ralph's index of it.
+type differences struct {
+	changed   []string // tracked, and edited or gone
+	added     []string // new and not ignored; a repository is one entry, which ends in a slash
+	forced    []string // new, ignored, and in the occupant's index
+	untracked []string // ignored, and taken out of the occupant's index
+}
+
+func (f *Folder) scan(ctx context.Context, parent oid.Tree) (differences, error) {
+	var found differences
 	var scans errgroup.Group
-	scans.Go(others)
-	changed, err = f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
-	if err = cmp.Or(err, scans.Wait()); err == nil && slices.Contains(changed, ".gitmodules") {
-		var removed []string
-		removed, err = f.removedSubmodules(ctx)
-		changed = append(changed, removed...)
+	scans.Go(func() (err error) {
+		found.added, err = f.others(ctx)
+		return err
+	})
+	scans.Go(func() (err error) {
+		found.forced, found.untracked, err = f.againstIgnores(ctx, parent)
+		return err
+	})
+	scans.Go(func() (err error) {
+		found.changed, err = f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+		return err
+	})
+	if err := scans.Wait(); err != nil || !slices.Contains(found.changed, ".gitmodules") {
+		return found, err
 	}
-	gone := slices.DeleteFunc(slices.Clone(changed), f.storable)
-	// What has left the index may have hidden new files.
-	if err == nil && len(gone) > 0 {
-		err = cmp.Or(f.stage(ctx, "--force-remove", gone), others())
-	}
-	for err == nil {
-		before := len(nested)
+	removed, err := f.removedSubmodules(ctx)
+	found.changed = append(found.changed, removed...)
+	return found, err
+}
+
+func (f *Folder) others(ctx context.Context) ([]string, error) {
+	return f.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+}
+
+// openNested makes ordinary folders of the wanted repositories among added,
+// notes them in taken, and returns what is new after that.
+func (f *Folder) openNested(ctx context.Context, added []string, wanted func(string) bool, taken *Taken) ([]string, error) {
+	for {
+		before := len(taken.Nested)
 		for _, p := range added {
-			if dir, isRepo := strings.CutSuffix(p, "/"); isRepo && wanted(dir) {
-				nested, err = append(nested, dir), errors.Join(err, os.RemoveAll(filepath.Join(f.dir, dir, ".git")))
+			dir, isRepo := strings.CutSuffix(p, "/")
+			if !isRepo || !wanted(dir) {
+				continue
 			}
+			if err := os.RemoveAll(filepath.Join(f.dir, dir, ".git")); err != nil {
+				return nil, err
+			}
+			taken.Nested = append(taken.Nested, dir)
 		}
-		if err != nil || len(nested) == before {
-			break
+		if len(taken.Nested) == before {
+			return added, nil
 		}
-		err = others()
+		var err error
+		if added, err = f.others(ctx); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return "", nil, err
+}
+
+// without returns the paths that are not among others.
+func without(paths, others []string) []string {
+	drop := make(map[string]bool, len(others))
+	for _, p := range others {
+		drop[p] = true
 	}
-	added = slices.DeleteFunc(added, func(p string) bool { return strings.HasSuffix(p, "/") || !wanted(p) })
-	old, err := f.respelled(ctx, added)
-	if err != nil {
-		return "", nil, err
-	}
-	present := slices.DeleteFunc(append(changed, added...), func(p string) bool { return !f.storable(p) || slices.Contains(old, p) })
-	if err := cmp.Or(f.stage(ctx, "--force-remove", old), f.stage(ctx, "--add", present)); err != nil {
-		return "", nil, err
-	}
-	tree, err = f.writeTree(ctx, present)
-	return tree, nested, err
+	return slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return drop[p] })
 }
 
 // respelled lists the tracked paths that were renamed to an added one in case
@@ -88,8 +162,8 @@ func (f *Folder) Peek(ctx context.Context, wanted func(path string) bool) (oid.T
 	if os.RemoveAll(before) == nil && os.Link(f.index(), before) == nil {
 		defer func() { _ = os.Rename(before, f.index()) }() // the new one is sound too
 	}
-	tree, _, err := f.Snapshot(ctx, wanted)
-	return tree, err
+	taken, err := f.Snapshot(ctx, Selection{Wanted: wanted})
+	return taken.Tree, err
 }
 
 // syncing returns how git is to put the objects for paths on the disk. To do

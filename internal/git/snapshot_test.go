@@ -24,11 +24,11 @@ func changedBy(t *testing.T, occupant func(dir, gitDir string) []error) []string
 			t.Fatal(err)
 		}
 	}
-	tree, _, err := folder.Snapshot(t.Context(), func(string) bool { return true })
+	taken, err := folder.Snapshot(t.Context(), Selection{Wanted: func(string) bool { return true }})
 	if err != nil {
 		t.Fatal(err)
 	}
-	changes, err := r.Changes(t.Context(), head.Tree, tree)
+	changes, err := r.Changes(t.Context(), head.Tree, taken.Tree)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ralph/ralph/internal/oid"
@@ -112,4 +114,10 @@ func (r *Repo) Merge(ctx context.Context, base oid.Rev, work, onto oid.Tree) (me
 		}
 	}
 	return r.MergeCommits(ctx, sides[0].Commit, sides[1].Commit)
+}
+
+// Names lists what is directly in a folder of tree. A folder's name ends in a slash.
+func (r *Repo) Names(tree oid.Tree, dir string) []string {
+	entries, _ := r.level(string(tree) + ":" + dir) // what is absent, or no folder, has nothing in it
+	return slices.Sorted(maps.Keys(entries))
 }

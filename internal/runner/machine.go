@@ -29,8 +29,7 @@ func (r *Run) buildMachine(ctx context.Context) error {
 	if err != nil {
 		return Usage(err)
 	}
-	// Builds ask git for tags, and checks compare with the base branch.
-	refs, err := p.Repo.Refs(ctx, "refs/tags", "refs/heads/"+start.BaseBranch)
+	refs, err := p.Repo.CloneRefs(ctx, start.BaseBranch)
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func (j *job) save(ctx context.Context, ws *workspace.Workspace, s loop.Work, r 
 		return nil, err
 	}
 	parent := ws.Claimed().Parent
-	e := &loop.Worked{Call: r.Call, Log: r.Log, Alarm: r.Alarm, Failure: untaken(files)}
+	e := &loop.Worked{Call: r.Call, Log: r.Log, Alarm: r.Alarm, Failure: untaken(files), Ignored: files.Ignored}
 	if r.Call.Class == agent.Answered {
 		e.Answer = readAnswer(r, files.Tree == parent.Tree)
 	}
@@ -106,14 +106,23 @@ func readAnswer(r reply, unchanged bool) gate.WorkerAnswer {
 	return a
 }
 
+// untaken tells the worker of all that the snapshot could not take as it was.
 func untaken(files workspace.Snapshot) *loop.Failure {
-	switch {
-	case len(files.Submodules) > 0:
-		return &loop.Failure{Reason: fmt.Sprintf("it changed the submodule %s, which this repository's commits cannot hold, so that part is undone. "+
-			"If the task needs it, a person has to do it", text.List(files.Submodules, 5))}
-	case len(files.Nested) > 0:
-		return &loop.Failure{Reason: fmt.Sprintf("it made %s a git repository of its own, which would be committed as a link to nowhere. "+
-			"The files are now kept as ordinary ones: remove them, or leave them so", text.List(files.Nested, 5))}
+	var reasons []string
+	if len(files.Submodules) > 0 {
+		reasons = append(reasons, fmt.Sprintf("it changed the submodule %s, which this repository's commits cannot hold, so that part is undone. "+
+			"If the task needs it, a person has to do it", text.List(files.Submodules, 5)))
 	}
-	return nil
+	if len(files.Nested) > 0 {
+		reasons = append(reasons, fmt.Sprintf("it made %s a git repository of its own, which would be committed as a link to nowhere. "+
+			"The files are now kept as ordinary ones: remove them, or leave them so", text.List(files.Nested, 5)))
+	}
+	if len(files.Generated) > 0 {
+		reasons = append(reasons, fmt.Sprintf("it left dependencies or build output in %s, which are never committed. "+
+			"The rest of the work is kept: list such folders in .gitignore", text.List(files.Generated, 5)))
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	return &loop.Failure{Reason: strings.Join(reasons, ". Also, ")}
 }

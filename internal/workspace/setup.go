@@ -3,19 +3,15 @@ package workspace
 import (
 	"context"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/ralph/ralph/internal/detect"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/text"
 )
-
-// lockFile matches the names of the files that decide what a set-up installs.
-var lockFile = text.Lazy(`^(.*\.lockb?|.*[-.]lock\.(json|ya?ml)|.*\.lockfile|npm-shrinkwrap\.json|package\.json|pnpm-workspace\.yaml|` +
-	`\.npmrc|\.yarnrc(\.yml)?|go\.(mod|sum|work)|requirements.*\.txt|pyproject\.toml|setup\.(py|cfg)|Cargo\.toml|Gemfile|pom\.xml)$`)
 
 // Prepare is Checkout followed, where the workspace has not had it for this
 // tree's lock files, by the set-up, which run carries out. One that failed is
@@ -89,7 +85,7 @@ func (w *Workspace) setupKey(ctx context.Context, tree oid.Tree, setup string) (
 	entries, err := w.pool.Repo.List(ctx, tree)
 	words := strings.Fields(strings.NewReplacer(`"`, " ", "'", " ", ";", " ", "./", "").Replace(setup))
 	entries = slices.DeleteFunc(entries, func(e git.Entry) bool {
-		return !lockFile().MatchString(path.Base(e.Path)) && !slices.Contains(words, e.Path)
+		return !detect.DecidesSetup(e.Path) && !slices.Contains(words, e.Path)
 	})
 	return text.Digest(setup, entries, w.pool.Copy), err
 }

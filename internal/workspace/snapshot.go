@@ -20,38 +20,64 @@ type Snapshot struct {
 	Nested []string
 	// Submodules lists those with changes, which the tree cannot hold.
 	Submodules []string
+	// Generated lists the new folders of dependencies and build output, which were left out.
+	Generated []string
+	// Ignored lists a few files that look like the occupant's own source, and were left out because git ignores them.
+	Ignored []string
 }
 
-// Snapshot stores all of the workspace's files that git does not ignore,
-// except those that were copied in or that the set-up made.
-func (w *Workspace) Snapshot(ctx context.Context) (s Snapshot, err error) {
+// Snapshot stores the workspace's files, except those that git ignores, that
+// were copied in, that the set-up made, or that lie in a new generated folder.
+func (w *Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 	folder, err := w.usedFolder()
 	if err != nil {
-		return s, err
+		return Snapshot{}, err
 	}
-	left := slices.Concat(w.pool.Copy, w.memory.Made)
-	wanted := func(path string) bool { return !withinAny(path, left) }
-	s.Tree, s.Nested, err = folder.Snapshot(ctx, wanted)
+	s, err := w.snapshot(ctx, folder)
+	if err != nil {
+		return s, fmt.Errorf("take a snapshot of %s: %w", w.Dir, err)
+	}
+	return s, nil
+}
+
+func (w *Workspace) snapshot(ctx context.Context, folder *git.Folder) (Snapshot, error) {
+	parent := folder.Held(ctx)
+	if w.memory.Claim != nil {
+		parent = w.memory.Claim.Parent.Tree
+	}
+	generated := w.findGenerated(parent)
+	sel := git.Selection{Parent: parent, Wanted: func(path string) bool { return !w.provided(path) && !generated.holds(path) }}
+	taken, err := folder.Snapshot(ctx, sel)
 	// A worker's files are in no other place, and no later try would fare better.
-	if _, refused := errors.AsType[*git.Error](err); refused && w.memory.Claim != nil && disk.NeedRoom(w.Dir, w.pool.Repo.CommonDir) == nil {
-		if err = folder.Salvage(ctx, w.memory.Claim.Parent.Tree); err == nil {
-			s.Tree, s.Nested, err = folder.Snapshot(ctx, wanted)
+	_, refused := errors.AsType[*git.Error](err)
+	if refused && w.memory.Claim != nil && disk.NeedRoom(w.Dir, w.pool.Repo.CommonDir) == nil {
+		if err = folder.Salvage(ctx, parent); err == nil {
+			taken, err = folder.Snapshot(ctx, sel)
 		}
 	}
 	if err != nil {
-		return s, fmt.Errorf("take a snapshot of %s: %w", w.Dir, err)
+		return Snapshot{}, err
+	}
+	s := Snapshot{Tree: taken.Tree, Nested: taken.Nested, Generated: generated.trees}
+	if s.Ignored, err = w.ignoredWork(ctx, folder, parent, s.Tree); err != nil {
+		return s, err
 	}
 	err = w.submodules(ctx, w.pool.Repo, s.Tree, "", func(path string, sub *git.Folder, at oid.Rev) error {
 		if sub == nil {
 			return nil
 		}
-		tree, _, err := sub.Snapshot(ctx, func(string) bool { return false })
-		if tree != at.Tree {
+		inner, err := sub.Snapshot(ctx, git.Selection{Wanted: func(string) bool { return false }})
+		if inner.Tree != at.Tree {
 			s.Submodules = append(s.Submodules, path)
 		}
 		return err
 	})
 	return s, err
+}
+
+// provided reports whether a path was copied in or made by the set-up.
+func (w *Workspace) provided(path string) bool {
+	return withinAny(path, w.pool.Copy) || withinAny(path, w.memory.Made)
 }
 
 // Holds reports whether the tracked files are still the tree that was checked out.
@@ -77,8 +103,7 @@ func (w *Workspace) SnapshotTracked(ctx context.Context) (oid.Tree, error) {
 	tree, err := folder.Peek(ctx, func(path string) bool {
 		if staged == nil {
 			staged = map[string]bool{}
-			paths, _ := folder.Staged(ctx) // an index that cannot be read adds no file
-			for _, p := range paths {
+			for _, p := range folder.Staged(ctx) {
 				staged[p] = true
 			}
 		}

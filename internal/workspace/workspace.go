@@ -130,7 +130,10 @@ func (w *Workspace) checkout(ctx context.Context, head oid.Commit, tree oid.Tree
 			return err
 		}
 	}
-	return nil
+	if w.kind != Work {
+		return nil
+	}
+	return w.noteIgnored(ctx, folder)
 }
 
 // submodules visits each submodule of tree, at any depth. One that the user has not fetched has a nil Folder.

@@ -1,0 +1,76 @@
+package git
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// The index of a folder's own .git is the occupant's word on what it wants
+// tracked. It is read as data, through ralph's git dir, and never written.
+
+func (f *Folder) theirIndex() string { return filepath.Join(f.dir, ".git", "index") }
+
+// listTheirs runs ls-files on the occupant's index, and reports whether that could be read.
+func (f *Folder) listTheirs(ctx context.Context, options ...string) (paths []string, ok bool) {
+	dotGit, err := os.Lstat(filepath.Dir(f.theirIndex()))
+	if err != nil || !dotGit.IsDir() {
+		return nil, false
+	}
+	// Git would follow a link, and wait on a pipe.
+	index, err := os.Lstat(f.theirIndex())
+	if err != nil || !index.Mode().IsRegular() {
+		return nil, false
+	}
+	out, err := f.do(ctx, call{args: append([]string{"ls-files", "-z"}, options...), env: []string{"GIT_INDEX_FILE=" + f.theirIndex()}})
+	if err != nil {
+		return nil, false
+	}
+	return records(out), true
+}
+
+// restaged reports whether the occupant's index may have changed since Reset.
+func (f *Folder) restaged() bool {
+	ours, oursErr := os.Stat(f.index())
+	theirs, theirsErr := os.Lstat(f.theirIndex())
+	return oursErr != nil || theirsErr != nil || !ours.ModTime().Equal(theirs.ModTime()) || ours.Size() != theirs.Size()
+}
+
+// Staged lists the paths in the occupant's index. One that cannot be read has none.
+func (f *Folder) Staged(ctx context.Context) []string {
+	paths, _ := f.listTheirs(ctx)
+	return paths
+}
+
+// Touched reports whether a tracked file, or the occupant's index, may have changed since Reset.
+func (f *Folder) Touched(ctx context.Context) (bool, error) {
+	changed, err := f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+	return len(changed) > 0 || f.restaged(), err
+}
+
+// againstIgnores lists the ignored files that the occupant has begun to track,
+// as by `git add -f`, and those of parent that it has ceased to track.
+func (f *Folder) againstIgnores(ctx context.Context, parent oid.Tree) (forced, untracked []string, err error) {
+	if !f.restaged() {
+		return nil, nil, nil
+	}
+	options := []string{"--cached", "--ignored", "--exclude-standard"}
+	theirs, ok := f.listTheirs(ctx, options...)
+	if !ok {
+		return nil, nil, nil
+	}
+	ours, err := f.list(ctx, append([]string{"ls-files", "-z"}, options...)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	// An index can name anything, and names a path in conflict once for each side.
+	forced = slices.DeleteFunc(slices.Compact(without(theirs, ours)), func(p string) bool { return !filepath.IsLocal(p) })
+	// A file that an earlier attempt forced is only staged, so a plain `git reset` must not lose it.
+	untracked = slices.DeleteFunc(without(ours, theirs), func(p string) bool {
+		return parent == "" || f.repo.BlobHash(parent, p) == ""
+	})
+	return forced, untracked, nil
+}
