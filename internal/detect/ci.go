@@ -1,10 +1,261 @@
 package detect
 
-import "slices"
+import (
+	"path"
+	"slices"
+	"strings"
 
-const ciPatterns = `.github/workflows/*.yml .github/workflows/*.yaml .gitlab-ci.yml .circleci/config.yml .travis.yml`
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/text"
+)
+
+const ciPatterns = ".github/workflows/*.yml .github/workflows/*.yaml .gitea/workflows/*.y*ml .forgejo/workflows/*.y*ml " +
+	".gitlab-ci.yml .gitlab/ci/*.yml .circleci/config.yml .travis.yml azure-pipelines*.yml .azure-pipelines/*.yml " +
+	"bitbucket-pipelines.yml .buildkite/*.yml .drone.yml .woodpecker.yml .woodpecker/*.y*ml .cirrus.yml Jenkinsfile"
 
 // CIFiles lists the files that configure a repository's CI.
 func CIFiles(t Tree) []string {
-	return slices.DeleteFunc(slices.Clone(t.Paths), func(file string) bool { return !matches(ciPatterns, file) })
+	var files []string
+	for _, file := range t.Paths {
+		couldBe := strings.HasPrefix(file, ".") || !strings.Contains(file, "/")
+		if couldBe && matches(ciPatterns, file) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// A step is a command of the CI, followed by all that it leads to.
+type step []call
+
+// notChecking matches the names of workflows and jobs that do not judge a change's code.
+var notChecking = text.Lazy(`(?i)(^|[^a-z])(release|publish|deploy|autofix|nightly|docs?|pages|label(er|s)?|stale|` +
+	`bench(marks?)?|(ci)?fuzz|downstream|update|bump|codeql|copilot)([^a-z]|$)`)
+
+// isChecking reports whether a workflow or a job of this name may judge code.
+func isChecking(name string) bool {
+	return !notChecking().MatchString(name) || checkWord().MatchString(name)
+}
+
+var checkWord = text.Lazy(`(?i)(^|[^a-z])(tests?|lint|checks?|verify|typecheck)([^a-z]|$)`)
+
+func (r *repo) readCI() []step {
+	var steps []step
+	for _, file := range CIFiles(Tree{Paths: r.paths}) {
+		var document yaml.Node
+		err := yaml.Unmarshal([]byte(r.at("").text(file)), &document)
+		if err != nil || len(document.Content) == 0 || !isChecking(path.Base(file)) {
+			continue
+		}
+		root := document.Content[0]
+		if runsOnChanges(child(root, "on")) {
+			steps = append(steps, r.at("").stepsIn(root)...)
+		}
+	}
+	return steps
+}
+
+// child returns the node below a path of keys, or an empty one.
+func child(node *yaml.Node, keys ...string) *yaml.Node {
+	if len(keys) == 0 {
+		return node
+	}
+	for i := 0; node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
+		if node.Content[i].Value == keys[0] {
+			return child(node.Content[i+1], keys[1:]...)
+		}
+	}
+	return &yaml.Node{}
+}
+
+// runsOnChanges reads a workflow's triggers. Files of services other than GitHub's kind have none.
+func runsOnChanges(on *yaml.Node) bool {
+	onlyTags := !child(on, "push", "tags").IsZero() && child(on, "push", "branches").IsZero()
+	for _, trigger := range append([]*yaml.Node{on}, on.Content...) {
+		if matches("pull_request merge_group workflow_call", trigger.Value) || (trigger.Value == "push" && !onlyTags) {
+			return true
+		}
+	}
+	return on.IsZero()
+}
+
+// stepsIn finds the commands below a node. The services differ in layout, but agree on the keys that hold one.
+func (f folder) stepsIn(node *yaml.Node) []step {
+	var steps []step
+	if node.Kind == yaml.SequenceNode {
+		for _, item := range node.Content {
+			steps = append(steps, f.stepsIn(item)...)
+		}
+	}
+	if node.Kind != yaml.MappingNode {
+		return steps
+	}
+	f = f.workingFolder(node)
+	scripts := []string{actionCommand(node)}
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		key, value := node.Content[i].Value, node.Content[i+1]
+		switch {
+		case matches("with env strategy services", key) || !isChecking(key):
+		case matches("run script *_script command commands bash", key) && value.Kind != yaml.MappingNode:
+			scripts = append(scripts, value.Value)
+			for _, line := range value.Content {
+				scripts = append(scripts, line.Value)
+			}
+		default:
+			steps = append(steps, f.stepsIn(value)...)
+		}
+	}
+	for _, c := range f.calls(strings.Join(scripts, "\n")) {
+		steps = append(steps, f.trace(c))
+	}
+	return steps
+}
+
+func (f folder) workingFolder(node *yaml.Node) folder {
+	for _, setting := range []*yaml.Node{
+		child(node, "working-directory"), child(node, "workingDirectory"), child(node, "with", "working-directory"),
+		child(node, "defaults", "run", "working-directory"),
+	} {
+		if setting.Value != "" && !strings.Contains(setting.Value, "$") {
+			return f.at(joinPath(setting.Value))
+		}
+	}
+	return f
+}
+
+// actions maps GitHub actions to the commands that they stand for.
+var actions = map[string]string{
+	"golangci/golangci-lint-action":   "golangci-lint run",
+	"dominikh/staticcheck-action":     "staticcheck",
+	"pre-commit/action":               "pre-commit run",
+	"tox-dev/action-pre-commit-uv":    "pre-commit run",
+	"j178/prek-action":                "pre-commit run",
+	"astral-sh/ruff-action":           "ruff",
+	"chartboost/ruff-action":          "ruff",
+	"psf/black":                       "black",
+	"jakebailey/pyright-action":       "pyright",
+	"actions-rs/cargo":                "cargo",
+	"actions-rs/clippy-check":         "cargo clippy",
+	"embarkstudios/cargo-deny-action": "cargo deny",
+	"crate-ci/typos":                  "typos",
+	"ludeeus/action-shellcheck":       "shellcheck",
+	"super-linter/super-linter":       "super-linter",
+	"github/super-linter":             "super-linter",
+	"jidicula/clang-format-action":    "clang-format",
+	"cypress-io/github-action":        "cypress run",
+}
+
+func actionCommand(node *yaml.Node) string {
+	name, _, _ := strings.Cut(child(node, "uses").Value, "@")
+	command := actions[strings.ToLower(name)]
+	if command == "" {
+		return ""
+	}
+	return command + " " + child(node, "with", "command").Value + " " + child(node, "with", "args").Value
+}
+
+// ciCalls lists what the CI calls in this folder, or in one above, from where a tool can reach this one.
+func (f folder) ciCalls() []call {
+	var calls []call
+	for _, s := range f.ci {
+		for _, c := range s {
+			if within(f.dir, c.dir) {
+				calls = append(calls, c)
+			}
+		}
+	}
+	return calls
+}
+
+// declared returns the first call of a tool by the CI or by pre-commit.
+func (f folder) declared(name string) (call, bool) {
+	calls := f.ciCalls()
+	for _, h := range f.hooks() {
+		for _, c := range h.calls {
+			calls = append(calls, f.trace(c)...)
+		}
+	}
+	for _, u := range usesIn(calls) {
+		if u.name == name {
+			return u.call, true
+		}
+	}
+	return call{args: []string{name}}, false
+}
+
+// declares reports whether the CI or pre-commit runs a tool, or the folder has one of its config files.
+func (f folder) declares(name, configs string) bool {
+	_, called := f.declared(name)
+	return called || f.has(configs)
+}
+
+// ciFlags returns, with a space before each, those of the CI's options for a tool that fit the patterns.
+func (f folder) ciFlags(name, patterns string) string {
+	c, _ := f.declared(name)
+	flags := ""
+	for _, arg := range c.args[1:] {
+		if matches(patterns, arg) && !strings.Contains(arg, shell.Unknown) {
+			flags += " " + text.Command(arg)
+		}
+	}
+	return flags
+}
+
+// onlyInCI lists the checks of the CI that no project has anything like.
+func (r *repo) onlyInCI(projects []*project, surplus []string) []string {
+	const most = 6
+	calls := callsOf(projects)
+	uses := usesIn(calls)
+	var missing []string
+	note := func(c call, command string) {
+		if c.dir != "" {
+			command += " (in " + c.dir + ")"
+		}
+		command = text.Line(command, 60)
+		elsewhere := !r.at("").exists(c.dir) || slices.Contains(surplus, c.dir) || hasFolder(foreignFolders, c.dir)
+		if !elsewhere && !slices.Contains(missing, command) {
+			missing = append(missing, command)
+		}
+	}
+	for _, s := range r.ci {
+		known := usesIn(s)
+		for _, u := range known {
+			if !u.among(uses) {
+				note(u.call, u.command)
+				uses = append(uses, u)
+			}
+		}
+		command := r.ownCheck(s[0])
+		isRun := slices.ContainsFunc(calls, func(c call) bool { return c.dir == s[0].dir && r.ownCheck(c) == command })
+		if len(known) == 0 && command != "" && !isRun {
+			note(s[0], command)
+		}
+	}
+	return missing[:min(most, len(missing))]
+}
+
+// ownCheck returns a call's first words if they start a script or a task of
+// the repository's own that is named like a check, and otherwise "".
+func (r *repo) ownCheck(c call) string {
+	words := []string{c.file}
+	switch {
+	case matches("npm pnpm yarn bun make just task composer nox tox rake sh bash", c.args[0]):
+		operands := slices.DeleteFunc(c.operands(), func(word string) bool { return word == "run" })
+		if len(operands) == 0 || (shell.IsShell(c.args[0]) && !r.at(c.dir).isFile(operands[0])) {
+			return ""
+		}
+		words = []string{c.args[0], operands[0]}
+		if c.args[0] == "npm" {
+			words = []string{"npm run", operands[0]}
+		}
+	case !r.at(c.dir).isFile(c.file):
+		return ""
+	}
+	name := path.Base(words[len(words)-1])
+	if !checkWord().MatchString(name) || strings.Contains(name, shell.Unknown) || strings.Contains(name, "install") {
+		return ""
+	}
+	return strings.Join(words, " ")
 }

@@ -1,11 +1,14 @@
-// Package detect works out how a project is set up and checked, from its files.
-// It runs nothing.
+// Package detect works out how a repository is set up and checked, from its
+// files. It runs nothing.
+//
+// The table has a row for each ecosystem. Find locates the projects of each
+// row, asks the row for each project's recipe, and joins the recipes.
 package detect
 
 import (
-	"encoding/json"
+	"cmp"
+	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,20 +19,6 @@ import (
 type Tree struct {
 	Paths []string
 	Read  func(path string) ([]byte, error)
-}
-
-func (t Tree) has(name string) bool { return slices.Contains(t.Paths, name) }
-
-func (t Tree) text(names ...string) string {
-	var all strings.Builder
-	for _, name := range names {
-		if t.has(name) {
-			data, _ := t.Read(name) // what cannot be read shows nothing
-			s, _ := text.DecodeLines(data)
-			all.WriteString(s + "\n")
-		}
-	}
-	return all.String()
 }
 
 // Options is what detection knows besides the files.
@@ -68,153 +57,140 @@ type LeftOut struct {
 	Why string `json:"why"`
 }
 
-// Find finds one check for each ecosystem at the top of a tree. A Makefile
-// counts only where there is no other, since its test target usually wraps them.
-func Find(t Tree, _ Options) Result {
-	var d Result
+// Find returns the set-up and the checks of all projects in a tree.
+func Find(t Tree, options Options) Result {
+	r := newRepo(t, options)
+	projects, surplus := r.projects()
+
+	var result Result
 	var setups []string
-	for _, ecosystem := range []struct {
-		name   string
-		detect func(Tree) (setup, check string)
-	}{{"go", detectGo}, {"node", detectNode}, {"python", detectPython}, {"rust", detectRust}, {"make", detectMake}} {
-		setup, check := ecosystem.detect(t)
-		if setup != "" {
-			setups = append(setups, setup)
-		}
-		switch {
-		case check == "":
-		case len(d.Checks) == 0:
-			d.Checks = []Check{{Name: "test", Run: check, Tests: true}}
-		case ecosystem.name != "make":
-			d.Checks = append(d.Checks, Check{Name: "test-" + ecosystem.name, Run: check, Tests: true})
+	var planned []plannedCheck
+	for _, p := range projects {
+		runnable, leftOut := p.runnable()
+		result.LeftOut = append(result.LeftOut, leftOut...)
+		planned = append(planned, runnable...)
+		if len(runnable) > 0 || p.dir == "" {
+			setups = p.addSetup(setups)
 		}
 	}
-	d.Setup = strings.Join(setups, " && ")
-	return d
+	result.Setup = strings.Join(setups, " && ")
+	result.Checks = orderChecks(planned)
+	result.OnlyInCI = r.onlyInCI(projects, surplus)
+	if len(surplus) > 0 {
+		result.LeftOut = append(result.LeftOut, LeftOut{
+			Run: "the checks in " + text.List(surplus, 5),
+			Why: fmt.Sprintf("only the %d largest projects are checked; start ralph in a project's folder to check it", maxProjects),
+		})
+	}
+	return result
 }
 
-func detectGo(t Tree) (setup, check string) {
-	switch {
-	case !slices.ContainsFunc(t.Paths, func(p string) bool { return strings.HasSuffix(p, ".go") }):
-	case t.has("go.work"):
-		check = "go test $(go list -m -f '{{.Path}}/...')"
-	case t.has("go.mod"):
-		check = "go test ./..."
-	}
-	return "", check
+// A plannedCheck is a check that has no name yet.
+type plannedCheck struct {
+	check
+	project *project
 }
 
-type packageJSON struct {
-	Scripts                       map[string]string
-	PackageManager                string
-	Workspaces                    any
-	Dependencies, DevDependencies map[string]any
-}
-
-func (t Tree) packageJSON(name string) (p packageJSON) {
-	_ = json.Unmarshal([]byte(t.text(name)), &p) // a broken one shows nothing
-	return p
-}
-
-// tests is false for the placeholder that `npm init` writes.
-func (p packageJSON) tests() bool {
-	return p.Scripts["test"] != "" && !strings.Contains(p.Scripts["test"], "no test specified")
-}
-
-func detectNode(t Tree) (setup, check string) {
-	if !t.has("package.json") {
-		return "", ""
-	}
-	root := t.packageJSON("package.json")
-	manager, _, _ := strings.Cut(root.PackageManager, "@")
-	var locked, unlocked, everywhere string
-	switch {
-	case manager == "pnpm", manager == "" && (t.has("pnpm-lock.yaml") || t.has("pnpm-workspace.yaml")):
-		manager, locked, unlocked = "pnpm", "pnpm install --frozen-lockfile", "pnpm install --no-lockfile"
-		everywhere = "pnpm --recursive test"
-	case manager == "yarn" && !strings.HasPrefix(root.PackageManager, "yarn@1"), manager == "" && t.has(".yarnrc.yml"):
-		manager, locked, unlocked = "yarn", "yarn install --immutable", "yarn install --no-immutable"
-		everywhere = "yarn workspaces foreach --all run test"
-	case manager == "yarn", manager == "" && t.has("yarn.lock"):
-		manager, locked, unlocked = "yarn", "yarn install --frozen-lockfile", "yarn install --no-lockfile"
-		everywhere = "yarn workspaces run test"
-	case manager == "bun", manager == "" && (t.has("bun.lock") || t.has("bun.lockb")):
-		manager, locked, unlocked = "bun run", "bun install --frozen-lockfile", "bun install --no-save"
-		everywhere = "bun run --filter '*' test"
-	default:
-		manager, locked, unlocked = "npm", "npm ci", "npm install --no-package-lock"
-		everywhere = "npm test --workspaces --if-present"
-	}
-	workspaces := root.Workspaces != nil || t.has("pnpm-workspace.yaml")
-	locks := map[string][]string{
-		"pnpm": {"pnpm-lock.yaml"}, "yarn": {"yarn.lock"}, "bun run": {"bun.lock", "bun.lockb"}, "npm": {"package-lock.json", "npm-shrinkwrap.json"},
-	}
-	if slices.ContainsFunc(locks[manager], t.has) {
-		setup = locked
-	} else if workspaces || len(root.Dependencies)+len(root.DevDependencies) > 0 {
-		setup = unlocked
-	}
-	if root.tests() {
-		check = manager + " test"
-	} else if workspaces && slices.ContainsFunc(t.Paths, func(p string) bool { return path.Base(p) == "package.json" && t.packageJSON(p).tests() }) {
-		check = everywhere
-	}
-	return setup, check
-}
-
-var pythonTest = text.Lazy(`(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$`)
-
-func detectPython(t Tree) (setup, check string) {
-	tests := slices.DeleteFunc(slices.Clone(t.Paths), func(p string) bool { return !pythonTest().MatchString(p) })
-	manifests := []string{"pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "pytest.ini", "requirements.txt", "requirements-dev.txt"}
-	// A stray script deep in another language's project is not a test suite.
-	atTop := func(p string) bool { return slices.Contains([]string{".", "test", "tests"}, path.Dir(p)) }
-	if len(tests) == 0 || !slices.ContainsFunc(manifests, t.has) && !slices.ContainsFunc(tests, atTop) {
-		return "", ""
-	}
-	check = "-m pytest"
-	named := t.has("pytest.ini") || t.has("conftest.py") || strings.Contains(t.text(manifests...), "pytest")
-	switch sample := t.text(tests[:min(len(tests), 5)]...); {
-	case named, strings.Contains(sample, "pytest"):
-	case t.has("manage.py"):
-		check = "manage.py test"
-	case strings.Contains(sample, "TestCase"):
-		check = "-m unittest discover"
-		if dir := path.Dir(tests[0]); dir != "." && !t.has(dir+"/__init__.py") {
-			check += " -s " + text.Command(dir)
+// runnable divides a project's checks into those that can run here and the others.
+func (p *project) runnable() (runnable []plannedCheck, leftOut []LeftOut) {
+	for _, c := range p.checks {
+		why := c.unfit
+		missing := p.missing(p.needs, c.needs)
+		if why == "" && missing != "" && !p.requires(c) {
+			why = missing + " is not installed"
 		}
-		if !strings.HasPrefix(path.Base(tests[0]), "test") {
-			check += " -p '*_test.py'"
+		if why != "" {
+			leftOut = append(leftOut, LeftOut{Run: inFolder(p.dir, c.run), Why: why})
+			continue
 		}
+		runnable = append(runnable, plannedCheck{c, p})
+	}
+	return runnable, leftOut
+}
+
+// requires reports whether a run must stop if the check does not work on the base.
+func (p *project) requires(c check) bool { return p.required && c.kind == testKind }
+
+// addSetup adds a project's set-up to those of the others. Only one that a
+// required check needs can fail.
+func (p *project) addSetup(setups []string) []string {
+	if p.setup == "" {
+		return setups
+	}
+	dir := p.dir
+	if p.workspace != nil {
+		dir = p.workspace.dir
+	}
+	command := inFolder(dir, p.setup)
+	strict, lenient := command, "("+command+" || true)"
+	if dir != "" {
+		strict = "(" + command + ")"
 	}
 	switch {
-	case t.has("uv.lock"):
-		return "uv sync --frozen", "uv run --frozen python " + check
-	case t.has("poetry.lock"):
-		return "poetry install", "poetry run python " + check
-	case slices.ContainsFunc(t.Paths, func(p string) bool { return strings.HasPrefix(p, "src/") && strings.HasSuffix(p, ".py") }):
-		// Without this, an editable install would have the user's checkout tested in place of the change.
-		return "", "PYTHONPATH=src python3 " + check
+	case slices.Contains(setups, strict), slices.Contains(setups, lenient):
+		return setups
+	case p.required && p.tested():
+		return append(setups, strict)
+	case p.missing(p.needs) == "":
+		return append(setups, lenient)
 	}
-	return "", "python3 " + check
+	return setups
 }
 
-func detectRust(t Tree) (setup, check string) {
-	switch {
-	case strings.Contains(t.text("Cargo.toml"), "[workspace]"):
-		check = "cargo test --workspace"
-	case t.has("Cargo.toml"):
-		check = "cargo test"
+func inFolder(dir, command string) string {
+	if dir == "" {
+		return command
 	}
-	return "", check
+	return text.Command("cd", asArgument(dir)) + " && " + command
 }
 
-func detectMake(t Tree) (setup, check string) {
-	makefile := t.text("GNUmakefile", "makefile", "Makefile")
-	for _, target := range []string{"test", "check"} {
-		if regexp.MustCompile(`(?m)^([\w-]+ +)*` + target + `( +[\w-]+)* *::?([^=:]|$)`).MatchString(makefile) {
-			return "", "make " + target
+// asArgument keeps a path from being taken for an option.
+func asArgument(name string) string {
+	if strings.HasPrefix(name, "-") {
+		return "./" + name
+	}
+	return name
+}
+
+// orderChecks names checks, of which the main project's come first, and puts the cheapest first.
+func orderChecks(planned []plannedCheck) []Check {
+	taken := map[string]bool{}
+	for i, c := range planned {
+		planned[i].name = c.freeName(taken, c.project == planned[0].project)
+		taken[planned[i].name] = true
+	}
+	slices.SortStableFunc(planned, func(a, b plannedCheck) int { return cmp.Compare(a.kind, b.kind) })
+	var checks []Check
+	for _, c := range planned {
+		checks = append(checks, Check{
+			Name:     c.name,
+			Run:      inFolder(c.project.dir, c.run),
+			Dir:      c.project.dir,
+			Tests:    c.kind == testKind,
+			Optional: !c.project.requires(c.check),
+		})
+	}
+	return checks
+}
+
+// freeName returns the shortest of lint, lint-web, lint-web-eslint and lint-web-2 that is apt and not taken.
+func (c plannedCheck) freeName(taken map[string]bool, inMainProject bool) string {
+	name := c.kind.String()
+	firstTest := c.kind == testKind && !taken[name]
+	if !inMainProject && !firstTest {
+		name += "-" + cmp.Or(text.Slug(path.Base(c.project.dir), 22), c.project.row.name)
+	}
+	if !taken[name] {
+		return name
+	}
+	byTool := name + "-" + text.Slug(c.name, 10)
+	if !strings.HasSuffix(byTool, "-") && !taken[byTool] {
+		return byTool
+	}
+	for n := 2; ; n++ {
+		numbered := fmt.Sprintf("%s-%d", name, n)
+		if !taken[numbered] {
+			return numbered
 		}
 	}
-	return "", ""
 }

@@ -1,76 +1,243 @@
 package detect
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
-func TestDetect(t *testing.T) {
-	type files = map[string]string
-	const (
-		tested   = `{"scripts": {"test": "jest"}, "devDependencies": {"jest": "*"}}`
-		unittest = "import unittest\nclass T(unittest.TestCase): pass\n"
-	)
-	for name, c := range map[string]struct {
-		files         files
-		setup, checks string
-	}{
-		"nothing":                {files{"README.md": ""}, "", ""},
-		"Go":                     {files{"go.mod": "", "a.go": ""}, "", "go test ./..."},
-		"Go with no code yet":    {files{"go.mod": ""}, "", ""},
-		"Go workspace":           {files{"go.work": "", "a/go.mod": "", "a/a.go": ""}, "", "go test $(go list -m -f '{{.Path}}/...')"},
-		"npm":                    {files{"package.json": tested, "package-lock.json": ""}, "npm ci", "npm test"},
-		"npm with no lock":       {files{"package.json": tested}, "npm install --no-package-lock", "npm test"},
-		"npm saved on Windows":   {files{"package.json": "\uFEFF" + tested + "\r\n"}, "npm install --no-package-lock", "npm test"},
-		"npm with no dependency": {files{"package.json": `{"scripts": {"test": "node --test"}}`}, "", "npm test"},
-		"npm's placeholder":      {files{"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`}, "", ""},
-		"a broken package.json":  {files{"package.json": "{"}, "", ""},
-		"npm workspaces": {
-			files{"package.json": `{"workspaces": ["a"]}`, "a/package.json": tested, "package-lock.json": ""}, "npm ci", "npm test --workspaces --if-present",
-		},
-		"pnpm": {files{"package.json": tested, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "pnpm test"},
-		"pnpm workspace": {
-			files{"package.json": "{}", "pnpm-workspace.yaml": "", "a/package.json": tested}, "pnpm install --no-lockfile", "pnpm --recursive test",
-		},
-		"packageManager beats a stale lock": {
-			files{"package.json": `{"packageManager": "pnpm@9.0.0", "scripts": {"test": "x"}}`, "yarn.lock": "", "pnpm-lock.yaml": ""},
-			"pnpm install --frozen-lockfile", "pnpm test",
-		},
-		"yarn 1": {files{"package.json": tested, "yarn.lock": ""}, "yarn install --frozen-lockfile", "yarn test"},
-		"yarn 4": {files{"package.json": tested, "yarn.lock": "", ".yarnrc.yml": ""}, "yarn install --immutable", "yarn test"},
-		"bun":    {files{"package.json": tested, "bun.lock": ""}, "bun install --frozen-lockfile", "bun run test"},
+type files = map[string]string
 
-		"pytest":                   {files{"pyproject.toml": "", "tests/test_a.py": "def test_a(): pass"}, "", "python3 -m pytest"},
-		"pytest runs unittest too": {files{"pytest.ini": "", "tests/test_a.py": unittest}, "", "python3 -m pytest"},
-		"a src layout":             {files{"setup.py": "", "src/a/b.py": "", "tests/test_a.py": ""}, "", "PYTHONPATH=src python3 -m pytest"},
-		"unittest":                 {files{"test_a.py": unittest}, "", "python3 -m unittest discover"},
-		"unittest in a folder":     {files{"tests/test_a.py": unittest}, "", "python3 -m unittest discover -s tests"},
-		"unittest by its ending":   {files{"a_test.py": unittest}, "", "python3 -m unittest discover -p '*_test.py'"},
-		"Django":                   {files{"manage.py": "", "requirements.txt": "", "app/tests.py": unittest}, "", "python3 manage.py test"},
-		"uv":                       {files{"pyproject.toml": "", "uv.lock": "", "test_a.py": ""}, "uv sync --frozen", "uv run --frozen python -m pytest"},
-		"Poetry":                   {files{"pyproject.toml": "", "poetry.lock": "", "test_a.py": ""}, "poetry install", "poetry run python -m pytest"},
-		"a stray Python script":    {files{"go.mod": "", "a.go": "", "tools/x/test_a.py": ""}, "", "go test ./..."},
+const (
+	jestPackage = `{"scripts": {"test": "jest"}, "devDependencies": {"jest": "*"}}`
+	unittest    = "import unittest\nclass T(unittest.TestCase): pass\n"
+	workflow    = ".github/workflows/ci.yml"
+)
 
-		"Rust":           {files{"Cargo.toml": "[package]"}, "", "cargo test"},
-		"Rust workspace": {files{"Cargo.toml": "[workspace]"}, "", "cargo test --workspace"},
+// runs returns a GitHub workflow with some commands.
+func runs(commands ...string) string {
+	return "on: [pull_request]\njobs:\n  ci:\n    steps:\n      - run: " + strings.Join(commands, "\n      - run: ") + "\n"
+}
 
-		"make test":         {files{"Makefile": "check:\r\n\ttrue\r\nlint test: all\r\n\ttrue\r\n"}, "", "make test"},
-		"make check":        {files{"GNUmakefile": "check:\n"}, "", "make check"},
-		"no such target":    {files{"Makefile": ".PHONY: test\ntest := 1\ntest ::= 1\nunit-test:\n"}, "", ""},
-		"Make only as last": {files{"Makefile": "test:\n", "Cargo.toml": ""}, "", "cargo test"},
-		"two ecosystems":    {files{"go.mod": "", "a.go": "", "package.json": tested, "package-lock.json": ""}, "npm ci", "go test ./...; npm test"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			got := Find(Tree{Paths: slices.Sorted(maps.Keys(c.files)), Read: func(path string) ([]byte, error) { return []byte(c.files[path]), nil }}, Options{})
-			var runs []string
-			for _, check := range got.Checks {
-				runs = append(runs, check.Run)
+func treeOf(f files) Tree {
+	return Tree{
+		Paths: slices.Sorted(maps.Keys(f)),
+		Read:  func(path string) ([]byte, error) { return []byte(f[path]), nil },
+	}
+}
+
+// describe gives a result a line for each part. The name of an optional check ends in a question mark.
+func describe(r Result) []string {
+	var lines []string
+	if r.Setup != "" {
+		lines = append(lines, "setup: "+strings.ReplaceAll(r.Setup, newLayeredEnv, "VENV"))
+	}
+	for _, c := range r.Checks {
+		name := c.Name
+		if c.Optional {
+			name += "?"
+		}
+		lines = append(lines, name+": "+c.Run)
+	}
+	for _, l := range r.LeftOut {
+		lines = append(lines, "left out: "+l.Run+": "+l.Why)
+	}
+	for _, command := range r.OnlyInCI {
+		lines = append(lines, "only in CI: "+command)
+	}
+	return lines
+}
+
+type example struct {
+	name  string
+	files files
+	// dir is where ralph was started, and missing names the programs that are not installed.
+	dir, missing string
+	want         []string
+}
+
+func checkExamples(t *testing.T, examples []example) {
+	t.Helper()
+	for _, e := range examples {
+		t.Run(e.name, func(t *testing.T) {
+			options := Options{Dir: e.dir, Installed: func(program string) bool { return !matches(e.missing, program) }}
+			asOnWindows := files{}
+			for name, content := range e.files {
+				asOnWindows[name] = "\uFEFF" + strings.ReplaceAll(content, "\n", "\r\n")
 			}
-			if checks := strings.Join(runs, "; "); got.Setup != c.setup || checks != c.checks {
-				t.Errorf("got %q and %q, want %q and %q", got.Setup, checks, c.setup, c.checks)
+			for _, f := range []files{e.files, asOnWindows} {
+				got := describe(Find(treeOf(f), options))
+				if !slices.Equal(got, e.want) {
+					t.Fatalf("got\n\t%s\nwant\n\t%s", strings.Join(got, "\n\t"), strings.Join(e.want, "\n\t"))
+				}
 			}
 		})
 	}
+}
+
+func lines(s ...string) []string { return s }
+
+func TestSubProjects(t *testing.T) {
+	checkExamples(t, []example{
+		{name: "nothing", files: files{"README.md": ""}},
+		{
+			name: "a Makefile does not hide a sub-project",
+			files: files{
+				"Makefile": "check:\n\t@which sh\n", "backend/pyproject.toml": "", "backend/a.py": "", "backend/test_a.py": unittest,
+			},
+			want: lines("test: cd backend && python3 -m unittest discover", "test-make?: make check"),
+		},
+		{
+			name:  "a Makefile that wraps a sub-project is not run too",
+			files: files{"Makefile": "test:\n\tcd api && go test ./...\n", "api/go.mod": "", "api/a.go": ""},
+			want:  lines("test: cd api && go test ./..."),
+		},
+		{
+			name:  "a Makefile stands for code that no project has",
+			files: files{"Makefile": "test:\n", "a.c": "", "b.c": "", "package.json": `{"scripts": {"test": "x"}}`},
+			want:  lines("test: make test", "test-node?: npm test"),
+		},
+		{
+			name: "a front end cannot stop the run",
+			files: files{
+				"backend/go.mod": "", "backend/a.go": "", "frontend/package.json": jestPackage, "frontend/a.js": "", "frontend/b.js": "",
+			},
+			want: lines(
+				"setup: (cd frontend && npm install --no-package-lock || true)",
+				"test: cd backend && go test ./...", "test-frontend?: cd frontend && npm test"),
+		},
+		{
+			name:    "a second project without its tool",
+			files:   files{"go.mod": "", "a.go": "", "web/package.json": jestPackage, "web/a.js": ""},
+			missing: "npm go",
+			want:    lines("test: go test ./...", "left out: cd web && npm test: npm is not installed"),
+		},
+		{
+			name:  "services of like size are all required",
+			files: files{"services/a/go.mod": "", "services/a/a.go": "", "services/b/Cargo.toml": "", "services/b/src/lib.rs": ""},
+			want:  lines("test: cd services/a && go test ./...", "test-b: cd services/b && cargo test"),
+		},
+		{
+			name:  "started in a sub-project",
+			files: files{"go.mod": "", "a.go": "", "b.go": "", "web/package.json": jestPackage, "web/src/a.js": ""},
+			dir:   "web/src",
+			want: lines(
+				"setup: (cd web && npm install --no-package-lock)", "test: cd web && npm test", "test-go?: go test ./..."),
+		},
+		{
+			name: "started in a member of a workspace",
+			files: files{
+				"package.json": `{"workspaces": ["packages/*"], "scripts": {"test": "x"}}`, "yarn.lock": "",
+				"packages/a/package.json": jestPackage, "packages/a/a.js": "",
+			},
+			dir: "packages/a",
+			want: lines(
+				"setup: yarn install --frozen-lockfile", "test: cd packages/a && yarn test", "test-node?: yarn test"),
+		},
+		{
+			name: "assets in an Elixir project",
+			files: files{
+				"mix.exs": "", "package.json": jestPackage, "assets/a.js": "", "assets/b.js": "", "assets/c.js": "",
+			},
+			want: lines("setup: (npm install --no-package-lock || true)", "test: mix test", "test-node?: npm test"),
+		},
+		{
+			name:  "assets are not the only check of a project without tests",
+			files: files{"composer.json": "{}", "a.php": "", "b.php": "", "c.php": "", "package.json": `{"scripts": {"test": "x"}}`},
+			want: lines(
+				"setup: (composer install --no-interaction || true)",
+				"build?: "+eachFile("*.php", "php -l"), "test?: npm test"),
+		},
+		{
+			name: "a suite for the browser gives way to other tests",
+			files: files{
+				"package.json": `{"scripts": {"test": "playwright test"}}`, "a.ts": "", "b.ts": "", "api/go.mod": "", "api/a.go": "",
+			},
+			want: lines("test: cd api && go test ./...", "left out: npm test: it needs a browser and the running application"),
+		},
+		{
+			name: "fixtures, examples and copies are no projects",
+			files: files{
+				"go.mod": "", "a.go": "", "x/testdata/go.mod": "", "x/testdata/a.go": "", "examples/a/package.json": jestPackage,
+				"docs/package.json": jestPackage, "third_party/z/Cargo.toml": "", "third_party/z/a.rs": "",
+				"browser-tests/package.json": jestPackage, "{{name}}/package.json": jestPackage, "tools/x/test_a.py": "",
+			},
+			want: lines("test: go test ./..."),
+		},
+		{
+			name:  "odd folder names stay text",
+			files: files{"it's $(x)/go.mod": "", "it's $(x)/a.go": "", "-p/go.mod": "", "-p/a.go": ""},
+			want:  lines("test: cd ./-p && go test ./...", `test-its-x: cd 'it'\''s $(x)' && go test ./...`),
+		},
+	})
+}
+
+func TestManyProjects(t *testing.T) {
+	f := files{}
+	for i := range 2000 {
+		f[fmt.Sprintf("services/s%d/api/package.json", i)] = jestPackage
+		for j := range 30 {
+			f[fmt.Sprintf("services/s%d/api/src/part%d/file%d.ts", i, j%5, j)] = ""
+		}
+	}
+	tree := treeOf(f)
+	start := time.Now()
+	got := Find(tree, Options{Dir: "services/s999/api"})
+	t.Logf("%d paths took %v", len(f), time.Since(start))
+
+	names := map[string]bool{}
+	for _, c := range got.Checks {
+		names[c.Name] = true
+	}
+	if len(names) != maxProjects || got.Checks[0].Dir != "services/s999/api" {
+		t.Errorf("got %+v, want %d checks with different names, and the user's first", got.Checks, maxProjects)
+	}
+	if len(got.LeftOut) != 1 || !strings.HasSuffix(got.LeftOut[0].Run, "and 1987 more") {
+		t.Errorf("got %+v, want the other projects counted", got.LeftOut)
+	}
+}
+
+func TestDecidesSetup(t *testing.T) {
+	for file := range strings.FieldsSeq(`package-lock.json web/pnpm-lock.yaml bun.lockb gradle.lockfile packages.lock.json
+		package.json .npmrc .yarnrc.yml go.sum go.work requirements-dev.txt dev-requirements.txt requirements/test.txt
+		setup.cfg tox.ini hatch.toml Cargo.toml Gemfile a.gemspec pom.xml composer.json mix.exs pubspec.yaml deno.jsonc`) {
+		if !DecidesSetup(file) {
+			t.Errorf("%s does not decide the set-up", file)
+		}
+	}
+	for file := range strings.FieldsSeq("main.go README.md clock.json CMakeLists.txt requirements/login.md") {
+		if DecidesSetup(file) {
+			t.Errorf("%s decides the set-up", file)
+		}
+	}
+}
+
+// FuzzFind puts any text in the place of every file that detection parses.
+func FuzzFind(f *testing.F) {
+	for _, seed := range []string{
+		"", "{", "[]", "null", jestPackage, runs("make test", "npm test", "tox -e", "sh", "cd", "@", "python -m"),
+		`{"scripts": {"test": "npm test", "lint": ["x"], "": "x"}, "workspaces": ["[", 1, "*"], "require": 3}`,
+		"test: test\n\t$(MAKE) test\n", "[testenv]\ndeps =\n  -r\ncommands = tox\n", "a: &a [*a]\n",
+		"[dependency-groups]\ndev = [{include-group = 'dev'}]\n",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		all := files{}
+		for name := range strings.FieldsSeq(workflow + ` package.json a/package.json pnpm-workspace.yaml b/deno.jsonc
+			pyproject.toml tox.ini hatch.toml requirements.txt .pre-commit-config.yaml Makefile Taskfile.yml Cargo.toml
+			composer.json pubspec.yaml CMakeLists.txt go.work a.js b/a.ts test_a.py a.rs a.php a.dart a.c a.go`) {
+			all[name] = content
+		}
+		names := map[string]bool{}
+		for _, c := range Find(treeOf(all), Options{}).Checks {
+			if names[c.Name] || len(c.Name) > 40 || c.Run == "" {
+				t.Errorf("bad check %+v", c)
+			}
+			names[c.Name] = true
+		}
+	})
 }

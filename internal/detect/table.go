@@ -2,49 +2,188 @@ package detect
 
 import (
 	"path"
+	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/source"
 )
 
 // An ecosystem is a row of the table.
 type ecosystem struct {
-	name string
+	name      string
+	languages []source.Language
 	// manifests are the patterns of the file names that mark a project.
 	manifests string
 	// locks are the patterns of the other file names that decide what its set-up installs.
 	locks string
+	// covered reports whether a folder with a manifest is only a part of another project.
+	covered func(folder) bool
+	recipe  func(folder) recipe
 }
 
+var jvmLanguages = []source.Language{source.Java, source.Kotlin, source.Scala, source.Groovy, "Clojure"}
+
+// table lists the ecosystems. Where two in one folder share a language, the first has the code.
 var table = []ecosystem{
-	{name: "go", manifests: "go.mod go.work", locks: "go.sum"},
-	{name: "node", manifests: "package.json", locks: "npm-shrinkwrap.json pnpm-workspace.yaml .npmrc .yarnrc .yarnrc.yml bunfig.toml"},
-	{name: "deno", manifests: "deno.json deno.jsonc"},
-	{name: "python", manifests: "pyproject.toml setup.py setup.cfg tox.ini pytest.ini Pipfile manage.py *requirements*.txt", locks: "hatch.toml"},
-	{name: "rust", manifests: "Cargo.toml"},
-	{name: "maven", manifests: "pom.xml"},
-	{name: "ruby", manifests: "Gemfile *.gemspec"},
-	{name: "php", manifests: "composer.json"},
-	{name: "elixir", manifests: "mix.exs"},
-	{name: "dart", manifests: "pubspec.yaml"},
+	{
+		name: "go", languages: []source.Language{source.Go},
+		manifests: "go.mod go.work", locks: "go.sum",
+		covered: inGoWorkspace, recipe: goRecipe,
+	},
+	{
+		name: "node", languages: []source.Language{source.JavaScript},
+		manifests: "package.json",
+		locks:     "npm-shrinkwrap.json pnpm-workspace.yaml .npmrc .yarnrc .yarnrc.yml bunfig.toml",
+		covered:   coveredInNode, recipe: nodeRecipe,
+	},
+	{
+		name: "deno", languages: []source.Language{source.JavaScript},
+		manifests: "deno.json deno.jsonc",
+		covered:   inDenoWorkspace, recipe: denoRecipe,
+	},
+	{
+		name: "python", languages: []source.Language{source.Python},
+		manifests: "pyproject.toml setup.py setup.cfg tox.ini pytest.ini Pipfile manage.py *requirements*.txt",
+		locks:     "hatch.toml tox.toml uv.toml poetry.toml *requirements*.in constraints*.txt",
+		covered:   inPythonWorkspace, recipe: pythonRecipe,
+	},
+	{
+		name: "rust", languages: []source.Language{source.Rust},
+		manifests: "Cargo.toml",
+		covered:   inCargoWorkspace, recipe: rustRecipe,
+	},
+	{
+		name: "maven", languages: jvmLanguages,
+		manifests: "pom.xml",
+		covered:   isMavenModule, recipe: mavenRecipe,
+	},
+	{
+		name: "gradle", languages: jvmLanguages,
+		manifests: gradleSettings + " build.gradle build.gradle.kts", locks: "*.versions.toml",
+		covered: inGradleBuild, recipe: gradleRecipe,
+	},
+	{
+		name: "dotnet", languages: []source.Language{source.CSharp, source.FSharp},
+		manifests: dotnetSolutions + " " + dotnetProjects, locks: "Directory.Packages.props",
+		covered: inSolution, recipe: dotnetRecipe,
+	},
+	{
+		name: "ruby", languages: []source.Language{source.Ruby},
+		manifests: "Gemfile *.gemspec",
+		covered:   isGemOfParent, recipe: rubyRecipe,
+	},
+	{
+		name: "php", languages: []source.Language{source.PHP},
+		manifests: "composer.json",
+		covered:   isPHPComponent, recipe: phpRecipe,
+	},
+	{
+		name: "elixir", languages: []source.Language{source.Elixir, source.Erlang},
+		manifests: "mix.exs",
+		covered:   inUmbrella, recipe: elixirRecipe,
+	},
+	{
+		name: "swift", languages: []source.Language{source.Swift},
+		manifests: "Package.swift", locks: "Package.resolved",
+		recipe: swiftRecipe,
+	},
+	{
+		name: "dart", languages: []source.Language{source.Dart},
+		manifests: "pubspec.yaml",
+		recipe:    dartRecipe,
+	},
+	{
+		name: "cmake", languages: []source.Language{source.C},
+		manifests: "CMakeLists.txt",
+		covered:   inCMakeProject, recipe: cmakeRecipe,
+	},
+}
+
+// makeRow is the last resort, for code that no project of the table tests.
+var makeRow = ecosystem{name: "make", manifests: makefiles, recipe: makeRecipe}
+
+// A kind is what a check does. The cheapest comes first.
+type kind int
+
+const (
+	formatKind kind = iota
+	lintKind
+	typesKind
+	buildKind
+	testKind
+)
+
+func (k kind) String() string { return [...]string{"format", "lint", "types", "build", "test"}[k] }
+
+// A recipe is how one project is set up and checked. Its commands run in the project's folder.
+type recipe struct {
+	// needs is the program without which nothing of it works.
+	needs string
+	setup string
+	// workspace, if set, is the folder above in which the set-up runs.
+	workspace *folder
+	checks    []check
+	// compiles shows at least that the code is well formed. It is for a main
+	// project without tests, beside other projects that have some.
+	compiles string
+}
+
+type check struct {
+	kind kind
+	run  string
+	// name tells it from the project's other checks of its kind.
+	name string
+	// needs is a program that the set-up does not bring.
+	needs string
+	// unfit is the reason why it cannot serve as a check.
+	unfit string
+}
+
+func (r *recipe) add(k kind, run string) { r.checks = append(r.checks, check{kind: k, run: run}) }
+
+// addTool adds a check whose program is installed apart from the project.
+func (r *recipe) addTool(k kind, program, run string) {
+	r.checks = append(r.checks, check{kind: k, run: run, name: program, needs: program})
+}
+
+// tested reports whether the recipe runs tests.
+func (r *recipe) tested() bool {
+	return slices.ContainsFunc(r.checks, func(c check) bool { return c.kind == testKind && c.unfit == "" })
 }
 
 // anyLock matches lock files by the endings that all package managers use.
-const anyLock = "*.lock *.lockb *.lockfile *[-.]lock.json *[-.]lock.yaml *[-.]lock.yml"
+const anyLock = "*.lock *.lockb *.lockfile *-lock.json *.lock.json *-lock.y*ml *.lock.y*ml"
 
 // DecidesSetup reports whether a change to a file can change what a set-up installs.
 func DecidesSetup(file string) bool {
 	name := path.Base(file)
 	for _, row := range table {
-		if matches(row.manifests, name) || matches(row.locks, name) {
+		// CMake's manifest changes with each new source file, and Django's lists nothing.
+		isManifest := matches(row.manifests, name) && !matches("CMakeLists.txt manage.py pytest.ini", name)
+		if isManifest || matches(row.locks, name) {
 			return true
 		}
 	}
-	return matches(anyLock, name) || path.Base(path.Dir(file)) == "requirements"
+	inRequirements := path.Base(path.Dir(file)) == "requirements" && matches("*.txt *.in", name)
+	return inRequirements || matches(anyLock, name)
 }
 
 // matches reports whether a name fits one of some patterns, which spaces separate.
 func matches(patterns, name string) bool {
 	for pattern := range strings.FieldsSeq(patterns) {
-		if ok, _ := path.Match(pattern, name); ok {
+		if pattern == name {
+			return true
+		}
+		if !strings.ContainsAny(pattern, "*[?") {
+			continue
+		}
+		// Most names fail on the ending, which is much faster to compare.
+		ending := pattern[strings.LastIndexAny(pattern, "*]?")+1:]
+		if !strings.HasSuffix(name, ending) {
+			continue
+		}
+		ok, _ := path.Match(pattern, name) // the patterns are constants
+		if ok {
 			return true
 		}
 	}

@@ -15,6 +15,20 @@ const (
 	JavaScript Language = "JavaScript" // and TypeScript
 	PHP        Language = "PHP"
 	Shell      Language = "shell"
+	C          Language = "C" // and C++ and Objective-C
+	CSharp     Language = "C#"
+	Dart       Language = "Dart"
+	Elixir     Language = "Elixir"
+	Erlang     Language = "Erlang"
+	FSharp     Language = "F#"
+	Groovy     Language = "Groovy"
+	Java       Language = "Java"
+	Kotlin     Language = "Kotlin"
+	Python     Language = "Python"
+	Ruby       Language = "Ruby"
+	Rust       Language = "Rust"
+	Scala      Language = "Scala"
+	Swift      Language = "Swift"
 )
 
 var extensions = map[Language]string{
@@ -22,28 +36,28 @@ var extensions = map[Language]string{
 	JavaScript: ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte",
 	PHP:        ".php",
 	Shell:      ".sh .bash",
-	"C":        ".c .h .cc .cpp .cxx .hh .hpp .hxx .m .mm",
-	"C#":       ".cs",
+	C:          ".c .h .cc .cpp .cxx .hh .hpp .hxx .m .mm",
+	CSharp:     ".cs",
 	"Clojure":  ".clj .cljs .cljc",
-	"Dart":     ".dart",
-	"Elixir":   ".ex .exs",
-	"Erlang":   ".erl",
-	"F#":       ".fs",
-	"Groovy":   ".groovy",
+	Dart:       ".dart",
+	Elixir:     ".ex .exs",
+	Erlang:     ".erl",
+	FSharp:     ".fs",
+	Groovy:     ".groovy",
 	"Haskell":  ".hs",
-	"Java":     ".java",
+	Java:       ".java",
 	"Julia":    ".jl",
-	"Kotlin":   ".kt",
+	Kotlin:     ".kt",
 	"Lua":      ".lua",
 	"OCaml":    ".ml",
 	"Perl":     ".pl .pm",
-	"Python":   ".py",
+	Python:     ".py",
 	"R":        ".r",
-	"Ruby":     ".rb",
-	"Rust":     ".rs",
-	"Scala":    ".scala",
+	Ruby:       ".rb",
+	Rust:       ".rs",
+	Scala:      ".scala",
 	"Solidity": ".sol",
-	"Swift":    ".swift",
+	Swift:      ".swift",
 	"Zig":      ".zig",
 }
 

@@ -1,0 +1,268 @@
+package detect
+
+import (
+	"encoding/json"
+	"iter"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/pelletier/go-toml/v2"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/jsonc"
+	"go.yaml.in/yaml/v3"
+	"gopkg.in/ini.v1"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// A repo is a tree with an index, and what has been read of it.
+type repo struct {
+	Options
+	read       func(path string) ([]byte, error)
+	paths      []string            // sorted
+	names      map[string][]string // the names of the files in each folder
+	texts      map[string]string
+	datas      map[string]gjson.Result
+	rules      map[string]map[string]*rule
+	workspaces map[string][]folder
+	ci         []step
+}
+
+func newRepo(t Tree, options Options) *repo {
+	r := &repo{
+		Options:    options,
+		read:       t.Read,
+		paths:      slices.Sorted(slices.Values(t.Paths)),
+		names:      map[string][]string{},
+		texts:      map[string]string{},
+		datas:      map[string]gjson.Result{},
+		workspaces: map[string][]folder{},
+		rules:      map[string]map[string]*rule{},
+	}
+	r.Dir = joinPath(r.Dir)
+	for _, file := range r.paths {
+		dir := dirOf(file)
+		r.names[dir] = append(r.names[dir], path.Base(file))
+	}
+	r.ci = r.readCI()
+	return r
+}
+
+// missing returns the first of some programs that is not installed, or "".
+func (r *repo) missing(programs ...string) string {
+	for _, program := range programs {
+		if program != "" && r.Installed != nil && !r.Installed(program) {
+			return program
+		}
+	}
+	return ""
+}
+
+// joinPath is path.Join with "" for the top.
+func joinPath(parts ...string) string {
+	joined := path.Join(parts...)
+	if joined == "." {
+		return ""
+	}
+	return joined
+}
+
+func dirOf(file string) string { return file[:max(0, strings.LastIndexByte(file, '/'))] }
+
+// within reports whether a path is dir or lies below it.
+func within(name, dir string) bool {
+	return dir == "" || name == dir || strings.HasPrefix(name, dir+"/")
+}
+
+// A folder is the repository as seen from one of its folders.
+type folder struct {
+	*repo
+	dir string
+}
+
+func (r *repo) at(dir string) folder { return folder{r, dir} }
+
+func (f folder) sub(name string) folder { return f.at(joinPath(f.dir, name)) }
+
+// parents yields the folders above, the nearest first.
+func (f folder) parents() iter.Seq[folder] {
+	return func(yield func(folder) bool) {
+		for dir := f.dir; dir != ""; {
+			dir = dirOf(dir)
+			if !yield(f.at(dir)) {
+				return
+			}
+		}
+	}
+}
+
+// nearest returns the first folder, from this one up, that has a file of one of the patterns.
+func (f folder) nearest(patterns string) (folder, bool) {
+	if f.has(patterns) {
+		return f, true
+	}
+	return f.above(patterns)
+}
+
+// above is nearest without this folder.
+func (f folder) above(patterns string) (folder, bool) {
+	for parent := range f.parents() {
+		if parent.has(patterns) {
+			return parent, true
+		}
+	}
+	return f, false
+}
+
+// relative returns the path from this folder to one below.
+func (f folder) relative(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, f.dir), "/")
+}
+
+// glob lists the folder's own files that fit the patterns.
+func (f folder) glob(patterns string) []string {
+	var found []string
+	for _, name := range f.names[f.dir] {
+		if matches(patterns, name) {
+			found = append(found, name)
+		}
+	}
+	return found
+}
+
+func (f folder) has(patterns string) bool { return len(f.glob(patterns)) > 0 }
+
+func (f folder) isFile(name string) bool {
+	_, found := slices.BinarySearch(f.paths, joinPath(f.dir, name))
+	return found
+}
+
+// exists reports whether a path is a file or a folder.
+func (f folder) exists(name string) bool { return f.isFile(name) || len(f.sub(name).all()) > 0 }
+
+// all returns the paths, from the top, of the files at any depth.
+func (f folder) all() []string {
+	if f.dir == "" {
+		return f.paths
+	}
+	first, _ := slices.BinarySearch(f.paths, f.dir+"/")
+	end, _ := slices.BinarySearch(f.paths, f.dir+"0") // the character after the slash
+	return f.paths[first:end]
+}
+
+// find lists the files at any depth whose names fit the patterns.
+func (f folder) find(patterns string) []string {
+	var found []string
+	for _, file := range f.all() {
+		if matches(patterns, path.Base(file)) {
+			found = append(found, f.relative(file))
+		}
+	}
+	return found
+}
+
+// lists reports whether a workspace's patterns take in a folder below.
+func (f folder) lists(patterns []string, member folder) bool {
+	listed := false
+	for _, pattern := range patterns {
+		pattern, negated := strings.CutPrefix(pattern, "!")
+		if doublestar.MatchUnvalidated(path.Clean(pattern), f.relative(member.dir)) {
+			listed = !negated
+		}
+	}
+	return listed
+}
+
+// text returns the contents of files. One that is missing or cannot be read shows nothing.
+func (f folder) text(names ...string) string {
+	var all []string
+	for _, name := range names {
+		if !f.isFile(name) {
+			continue
+		}
+		file := joinPath(f.dir, name)
+		if _, known := f.texts[file]; !known {
+			data, _ := f.read(file)
+			f.texts[file], _ = text.DecodeLines(data)
+		}
+		all = append(all, f.texts[file])
+	}
+	return strings.Join(all, "\n")
+}
+
+// mentions reports whether one of the folder's files that fit the patterns has a word.
+func (f folder) mentions(patterns, word string) bool {
+	return strings.Contains(f.text(f.glob(patterns)...), word)
+}
+
+// data returns a JSON, TOML, YAML or INI file as JSON. A broken one shows nothing.
+func (f folder) data(name string) gjson.Result {
+	file := joinPath(f.dir, name)
+	if _, known := f.datas[file]; !known {
+		f.datas[file] = gjson.ParseBytes(toJSON(name, []byte(f.text(name))))
+	}
+	return f.datas[file]
+}
+
+func toJSON(name string, content []byte) []byte {
+	var value any
+	var err error
+	switch path.Ext(name) {
+	case ".json", ".jsonc":
+		value = json.RawMessage(jsonc.ToJSON(content))
+	case ".yml", ".yaml":
+		err = yaml.Unmarshal(content, &value)
+	case ".ini", ".cfg":
+		value, err = parseINI(content)
+	default:
+		err = toml.Unmarshal(content, &value)
+	}
+	if err != nil {
+		return nil
+	}
+	encoded, _ := json.Marshal(value) // nil if it fails
+	return encoded
+}
+
+func parseINI(content []byte) (map[string]map[string]string, error) {
+	options := ini.LoadOptions{
+		AllowPythonMultilineValues: true,
+		SkipUnrecognizableLines:    true,
+		IgnoreContinuation:         true,
+		IgnoreInlineComment:        true,
+		ReaderBufferSize:           len(content),
+	}
+	file, err := ini.LoadSources(options, content)
+	if err != nil {
+		return nil, err
+	}
+	sections := map[string]map[string]string{}
+	for _, section := range file.Sections() {
+		sections[section.Name()] = section.KeysHash()
+	}
+	return sections, nil
+}
+
+// stringsOf returns a value that is a string, or the strings in one that is a list.
+func stringsOf(value gjson.Result) []string {
+	var list []string
+	for _, item := range value.Array() {
+		if item.Type == gjson.String {
+			list = append(list, item.Str)
+		}
+	}
+	return list
+}
+
+// keysOf returns the keys of a value that is an object.
+func keysOf(value gjson.Result) []string {
+	if !value.IsObject() {
+		return nil
+	}
+	return stringsOf(value.Get("@keys"))
+}
+
+// field returns an object's value for a key, which may hold any character.
+func field(object gjson.Result, key string) gjson.Result { return object.Get(gjson.Escape(key)) }

@@ -1,0 +1,246 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// A packageManager holds the commands of npm or one of its kind.
+type packageManager struct {
+	program string
+	locks   string
+	// locked and unlocked install with a lock file, and without making one.
+	locked, unlocked string
+	// exec starts a program that the project has installed.
+	exec string
+	// everywhere runs a script, whose words replace the %s, in each package of a workspace.
+	everywhere string
+}
+
+var (
+	npm = packageManager{
+		"npm", "package-lock.json npm-shrinkwrap.json", "npm ci", "npm install --no-package-lock",
+		"npx --no-install", "npm %s --workspaces --if-present",
+	}
+	pnpm = packageManager{
+		"pnpm", "pnpm-lock.yaml", "pnpm install --frozen-lockfile", "pnpm install --no-lockfile",
+		"pnpm exec", "pnpm --recursive %s",
+	}
+	// Yarn 1 fails on a package that lacks the script, so npm runs them.
+	yarnClassic = packageManager{
+		"yarn", "yarn.lock", "yarn install --frozen-lockfile", "yarn install --no-lockfile",
+		"yarn run", npm.everywhere,
+	}
+	yarnBerry = packageManager{
+		"yarn", "yarn.lock", "yarn install --immutable", "yarn install --no-immutable",
+		"yarn run", "yarn workspaces foreach --all %s",
+	}
+	bun = packageManager{
+		"bun", "bun.lock bun.lockb", "bun install --frozen-lockfile", "bun install --no-save",
+		"bun run", "",
+	}
+)
+
+func packageManagerOf(f folder) packageManager {
+	name, version, _ := strings.Cut(f.packageJSON().Get("packageManager").Str, "@")
+	if name == "" {
+		name = f.packageJSON().Get("devEngines.packageManager.name").Str
+		version = "1."
+	}
+	switch {
+	case name == "npm":
+		return npm
+	case name == "pnpm":
+		return pnpm
+	case name == "bun":
+		return bun
+	case name == "yarn" && !strings.HasPrefix(version, "1."):
+		return yarnBerry
+	case name != "yarn" && f.has("pnpm-lock.yaml pnpm-workspace.yaml"):
+		return pnpm
+	case f.has(".yarnrc.yml") || f.mentions("yarn.lock", "\n__metadata:"):
+		return yarnBerry
+	case name == "yarn" || f.has("yarn.lock"):
+		return yarnClassic
+	case f.has(bun.locks):
+		return bun
+	}
+	return npm
+}
+
+// verb returns the words that run a script. To bun, test is a command of its own.
+func (m packageManager) verb(script string) string {
+	if script == "test" && m.program != "bun" {
+		return script
+	}
+	return text.Command("run", script)
+}
+
+func (m packageManager) run(script string) string { return m.program + " " + m.verb(script) }
+
+func (m packageManager) runEverywhere(script string) string {
+	verb := m.verb(script)
+	switch m {
+	case bun:
+		return "bun run --filter '*' " + text.Command(script)
+	case yarnBerry:
+		verb = text.Command("run", script)
+	}
+	return strings.Replace(m.everywhere, "%s", verb, 1)
+}
+
+func (f folder) packageJSON() gjson.Result { return f.data("package.json") }
+
+// script returns a package's script. The test script that `npm init` writes counts as none.
+func (f folder) script(name string) string {
+	script := field(f.packageJSON().Get("scripts"), name).Str
+	if strings.Contains(script, "no test specified") {
+		return ""
+	}
+	return strings.TrimSpace(script)
+}
+
+func (f folder) dependsOn(name string) bool {
+	manifest := f.packageJSON()
+	return field(manifest.Get("devDependencies"), name).Exists() || field(manifest.Get("dependencies"), name).Exists()
+}
+
+func (f folder) workspacePatterns() []string {
+	workspaces := f.packageJSON().Get("workspaces")
+	return slices.Concat(
+		stringsOf(workspaces), stringsOf(workspaces.Get("packages")), stringsOf(f.data("pnpm-workspace.yaml").Get("packages")),
+	)
+}
+
+// workspaceRoot returns the workspace that lists a package.
+func (f folder) workspaceRoot() (folder, bool) {
+	for parent := range f.parents() {
+		if parent.has("package.json") && parent.lists(parent.workspacePatterns(), f) {
+			return parent, true
+		}
+	}
+	return f, false
+}
+
+// members returns the packages of a workspace.
+func (f folder) members() []folder {
+	known, found := f.workspaces[f.dir]
+	if found {
+		return known
+	}
+	var members []folder
+	patterns := f.workspacePatterns()
+	if len(patterns) > 0 {
+		for _, manifest := range f.find("package.json") {
+			member := f.sub(dirOf(manifest))
+			if member.dir != f.dir && f.lists(patterns, member) {
+				members = append(members, member)
+			}
+		}
+	}
+	f.workspaces[f.dir] = members
+	return members
+}
+
+// coveredInNode reports whether a package belongs to Deno, or to a workspace that the user is not inside of.
+func coveredInNode(f folder) bool {
+	if f.has(denoConfigs) && testScript(f) == "" {
+		return true
+	}
+	_, isMember := f.workspaceRoot()
+	startedInside := within(f.Dir, f.dir) && testScript(f) != ""
+	return isMember && !startedInside
+}
+
+func nodeRecipe(f folder) recipe {
+	root, _ := f.workspaceRoot()
+	manager := packageManagerOf(root)
+	r := recipe{needs: manager.program, workspace: &root}
+	manifest := root.packageJSON()
+	dependencies := len(keysOf(manifest.Get("dependencies"))) + len(keysOf(manifest.Get("devDependencies")))
+	if root.has(manager.locks) {
+		r.setup = manager.locked
+	} else if dependencies > 0 || len(root.workspacePatterns()) > 0 {
+		r.setup = manager.unlocked
+	}
+
+	tests := nodeTests(f, manager)
+	if tests != "" && testsNeedBuild(f, tests) {
+		tests = manager.run("build") + " && " + tests
+	}
+	r.checks = nodeChecks(f, manager, tests)
+	if tests != "" {
+		r.add(testKind, tests)
+	}
+	if f.script("build") != "" && !slices.ContainsFunc(r.checks, func(c check) bool { return c.kind >= typesKind }) {
+		r.compiles = manager.run("build")
+	}
+	return r
+}
+
+// testScript returns the name of the script that runs a package's tests once, or "".
+func testScript(f folder) string {
+	for _, name := range []string{"test", "test:ci", "test:unit", "test:run", "tests", "unit"} {
+		watches := slices.ContainsFunc(f.calls(f.script(name)), func(c call) bool { return c.hasFlag(watchFlags) })
+		if f.script(name) != "" && !watches {
+			return name
+		}
+	}
+	return ""
+}
+
+func nodeTests(f folder, manager packageManager) string {
+	endOfOptions := " "
+	if manager == npm {
+		endOfOptions = " -- "
+	}
+	name := testScript(f)
+	switch {
+	case f.script(name) == "ng test":
+		return manager.run(name) + endOfOptions + "--watch=false"
+	case name != "":
+		return manager.run(name)
+	case strings.Contains(f.script("test"), "--watchAll"):
+		return manager.run("test") + endOfOptions + "--watchAll=false"
+	case f.script("test") != "":
+		return manager.run("test") + endOfOptions + "--watch=false"
+	case slices.ContainsFunc(f.members(), func(member folder) bool { return member.script("test") != "" }):
+		return manager.runEverywhere("test")
+	case manager == bun && len(f.find("*.test.[jt]s *.test.[jt]sx")) > 0 && !f.dependsOn("vitest"):
+		return "bun test"
+	}
+	for _, runner := range []string{"vitest run", "jest"} {
+		program, _, _ := strings.Cut(runner, " ")
+		if f.dependsOn(program) && len(f.find("*.test.* *.spec.*")) > 0 {
+			return manager.exec + " " + runner
+		}
+	}
+	return ""
+}
+
+var importsBuild = text.Lazy(`(from|require\(|import\()\s*['"](\.\./?|[./]*/(dist|build)(/[^'"]*)?)['"]`)
+
+// testsNeedBuild reports whether tests load what the build script makes, and do not run it themselves.
+func testsNeedBuild(f folder, tests string) bool {
+	if f.script("build") == "" || runsScript(f.follow(tests), f, "build") {
+		return false
+	}
+	if len(f.members()) > 0 {
+		// Packages load each other's builds if the CI builds before it tests.
+		calls := f.ciCalls()
+		firstTest := slices.IndexFunc(calls, func(c call) bool {
+			return slices.ContainsFunc(c.uses(), func(u use) bool { return u.kind == testKind })
+		})
+		return firstTest > 0 && runsScript(calls[:firstTest], f, "build")
+	}
+	main := f.packageJSON().Get("main").Str
+	if main == "" || f.exists(main) || f.exists(main+".js") {
+		return false
+	}
+	files := f.sub("test").find("*.js *.[cm]js *.ts")
+	return importsBuild().MatchString(f.sub("test").text(files[:min(len(files), 10)]...))
+}

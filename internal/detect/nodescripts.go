@@ -1,0 +1,208 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// usualScripts lists the names that packages give their checks, the most telling first.
+var usualScripts = []struct {
+	kind  kind
+	names string
+}{
+	{lintKind, "lint:check lint:ci lint check:lint test:lint eslint"},
+	{formatKind, "format:check check:format check-format format-check fmt:check prettier:check test:format format fmt prettier"},
+	{typesKind, "typecheck type-check check-types check:types types:check test:types lint:types tsc check"},
+}
+
+// nodeTools lists the checkers that count as declared by a config file, with no script.
+var nodeTools = []struct{ dependency, configs, command string }{
+	{"eslint", "eslint.config.* .eslintrc*", "eslint ."},
+	{"@biomejs/biome", "biome.json biome.jsonc", "biome check ."},
+	{"prettier", "", "prettier --check ."},
+	{"vue-tsc", "tsconfig.json", "vue-tsc --noEmit"},
+	{"typescript", "tsconfig.json", "tsc --noEmit"},
+}
+
+// A scriptPicker gathers a package's checks, so that no tool runs twice.
+type scriptPicker struct {
+	folder
+	manager packageManager
+	done    []call
+	checks  []check
+}
+
+// nodeChecks returns a package's checks other than its tests.
+func nodeChecks(f folder, manager packageManager, tests string) []check {
+	p := scriptPicker{folder: f, manager: manager, done: f.follow(tests)}
+	ci := f.ciCalls()
+	for _, name := range keysOf(f.packageJSON().Get("scripts")) {
+		if !strings.Contains(name, "build") && runsScript(ci, f, name) {
+			p.pickKnown(name, manager.run(name))
+		}
+	}
+	for _, usual := range usualScripts {
+		for name := range strings.FieldsSeq(usual.names) {
+			command := p.commandFor(name)
+			if command != "" && !p.pickKnown(name, command) {
+				p.pickByName(name, command, usual.kind)
+			}
+		}
+	}
+	if f.script("build") != "" && runsScript(ci, f, "build") && !runsScript(p.done, f, "build") {
+		p.add(check{kind: buildKind, run: manager.run("build")})
+	}
+	for _, t := range nodeTools {
+		u := f.calls(t.command)[0].uses()[0]
+		// A workspace's packages have settings of their own, which a call at the top would miss.
+		if f.dependsOn(t.dependency) && f.declares(u.name, t.configs) && len(f.members()) == 0 && !u.among(usesIn(p.done)) {
+			p.add(check{kind: u.kind, name: u.name, run: manager.exec + " " + t.command})
+		}
+	}
+	return p.checks
+}
+
+func (p *scriptPicker) add(c check) {
+	p.checks = append(p.checks, c)
+	p.done = append(p.done, p.follow(c.run)...)
+}
+
+// commandFor returns the command for a script of the package, or else of its workspace's members, or "".
+func (p *scriptPicker) commandFor(name string) string {
+	switch {
+	case p.script(name) != "":
+		return p.manager.run(name)
+	case slices.ContainsFunc(p.members(), func(member folder) bool { return member.script(name) != "" }):
+		return p.manager.runEverywhere(name)
+	}
+	return ""
+}
+
+// pickKnown adds a script if it runs a known checker that has not run yet. It reports whether it runs any.
+func (p *scriptPicker) pickKnown(name, command string) bool {
+	calls := p.follow(command)
+	uses, done := usesIn(calls), usesIn(p.done)
+	if slices.ContainsFunc(uses, func(u use) bool { return u.kind == testKind }) {
+		return true
+	}
+	writes := slices.ContainsFunc(calls, call.writes)
+	for _, u := range uses {
+		if u.among(done) {
+			continue
+		}
+		if !writes {
+			p.add(check{kind: u.kind, name: name, run: command})
+			break
+		}
+		readOnly := p.withoutWriting(u)
+		if readOnly != "" && !u.among(usesIn(p.done)) {
+			p.add(check{kind: u.kind, name: u.name, run: readOnly})
+		}
+	}
+	return len(uses) > 0
+}
+
+// pickByName adds a script whose programs are unknown, where its name says that it only checks.
+func (p *scriptPicker) pickByName(name, command string, k kind) {
+	mayWrite := matches("format fmt prettier check", name) || slices.ContainsFunc(p.follow(command), call.writes)
+	hasKind := slices.ContainsFunc(p.checks, func(c check) bool { return c.kind == k })
+	if !mayWrite && !hasKind && !runsScript(p.done, p.folder, name) {
+		p.add(check{kind: k, name: name, run: command})
+	}
+}
+
+// withoutWriting returns the form of a fixer's call that only checks, or "" if that is not known.
+func (p *scriptPicker) withoutWriting(u use) string {
+	args := slices.DeleteFunc(slices.Clone(u.args), func(arg string) bool { return matches(fixFlags+" -w", arg) })
+	known := matches("eslint prettier biome oxlint stylelint xo standard", args[0])
+	if !known || !within(u.dir, p.dir) || u.hasFlag(watchFlags) || strings.Contains(strings.Join(args, ""), shell.Unknown) {
+		return ""
+	}
+	if args[0] == "prettier" && !u.hasFlag(checkFlags) {
+		args = slices.Insert(args, 1, "--check")
+	}
+	return inFolder(p.relative(u.dir), p.manager.exec+" "+text.Command(args...))
+}
+
+// runsScript reports whether one of some calls starts a script of a package.
+func runsScript(calls []call, f folder, name string) bool {
+	return slices.ContainsFunc(calls, func(c call) bool {
+		request := f.at(c.dir).scriptRequest(c)
+		return request.dir == f.dir && !request.inMembers && slices.Contains(request.names, name)
+	})
+}
+
+// A scriptRequest is what a call of a package manager or a task runner asks for.
+type scriptRequest struct {
+	folder
+	names     []string
+	inMembers bool
+	// rest is the command from the script's name on.
+	rest []string
+}
+
+const (
+	folderOptions = "--prefix --cwd -C --dir"
+	memberOptions = "--filter -F --workspace workspace"
+)
+
+func (f folder) scriptRequest(c call) scriptRequest {
+	request := scriptRequest{folder: f.sub(c.valueOf(folderOptions))}
+	switch c.args[0] {
+	case "run-s", "run-p", "npm-run-all", "concurrently":
+		for _, operand := range c.operands() {
+			pattern := strings.ReplaceAll(managerPrefix().ReplaceAllString(operand, ""), "**", "*")
+			for _, name := range keysOf(f.packageJSON().Get("scripts")) {
+				if doublestar.MatchUnvalidated(pattern, name) {
+					request.names = append(request.names, name)
+				}
+			}
+		}
+	case "turbo", "nx", "lerna":
+		request.names, request.inMembers = append(c.operands(), c.valueOf("--target --targets")), true
+	case "npm", "pnpm", "yarn", "bun":
+		request.inMembers = c.hasFlag("-r --recursive --workspaces -ws workspaces --filter=* --workspace=* " + memberOptions)
+		for i := 1; i < len(c.args) && request.names == nil; i++ {
+			arg := c.args[i]
+			switch {
+			case matches(folderOptions, arg) || matches(memberOptions, arg):
+				i++
+			case !strings.HasPrefix(arg, "-") && !matches("run run-script workspaces foreach", arg):
+				request.names, request.rest = []string{arg}, c.args[i:]
+			}
+		}
+	}
+	return request
+}
+
+var managerPrefix = text.Lazy(`^(npm|pnpm|yarn|bun)(:| run | )`)
+
+func (f folder) packageScriptCalls(c call) []call {
+	if c.args[0] == "bun" && len(c.args) > 1 && c.args[1] == "test" {
+		return nil
+	}
+	request := f.scriptRequest(c)
+	packages := []folder{request.folder}
+	if request.inMembers {
+		const enough = 30
+		packages = request.members()[:min(enough, len(request.members()))]
+	}
+	var calls []call
+	for _, p := range packages {
+		for _, name := range request.names {
+			if p.script(name) != "" {
+				calls = append(calls, p.calls(p.script("pre"+name)+"\n"+p.script(name)+"\n"+p.script("post"+name))...)
+			}
+		}
+	}
+	// Yarn, pnpm and bun start an installed program if no script has its name.
+	if len(calls) == 0 && len(request.rest) > 0 && c.args[0] != "npm" {
+		return []call{newCall(request.dir, request.rest)}
+	}
+	return calls
+}

@@ -1,0 +1,203 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// A pythonEnv is where a project's dependencies are installed, and how its programs are started.
+type pythonEnv struct {
+	needs, setup string
+	// prefix goes before a command, and python names the interpreter.
+	prefix, python string
+	// listed is the text in which the project names what the set-up installs.
+	listed string
+}
+
+const (
+	// developmentNames are the names of the extras, groups and environments that tests and linters need.
+	developmentNames = "dev develop development test tests testing hatch-test lint linting linters style " +
+		"typing types typecheck type-check type mypy"
+	activate = ". .venv/bin/activate && "
+	// Poetry and its kind would install into the user's active environment.
+	outsideActiveEnv = "env -u VIRTUAL_ENV -u CONDA_PREFIX "
+	// newLayeredEnv makes an environment that falls back on the packages of the user's Python, for what the
+	// project does not declare. It does not load the .pth files there, which lead to the user's checkout.
+	newLayeredEnv = `python3 -m venv .venv && python3 -c 'import site; print(*site.getsitepackages(), site.USER_SITE, sep="\n")'` +
+		` > "$(echo .venv/lib/*/site-packages)/zz-outer.pth"`
+	pipInstall = ".venv/bin/python -m pip install -q "
+)
+
+func pythonEnvironment(f folder, usesPytest bool, linters []pythonLinter) pythonEnv {
+	root, isMember := uvWorkspace(f)
+	if f.has("uv.lock") {
+		return uvEnvironment(f, f, usesPytest)
+	}
+	if isMember {
+		return uvEnvironment(f, root, usesPytest)
+	}
+	env := pythonEnv{prefix: activate, python: "python"}
+	isPoetry := f.pyproject().Get("tool.poetry.dependencies").Exists() || f.pyproject().Get("tool.poetry.group").Exists()
+	switch {
+	case f.has("poetry.lock") || (isPoetry && f.missing("poetry") == ""):
+		env.needs, env.listed = "poetry", f.text("pyproject.toml")
+		env.setup = outsideActiveEnv + "POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true poetry install" +
+			poetryOptions(f)
+	case f.has("pdm.lock"):
+		env.needs, env.listed = "pdm", f.text("pdm.lock")
+		env.setup = "python3 -m venv .venv && " + outsideActiveEnv + "pdm sync"
+	case f.has("Pipfile.lock"):
+		env.needs, env.listed = "pipenv", f.text("Pipfile")
+		env.setup = outsideActiveEnv + "PIPENV_VENV_IN_PROJECT=1 pipenv sync --dev"
+	default:
+		env = pipEnvironment(f, usesPytest)
+		usesPytest = false
+	}
+	if usesPytest && !env.lists("pytest") {
+		env.setup += " && " + pipInstall + "pytest"
+	}
+	var extra []string
+	for _, l := range linters {
+		if env.setup != "" && l.requirement != "" && !env.lists(l.program) {
+			extra = append(extra, l.requirement)
+			env.listed += "\n" + l.program
+		}
+	}
+	if len(extra) > 0 {
+		env.setup += " && (" + pipInstall + text.Command(extra...) + " || true)"
+	}
+	return env
+}
+
+// lists reports whether the set-up installs a package. A table of settings, such as [tool.ruff], installs nothing.
+func (e pythonEnv) lists(name string) bool {
+	for _, match := range requirementName().FindAllStringSubmatch(e.listed, -1) {
+		if match[1] == name || (name == "pytest" && strings.HasPrefix(match[1], "pytest-")) {
+			return true
+		}
+	}
+	return false
+}
+
+var requirementName = text.Lazy(`(?m)(?:^\s*|["'])([a-z][\w-]*)`)
+
+func (e pythonEnv) brings(l pythonLinter) bool {
+	return e.lists(l.program) || (e.needs == "uv" && l.requirement != "")
+}
+
+func (e pythonEnv) tool(l pythonLinter) string {
+	command := strings.TrimSpace(l.program + " " + l.arguments)
+	switch {
+	case e.needs == "uv" && !e.lists(l.program) && l.requirement != "":
+		return e.prefix + "--with " + l.requirement + " " + command
+	case e.needs == "python3" && e.lists(l.program) && matches("mypy pylint", l.program):
+		// These must see the environment's packages even if they come from the user's.
+		return e.prefix + "python -m " + command
+	}
+	return e.prefix + command
+}
+
+// developmentKeys returns those of a table's keys that name something for tests and linters.
+func developmentKeys(table gjson.Result) []string {
+	return slices.DeleteFunc(keysOf(table), func(name string) bool { return !matches(developmentNames, name) })
+}
+
+// extrasOf returns the extras that a project's tests need: by their names, and by what tox, Hatch and the CI ask for.
+func extrasOf(f folder) []string {
+	declared := slices.Concat(
+		keysOf(f.pyproject().Get("project.optional-dependencies")),
+		keysOf(f.pyproject().Get("tool.poetry.extras")),
+		keysOf(field(f.data("setup.cfg"), "options.extras_require")),
+	)
+	_, inSetup, _ := strings.Cut(f.text("setup.py"), "extras")
+	for _, match := range quotedKey().FindAllStringSubmatch(inSetup, -1) {
+		declared = append(declared, match[1])
+	}
+	asked := pythonTaskNeeds(f).extras
+	all := false
+	for _, c := range f.ciCalls() {
+		if c.dir != f.dir || !matches("pip pip3 uv poetry pdm", c.args[0]) {
+			continue
+		}
+		all = all || c.hasFlag("--all-extras")
+		asked = append(asked, c.valueOf("--extra --extras -E"))
+		for _, match := range ownExtras().FindAllStringSubmatch(strings.Join(c.args, " "), -1) {
+			asked = append(asked, strings.Split(match[1], ",")...)
+		}
+	}
+	slices.Sort(declared)
+	return slices.DeleteFunc(slices.Compact(declared), func(name string) bool {
+		wanted := matches(developmentNames, name) || slices.Contains(asked, name) || all
+		return !wanted || matches("doc docs", name)
+	})
+}
+
+var (
+	quotedKey = text.Lazy(`["']([\w-]+)["']\]?\s*[:=]`)
+	ownExtras = text.Lazy(`\.\[([\w,-]+)\]`)
+)
+
+func uvEnvironment(f, root folder, usesPytest bool) pythonEnv {
+	env := pythonEnv{needs: "uv", setup: "uv sync --frozen", prefix: "uv run --frozen ", python: "python"}
+	if !f.has("uv.lock") {
+		env.setup += " --inexact" // the workspace's members share one environment
+	} else if f.pyproject().Get("tool.uv.workspace").Exists() {
+		env.setup += " --all-packages"
+	}
+	project := f.pyproject()
+	listed := slices.Concat(stringsOf(project.Get("project.dependencies")), stringsOf(project.Get("tool.uv.dev-dependencies")))
+	defaults := append(stringsOf(project.Get("tool.uv.default-groups")), "dev")
+	conflicts := root.pyproject().Get("tool.uv.conflicts").Raw
+	for _, group := range keysOf(project.Get("dependency-groups")) {
+		isDefault := slices.Contains(defaults, group) || slices.Contains(defaults, "all")
+		isWanted := matches(developmentNames, group) && !strings.Contains(conflicts, `"`+group+`"`)
+		if isWanted && !isDefault {
+			env.setup += " --group " + group
+		}
+		if isWanted || isDefault {
+			listed = append(listed, groupRequirements(f, group, 0)...)
+		}
+	}
+	for _, extra := range extrasOf(f) {
+		if !strings.Contains(conflicts, `"`+extra+`"`) {
+			env.setup += " " + text.Command("--extra", extra)
+			listed = append(listed, stringsOf(field(project.Get("project.optional-dependencies"), extra))...)
+		}
+	}
+	env.listed = strings.Join(listed, "\n")
+	if usesPytest && !env.lists("pytest") {
+		env.python = "--with pytest python"
+	}
+	return env
+}
+
+// groupRequirements returns a dependency group with the groups that it includes.
+func groupRequirements(f folder, name string, depth int) []string {
+	const deepest = 3
+	group := field(f.pyproject().Get("dependency-groups"), name)
+	requirements := stringsOf(group)
+	for _, included := range stringsOf(group.Get("#.include-group")) {
+		if depth < deepest {
+			requirements = append(requirements, groupRequirements(f, included, depth+1)...)
+		}
+	}
+	return requirements
+}
+
+func poetryOptions(f folder) string {
+	options := ""
+	groups := f.pyproject().Get("tool.poetry.group")
+	for _, name := range developmentKeys(groups) {
+		if field(groups, name).Get("optional").Bool() {
+			options += " --with " + name
+		}
+	}
+	for _, extra := range extrasOf(f) {
+		options += " " + text.Command("--extras", extra)
+	}
+	return options
+}

@@ -1,0 +1,50 @@
+package detect
+
+import "github.com/ralph/ralph/internal/text"
+
+// isGemOfParent reports whether a gem has no bundle of its own, and lies in one.
+func isGemOfParent(f folder) bool {
+	_, found := f.above("Gemfile")
+	return found && !f.has("Gemfile")
+}
+
+var rakeTestTask = text.Lazy(`TestTask|task\(? *[:'"]?test\b`)
+
+func rubyRecipe(f folder) recipe {
+	r := recipe{needs: "ruby", compiles: eachFile("*.rb", "ruby -c")}
+	launcher := ""
+	if f.has("Gemfile") {
+		// The user's gems serve where they are complete. Their folder cannot be written.
+		r.needs, launcher = "bundle", "bundle exec "
+		r.setup = "(bundle check || (bundle config set --local path .bundle/gems && bundle install))"
+	}
+	const gemLists = "Gemfile Gemfile.lock *.gemspec"
+	switch {
+	case f.declares("standardrb", ".standard.yml") && f.mentions(gemLists, "standard"):
+		r.add(lintKind, launcher+"standardrb")
+	case f.declares("rubocop", ".rubocop.yml") && f.mentions(gemLists, "rubocop"):
+		r.add(lintKind, launcher+"rubocop")
+	}
+	if len(f.sub("spec").find("*_spec.rb")) > 0 && (f.has(".rspec") || f.mentions(gemLists, "rspec")) {
+		r.add(testKind, launcher+"rspec")
+	}
+	hasTests := len(f.sub("test").find("*_test.rb test_*.rb spec_*.rb"))+len(f.sub("spec").find("*_spec.rb")) > 0
+	switch {
+	case !hasTests || r.tested():
+	case f.isFile("bin/rails") && f.isFile("config/application.rb"):
+		r.add(testKind, launcher+"rails test")
+	case rakeTestTask().MatchString(f.text("Rakefile")):
+		r.add(testKind, launcher+"rake test")
+	case f.has("Rakefile"):
+		r.add(testKind, launcher+"rake")
+	default:
+		r.add(testKind, launcher+`ruby -Ilib -Itest -e 'Dir["{test,spec}/**/{*_test,test_*,*_spec}.rb"].each { |f| require "./#{f}" }'`)
+	}
+	return r
+}
+
+// eachFile returns a command that runs another on each of a project's own files.
+func eachFile(pattern, command string) string {
+	return `find . \( -name vendor -o -name node_modules -o -name '.?*' \) -prune -o -name '` + pattern +
+		"' -print0 | xargs -0 -n 1 " + command
+}
