@@ -3,9 +3,11 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ralph/ralph/internal/oid"
@@ -40,7 +42,14 @@ type Status struct{ Changed, Untracked, Conflicted []string }
 
 // Status reads the state of the user's checkout without writing its index.
 func (r *Repo) Status(ctx context.Context) (Status, error) {
-	out, err := r.run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=untracked")
+	status := call{args: []string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=untracked"}}
+	if slices.ContainsFunc(r.entries, setsFilter) {
+		status.timeout = statusTimeout
+	}
+	out, err := r.do(ctx, status)
+	if failed, ok := errors.AsType[*Error](err); ok && failed.Code == timedOut {
+		err = fmt.Errorf("%w; one of your git filters may hang, so make `git status` work in your checkout", err)
+	}
 	var s Status
 	for _, record := range records(out) {
 		switch code, path := record[:2], record[3:]; {

@@ -31,8 +31,9 @@ func (f *Folder) clone(c Clone) error {
 	}
 	files := c.refFiles()
 	files["info/exclude"] = f.repo.excludes()
+	files["info/attributes"] = f.repo.infoAttributes()
 	files["objects/info/alternates"] = filepath.Join(f.repo.CommonDir, "objects") + "\n"
-	files["config"] = f.repo.folderConfig(false) + ConfigFile([]Setting{
+	files["config"] = f.repo.folderConfig(false) + ConfigFile(f.standInSettings()) + ConfigFile([]Setting{
 		{Key: "user.name", Value: c.User.Name}, {Key: "user.email", Value: c.User.Email},
 		{Key: "commit.gpgsign", Value: "false"}, {Key: "tag.gpgsign", Value: "false"}, {Key: "gc.auto", Value: "0"},
 	})

@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,8 +21,10 @@ func (r *Repo) readConfig(ctx context.Context) error {
 }
 
 // Signs reports whether the user has git sign their commits.
-func (r *Repo) Signs() bool {
-	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(r.config["commit.gpgsign"]))
+func (r *Repo) Signs() bool { return isTrue(r.config["commit.gpgsign"]) }
+
+func isTrue(value string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
 }
 
 // HasRemote reports whether the repository has a remote of this name.
@@ -40,22 +41,21 @@ func (r *Repo) configPath(key string) string {
 	return filepath.Join(r.Root, path)
 }
 
+// userList returns where the user keeps a list of patterns for all of their repositories.
+func (r *Repo) userList(key, name string) string {
+	if file := r.configPath(key); file != "" {
+		return file
+	}
+	home := proc.Getenv(r.env, "XDG_CONFIG_HOME")
+	if home == "" {
+		home = filepath.Join(proc.Getenv(r.env, "HOME"), ".config")
+	}
+	return filepath.Join(home, "git", name)
+}
+
 // excludes returns the patterns of the user's own exclude lists.
 func (r *Repo) excludes() string {
-	global := r.configPath("core.excludesfile")
-	if global == "" {
-		home := proc.Getenv(r.env, "XDG_CONFIG_HOME")
-		if home == "" {
-			home = filepath.Join(proc.Getenv(r.env, "HOME"), ".config")
-		}
-		global = filepath.Join(home, "git", "ignore")
-	}
-	var all strings.Builder
-	for _, path := range []string{global, filepath.Join(r.CommonDir, "info", "exclude")} {
-		patterns, _ := os.ReadFile(path) // as for git, a missing list is an empty one
-		all.WriteString(strings.TrimPrefix(string(patterns), "\uFEFF") + "\n")
-	}
-	return all.String()
+	return readList(r.userList("core.excludesfile", "ignore")) + readList(filepath.Join(r.CommonDir, "info", "exclude"))
 }
 
 // Identity is who makes a commit.

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -10,16 +11,21 @@ import (
 
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // Folder is a checkout that untrusted code works in. ralph drives it through
-// a git dir of its own, so that nothing configured inside the folder, or in
-// the user's settings, is ever run. Its objects are the repository's.
+// a git dir of its own, so that nothing configured inside the folder is ever
+// run, and of the user's settings only their filters. Its objects are the repository's.
 type Folder struct {
-	repo   *Repo
-	dir    string
-	gitDir string
+	repo    *Repo
+	dir     string
+	gitDir  string
+	filters *filters
 }
+
+// noBranch is the HEAD of a git dir that only serves an index.
+const noBranch = "ref: refs/heads/none\n"
 
 // Folder prepares dir, with its private git dir, for use.
 func (r *Repo) Folder(dir, gitDir string) (*Folder, error) {
@@ -30,10 +36,39 @@ func (r *Repo) Folder(dir, gitDir string) (*Folder, error) {
 	if err := os.RemoveAll(filepath.Join(gitDir, "index.lock")); err != nil {
 		return nil, err
 	}
-	err := writeGitDir(gitDir, map[string]string{
-		"HEAD": "ref: refs/heads/none\n", "config": r.folderConfig(true), "info/exclude": r.excludes(), "info/attributes": "",
+	f := &Folder{repo: r, dir: dir, gitDir: gitDir, filters: r.usedFilters()}
+	return f, writeGitDir(gitDir, map[string]string{
+		"HEAD": noBranch, "config": r.folderConfig(true) + r.filterConfig(f.filters),
+		"info/exclude": r.excludes(), "info/attributes": f.attributes(),
 	})
-	return &Folder{repo: r, dir: dir, gitDir: gitDir}, err
+}
+
+// attributes returns those that overrule the ones in the folder.
+func (f *Folder) attributes() string { return f.repo.infoAttributes() + f.filters.attributes() }
+
+// conversionSettings returns the user's settings, filters aside, that decide how a stored file looks in a checkout.
+func (r *Repo) conversionSettings() []Setting {
+	var settings []Setting
+	for _, key := range []string{"core.autocrlf", "core.eol"} {
+		if value := r.config[key]; value != "" {
+			settings = append(settings, Setting{Key: key, Value: value})
+		}
+	}
+	if file := r.configPath("core.attributesfile"); file != "" {
+		settings = append(settings, Setting{Key: "core.attributesFile", Value: file})
+	}
+	return settings
+}
+
+// conversion identifies all that decides how the folder's files look, but for its tree. It is "" for git's defaults.
+func (f *Folder) conversion() string {
+	r := f.repo
+	all := ConfigFile(r.conversionSettings()) + r.filterConfig(f.filters) + f.attributes() +
+		readList(r.userList("core.attributesfile", "attributes"))
+	if all == "" {
+		return ""
+	}
+	return text.Digest(all)
 }
 
 // folderConfig returns the config of a git dir that shares this repository's objects.
@@ -42,9 +77,9 @@ func (r *Repo) folderConfig(sharedLFS bool) string {
 	if r.objectFormat != "sha1" {
 		config = "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = " + r.objectFormat + "\n"
 	}
-	// LFS is the one filter that is trusted. With any other, files stay as they are stored.
-	if _, err := proc.LookPath("git-lfs", r.env); err == nil {
-		config += "[filter \"lfs\"]\n\tprocess = git-lfs filter-process\n\trequired = true\n"
+	config += ConfigFile(r.conversionSettings())
+	if program, err := proc.LookPath("git-lfs", r.env); err == nil {
+		config += fmt.Sprintf("[filter \"lfs\"]\n\tprocess = %s\n\trequired = true\n", quote(text.Command(program, "filter-process")))
 		if sharedLFS {
 			config += fmt.Sprintf("[lfs]\n\tstorage = %s\n\tskipdownloaderrors = true\n\turl = file:///dev/null\n", quote(filepath.Join(r.CommonDir, "lfs")))
 		}
@@ -82,12 +117,18 @@ func (f *Folder) do(ctx context.Context, c call) (string, error) {
 	c.env = append(c.env,
 		"GIT_DIR="+f.gitDir, "GIT_WORK_TREE="+f.dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(f.repo.CommonDir, "objects"),
 		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "GIT_CONFIG_PARAMETERS=")
+	if f.repo.rehearsal != "" {
+		c.env = append(c.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quote(f.repo.rehearsal))
+	}
+	if len(f.filters.drivers) > 0 {
+		c.env, c.timeout = append(c.env, f.repo.saved...), cmp.Or(c.timeout, filterTimeout)
+	}
 	defer time.AfterFunc(stuckAfter, f.unblock).Stop()
 	// Git passes over a folder that it may not enter, often with only a warning.
 	var said string
 	c.said = &said
 	out, err := f.repo.do(ctx, c)
-	if c.stdin == nil && strings.Contains(said, "Permission denied") {
+	if c.stdin == nil && c.stdout == nil && strings.Contains(said, "Permission denied") {
 		disk.OpenUp(f.dir)
 		return f.repo.do(ctx, c)
 	}

@@ -21,7 +21,7 @@ func TestResetToTheSameTreeUndoesWhatCameBetween(t *testing.T) {
 		"a removal": func() error { return os.Remove(file) },
 		"a mode":    func() error { return os.Chmod(file, 0o700) },
 		"another process's snapshot": func() error {
-			other := &Folder{repo: &Repo{Root: r.Root, CommonDir: r.CommonDir, env: r.env}, dir: dir, gitDir: gitDir}
+			other := &Folder{repo: &Repo{Root: r.Root, CommonDir: r.CommonDir, env: r.env}, dir: dir, gitDir: gitDir, filters: &filters{}}
 			if err := os.WriteFile(file, []byte("edited"), 0o600); err != nil {
 				return err
 			}

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/text"
@@ -33,12 +35,14 @@ type Repo struct {
 	indexes      sync.Map // a Folder's git dir → noted
 	sweeps       sync.Map // a Folder's git dir → the time since which it may have gained a socket
 	subtrees     sync.Map // a tree's hash → the []Entry of its folders
+	filters      atomic.Pointer[filters]
+	saved        []string // the user's values of folderVariables
 	rehearsal    string   // the folder of new objects, if that is not the repository's
 }
 
 // Open finds the repository that holds dir. Close it after use.
 func Open(ctx context.Context, dir string, env []string) (*Repo, error) {
-	r := &Repo{Root: dir, env: append(WithoutRepository(env),
+	r := &Repo{Root: dir, saved: savedVariables(env), env: append(WithoutRepository(env),
 		"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1")}
 	if err := r.checkVersion(ctx); err != nil {
 		return nil, err
@@ -136,6 +140,9 @@ type Error struct {
 	Stderr  string
 }
 
+// timedOut is the Code of a command that was ended for taking too long.
+const timedOut = -1
+
 func (e *Error) Error() string {
 	if e.Stderr == "" {
 		return fmt.Sprintf("git %s: exit %d", e.Command, e.Code)
@@ -162,6 +169,8 @@ type call struct {
 	user bool
 	// plain leaves out the overrides, for a command that reports settings.
 	plain bool
+	// timeout, if set, bounds the command, and has it supervised.
+	timeout time.Duration
 }
 
 // name returns the command, which follows any setting of the call's own.
@@ -191,7 +200,7 @@ func (r *Repo) do(ctx context.Context, c call) (string, error) {
 	stderr := text.NewTail(4 << 10)
 	cmd := proc.Cmd{
 		Args: slices.Concat([]string{"git"}, r.withoutHooks(), overrides, c.args), Dir: r.Root, Env: slices.Concat(r.env, c.env),
-		Stdin: c.stdin, Stdout: &stdout, Stderr: stderr,
+		Stdin: c.stdin, Stdout: &stdout, Stderr: stderr, Timeout: c.timeout,
 	}
 	if c.plain {
 		cmd.Args = append([]string{"git"}, c.args...)
@@ -203,12 +212,15 @@ func (r *Repo) do(ctx context.Context, c call) (string, error) {
 		cmd.Stdout = c.stdout
 	}
 	start := proc.Exec
-	if c.user {
+	if c.user || c.timeout > 0 {
 		start = proc.Run
 	}
 	res, err := start(ctx, cmd)
 	if c.said != nil {
 		*c.said = stderr.String()
+	}
+	if err == nil && res.TimedOut {
+		err = &Error{Command: c.name(), Code: timedOut, Stderr: "it did not end within " + text.Duration(c.timeout).String()}
 	}
 	if err == nil && res.Code != 0 {
 		err = &Error{Command: c.name(), Code: res.Code, Stderr: strings.TrimSpace(text.Clean(stderr.String()))}

@@ -3,7 +3,8 @@ package git
 import (
 	"cmp"
 	"context"
-	"path"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,19 +27,29 @@ func (f *Folder) Reset(ctx context.Context, tree oid.Tree, keep Keep, clone Clon
 		return err
 	}
 	removed, err := f.tidy(ctx, folders, keep, clone)
-	if err != nil || !strings.Contains(removed, attributes) {
+	if err != nil {
 		return err
 	}
 	// Git has obeyed attributes that are not the tree's.
-	if err := f.readTrees(ctx, f.repo.emptyTree(), tree); err != nil {
-		return err
+	if strings.Contains(removed, attributes) {
+		if err := f.readTrees(ctx, f.repo.emptyTree(), tree); err != nil {
+			return err
+		}
+		if err := f.clone(clone); err != nil {
+			return err
+		}
 	}
-	return f.clone(clone)
+	return f.addStandIns(ctx, tree, clone.Head)
 }
 
 // update makes the tracked files those of tree, and returns its folders.
 func (f *Folder) update(ctx context.Context, tree oid.Tree) (folders []string, err error) {
 	held := f.Held(ctx)
+	// The files were written under other settings, so they are of no use.
+	conversion := f.conversion()
+	if last, _ := os.ReadFile(filepath.Join(f.gitDir, "conversion")); string(last) != conversion {
+		held = ""
+	}
 	if held != tree {
 		if err := f.repo.fetchMissing(ctx, tree); err != nil {
 			return nil, err
@@ -59,11 +70,14 @@ func (f *Folder) update(ctx context.Context, tree oid.Tree) (folders []string, e
 	if held != "" {
 		// Git does not write a file again merely because its attributes have changed.
 		changes, err := f.repo.Changes(ctx, held, tree)
-		if err == nil && !slices.ContainsFunc(changes, func(c Change) bool { return path.Base(c.New.Path) == attributes }) {
+		if err == nil && !slices.ContainsFunc(changes, func(c Change) bool { return isAttributes(c.New.Path) }) {
 			return folders, f.readTrees(ctx, tree)
 		}
 	}
-	return folders, f.readTrees(ctx, f.repo.emptyTree(), tree)
+	if err := f.readTrees(ctx, f.repo.emptyTree(), tree); err != nil {
+		return nil, err
+	}
+	return folders, writeGitDir(f.gitDir, map[string]string{"conversion": conversion})
 }
 
 const attributes = ".gitattributes"
@@ -93,9 +107,8 @@ func (f *Folder) clean(ctx context.Context, keep Keep) (string, error) {
 	if !keep.Ignored {
 		args = append(args, "-x")
 	}
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
 	for _, path := range keep.Paths {
-		args = append(args, "--exclude=/"+literal.Replace(path))
+		args = append(args, "--exclude=/"+literalPattern.Replace(path))
 	}
 	return f.do(ctx, call{args: args})
 }

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -28,11 +29,14 @@ type Taken struct {
 	Tree oid.Tree
 	// Nested lists the repositories made inside the folder, whose files were stored as ordinary ones.
 	Nested []string
+	// Refused lists the files that the user's filters kept from being stored as they were.
+	Refused []Refused
 }
 
 // Snapshot stores the folder's files as a tree: the tracked ones, and each
 // wanted new one that git does not ignore or that the occupant added by force.
 func (f *Folder) Snapshot(ctx context.Context, sel Selection) (Taken, error) {
+	before := cmp.Or(f.Held(ctx), sel.Parent)
 	found, err := f.scan(ctx, sel.Parent)
 	if err != nil {
 		return Taken{}, err
@@ -64,10 +68,7 @@ func (f *Folder) Snapshot(ctx context.Context, sel Selection) (Taken, error) {
 	if err := f.stage(ctx, "--force-remove", removed); err != nil {
 		return Taken{}, err
 	}
-	if err := f.stage(ctx, "--add", present); err != nil {
-		return Taken{}, err
-	}
-	taken.Tree, err = f.writeTree(ctx, present)
+	taken.Tree, taken.Refused, err = f.store(ctx, present, before, cmp.Or(sel.Parent, before))
 	return taken, err
 }
 
@@ -177,10 +178,10 @@ func syncing(paths []string) []string {
 
 // Salvage readies for another Snapshot a folder of which one has failed. It
 // makes the index anew from tree, as a power cut can damage it, and has files
-// stored as they are, even if the folder's attributes misstate their encoding.
+// stored even if the folder's attributes misstate their encoding. Filters still apply.
 func (f *Folder) Salvage(ctx context.Context, tree oid.Tree) error {
 	err := errors.Join(os.RemoveAll(f.index()),
-		writeGitDir(f.gitDir, map[string]string{"info/attributes": "* !working-tree-encoding\n"}))
+		writeGitDir(f.gitDir, map[string]string{"info/attributes": f.attributes() + "* !working-tree-encoding\n"}))
 	if err == nil {
 		_, err = f.do(ctx, call{args: []string{"read-tree", string(tree)}})
 	}

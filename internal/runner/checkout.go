@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -136,10 +137,30 @@ func (r *Run) checkFiles(ctx context.Context) error {
 	if _, err := proc.LookPath("git-lfs", r.project.Env); err != nil && repo.UsesLFS(ctx, tree) {
 		return refuse(loop.ToolUnavailable, "this repository keeps files in Git LFS, and git-lfs is not on PATH; install it")
 	}
+	if err := r.checkFilters(ctx); err != nil {
+		return err
+	}
 	return repo.Submodules(ctx, tree, func(link git.Entry, sub *git.Repo, _ oid.Rev) error {
 		if sub == nil {
 			r.note("the submodule %s is empty in workspaces, as your checkout lacks it; `git submodule update --init --recursive` gets it", link.Path)
 		}
 		return nil
 	})
+}
+
+// checkFilters makes sure that files will be stored as the user's own git would store them.
+func (r *Run) checkFilters(ctx context.Context) error {
+	repo := r.project.Repo
+	if err := repo.UseFilters(ctx, r.filterTree()); err != nil {
+		return err
+	}
+	err := repo.TryFilters(ctx)
+	if failed, ok := errors.AsType[*git.FilterError](err); ok {
+		return refuse(loop.ToolUnavailable, "%v", failed)
+	}
+	if names := repo.Filters(); err == nil && r.away != nil && len(names) > 0 {
+		return usagef("this repository's files go through your git filter %s, which workers do not have; run it without --temporal",
+			text.List(names, 3))
+	}
+	return err
 }

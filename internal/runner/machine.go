@@ -11,6 +11,7 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/journal"
+	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/step"
@@ -33,6 +34,9 @@ func (r *Run) buildMachine(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := p.Repo.UseFilters(ctx, r.filterTree()); err != nil {
+		return err
+	}
 	box := sandbox.Sandbox{Mechanism: sandbox.None}
 	if r.machine != nil {
 		box = r.machine.Sandbox
@@ -50,6 +54,14 @@ func (r *Run) buildMachine(ctx context.Context) error {
 		},
 	}
 	return nil
+}
+
+// filterTree returns the tree whose attributes say which of the user's filters run. A pull request has no say in that.
+func (r *Run) filterTree() oid.Tree {
+	if r.Start.Pull != 0 {
+		return r.Start.Base.Tree
+	}
+	return r.Start.Tip.Tree
 }
 
 // secrets returns those of the environment, and of the small files that are copied into workspaces.

@@ -10,6 +10,7 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/workspace"
@@ -121,8 +122,37 @@ func untaken(files workspace.Snapshot) *loop.Failure {
 		reasons = append(reasons, fmt.Sprintf("it left dependencies or build output in %s, which are never committed. "+
 			"The rest of the work is kept: list such folders in .gitignore", text.List(files.Generated, 5)))
 	}
+	reasons = append(reasons, refusedByFilters(files.Refused)...)
 	if len(reasons) == 0 {
 		return nil
 	}
 	return &loop.Failure{Reason: strings.Join(reasons, ". Also, ")}
+}
+
+// refusedByFilters gives one reason for each kind of refusal.
+func refusedByFilters(refused []git.Refused) []string {
+	var firsts []git.Refused
+	paths := map[git.Refusal][]string{}
+	for _, r := range refused {
+		if len(paths[r.Why]) == 0 {
+			firsts = append(firsts, r)
+		}
+		paths[r.Why] = append(paths[r.Why], r.Path)
+	}
+	var reasons []string
+	for _, r := range firsts {
+		files := text.List(paths[r.Why], 5)
+		switch r.Why {
+		case git.Refiltered:
+			reasons = append(reasons, fmt.Sprintf("its .gitattributes changed whether %s goes through the git filter %s, so the attributes are put back, "+
+				"and a file that was to gain the filter is left out. If the task needs that change, answer needs_human", files, r.Filter))
+		case git.Unfiltered:
+			reasons = append(reasons, fmt.Sprintf("%s would be committed with the plain text of %s, which the git filter %s protects, so that is undone. "+
+				"Keep the text at a path that .gitattributes gives that filter, or answer needs_human", files, r.Detail, r.Filter))
+		case git.FilterFailed:
+			reasons = append(reasons, fmt.Sprintf("the git filter %s does not take %s (%s), so that change is left out. "+
+				"Write it again in a form that the filter takes, or answer needs_human", r.Filter, files, r.Detail))
+		}
+	}
+	return reasons
 }

@@ -20,6 +20,8 @@ type Snapshot struct {
 	Nested []string
 	// Submodules lists those with changes, which the tree cannot hold.
 	Submodules []string
+	// Refused lists the files that the user's filters kept from being taken as they were.
+	Refused []git.Refused
 	// Generated lists the new folders of dependencies and build output, which were left out.
 	Generated []string
 	// Ignored lists a few files that look like the occupant's own source, and were left out because git ignores them.
@@ -58,7 +60,7 @@ func (w *Workspace) snapshot(ctx context.Context, folder *git.Folder) (Snapshot,
 	if err != nil {
 		return Snapshot{}, err
 	}
-	s := Snapshot{Tree: taken.Tree, Nested: taken.Nested, Generated: generated.trees}
+	s := Snapshot{Tree: taken.Tree, Nested: taken.Nested, Refused: taken.Refused, Generated: generated.trees}
 	if s.Ignored, err = w.ignoredWork(ctx, folder, parent, s.Tree); err != nil {
 		return s, err
 	}

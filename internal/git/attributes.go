@@ -1,0 +1,158 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// infoAttributes returns the user's attributes for this repository, which overrule a tree's.
+func (r *Repo) infoAttributes() string {
+	return readList(filepath.Join(r.CommonDir, "info", "attributes"))
+}
+
+// readList returns a file of patterns. As for git, a missing one is empty.
+func readList(file string) string {
+	data, _ := os.ReadFile(file)
+	if len(data) == 0 {
+		return ""
+	}
+	return strings.TrimPrefix(string(data), "\uFEFF") + "\n"
+}
+
+// filterRule is what one line of attributes says about filters.
+type filterRule struct {
+	pattern string // from the top of the tree
+	filter  string // "" for none
+}
+
+// filterRules returns the rules in force for tree, the user's own included.
+// Of those that match a path, the last counts.
+func (r *Repo) filterRules(ctx context.Context, tree oid.Tree) ([]filterRule, error) {
+	out, err := r.run(ctx, "grep", "--no-color", "-z", "-l", "-e", "", string(tree), "--", ":(glob)**/"+attributes)
+	if err != nil && !saidNo(err) {
+		return nil, err
+	}
+	found := records(out)
+	slices.SortStableFunc(found, func(a, b string) int { return cmp.Compare(strings.Count(a, "/"), strings.Count(b, "/")) })
+	files := []attributeFile{{".", readList(r.userList("core.attributesfile", "attributes"))}}
+	for _, name := range found {
+		name = strings.TrimPrefix(name, string(tree)+":")
+		data, err := r.ReadFile(tree, name)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, attributeFile{path.Dir(name), strings.TrimPrefix(string(data), "\uFEFF")})
+	}
+	return parseFilterRules(append(files, attributeFile{".", r.infoAttributes()})), nil
+}
+
+// attributeFile is the text of a file of attributes, with the folder that it is about.
+type attributeFile struct{ dir, text string }
+
+// parseFilterRules takes files in the order in which each overrules those before it.
+func parseFilterRules(files []attributeFile) []filterRule {
+	macros := map[string][]string{}
+	for _, file := range files {
+		for line := range strings.Lines(file.text) {
+			pattern, attrs := splitAttributes(line)
+			if name, isMacro := strings.CutPrefix(pattern, "[attr]"); isMacro && file.dir == "." {
+				macros[name] = attrs
+			}
+		}
+	}
+	var rules []filterRule
+	for _, file := range files {
+		for line := range strings.Lines(file.text) {
+			pattern, attrs := splitAttributes(line)
+			filter, said := filterIn(attrs, macros, len(macros))
+			if said && !strings.HasPrefix(pattern, "[attr]") && !strings.HasPrefix(pattern, "!") {
+				rules = append(rules, filterRule{fromTop(file.dir, pattern), filter})
+			}
+		}
+	}
+	return rules
+}
+
+// splitAttributes parses a line as gitattributes(5) describes it.
+func splitAttributes(line string) (pattern string, attrs []string) {
+	line = strings.TrimSpace(line)
+	if line == "" || line[0] == '#' {
+		return "", nil
+	}
+	if quoted, err := strconv.QuotedPrefix(line); err == nil && line[0] == '"' {
+		pattern, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
+		return pattern, strings.Fields(line[len(quoted):])
+	}
+	fields := strings.FieldsFunc(line, func(c rune) bool { return c == ' ' || c == '\t' })
+	return fields[0], fields[1:]
+}
+
+// filterIn returns the filter that attrs name, and whether they speak of filters at all.
+func filterIn(attrs []string, macros map[string][]string, depth int) (filter string, said bool) {
+	for _, attr := range slices.Backward(attrs) {
+		if name, ok := strings.CutPrefix(attr, "filter="); ok {
+			return name, true
+		}
+		if attr == "filter" || attr == "-filter" || attr == "!filter" {
+			return "", true
+		}
+		if depth == 0 { // macros may name each other in a circle
+			continue
+		}
+		if filter, said := filterIn(macros[attr], macros, depth-1); said {
+			return filter, true
+		}
+	}
+	return "", false
+}
+
+// fromTop returns the pattern that matches from the top what this one matches from dir.
+func fromTop(dir, pattern string) string {
+	if dir == "." {
+		return pattern
+	}
+	if !strings.Contains(strings.TrimSuffix(pattern, "/"), "/") {
+		pattern = "**/" + pattern
+	}
+	return "/" + literalPattern.Replace(dir) + "/" + strings.TrimPrefix(pattern, "/")
+}
+
+var literalPattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
+
+// pinned returns the attributes that give each path the filter of rules, whatever a tree says.
+func pinned(rules []filterRule) string {
+	var b strings.Builder
+	b.WriteString("* !filter\n")
+	for _, rule := range rules {
+		if rule.filter == "" {
+			fmt.Fprintf(&b, "%s !filter\n", quote(rule.pattern))
+		} else {
+			fmt.Fprintf(&b, "%s filter=%s\n", quote(rule.pattern), rule.filter)
+		}
+	}
+	return b.String()
+}
+
+// filtersOf returns the filter of each of the paths that has one.
+func (f *Folder) filtersOf(ctx context.Context, paths []string) (map[string]string, error) {
+	found := map[string]string{}
+	if len(paths) == 0 {
+		return found, nil
+	}
+	out, err := f.do(ctx, call{args: []string{"check-attr", "-z", "--stdin", "filter"}, stdin: joinRecords(paths)})
+	for fields := strings.Split(out, "\x00"); len(fields) >= 3; fields = fields[3:] {
+		if !slices.Contains([]string{"unspecified", "unset", "set"}, fields[2]) {
+			found[fields[0]] = fields[2]
+		}
+	}
+	return found, err
+}

@@ -1,0 +1,221 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// Refusal is why a Snapshot did not take a file as it was.
+type Refusal int
+
+// The refusals.
+const (
+	Refiltered   Refusal = iota // the folder's attributes give it another filter than the user's do
+	Unfiltered                  // it has the plain text of a file that a filter protects
+	FilterFailed                // its filter does not take it
+)
+
+// Refused is a file that a Snapshot did not take as it was.
+type Refused struct {
+	Path   string
+	Why    Refusal
+	Filter string
+	Detail string // the protected file, or what the filter said
+}
+
+// filtering is one Snapshot's way through the filters.
+type filtering struct {
+	*Folder
+	before  oid.Tree                // what the folder held
+	stored  map[string]filteredFile // its filtered files
+	filter  map[string]string       // by path, as the user's attributes have it
+	refused []Refused
+}
+
+// store adds the files at paths to the index and returns its tree. A file
+// whose path has a filter is stored through that filter or not at all.
+func (f *Folder) store(ctx context.Context, paths []string, before, parent oid.Tree) (oid.Tree, []Refused, error) {
+	if len(f.filters.guarded) == 0 {
+		if err := f.stage(ctx, "--add", paths); err != nil {
+			return "", nil, err
+		}
+		tree, err := f.writeTree(ctx, paths)
+		return tree, nil, err
+	}
+	s := &filtering{Folder: f, before: before, stored: map[string]filteredFile{}}
+	files, err := f.filteredIn(ctx, before)
+	if err != nil {
+		return "", nil, err
+	}
+	for _, file := range files {
+		s.stored[file.Path] = file
+	}
+	paths = slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return s.unedited(ctx, p) })
+	if paths, err = s.refuseRefiltered(ctx, paths, parent); err != nil {
+		return "", nil, err
+	}
+	if paths, err = s.refusePlainText(ctx, paths); err != nil {
+		return "", nil, err
+	}
+	if err := s.stageAll(ctx, paths); err != nil {
+		return "", nil, err
+	}
+	tree, err := f.writeTree(ctx, paths)
+	if err != nil {
+		return "", nil, err
+	}
+	tree, err = s.undo(ctx, tree, parent)
+	return tree, s.refused, err
+}
+
+// unedited reports whether a filtered file is still what was checked out, or what is stored. To clean
+// it again would change it for nothing where a cipher is salted, or would encrypt it twice.
+func (s *filtering) unedited(ctx context.Context, p string) bool {
+	file, ok := s.stored[p]
+	if !ok {
+		return false
+	}
+	info, err := os.Lstat(filepath.Join(s.dir, p))
+	if err != nil || (info.Mode()&0o100 != 0) != (file.Mode == "100755") {
+		return false
+	}
+	now, ok := s.readSmall(p)
+	if !ok {
+		return false
+	}
+	if s.repo.blobName(now) == file.Hash {
+		return true
+	}
+	plain, ok := s.plainText(ctx, file)
+	return ok && bytes.Equal(now, plain)
+}
+
+// refuseRefiltered notes each file for which the folder's attributes and the
+// user's disagree, and returns the paths that are safe to store.
+func (s *filtering) refuseRefiltered(ctx context.Context, paths []string, parent oid.Tree) ([]string, error) {
+	tracked, err := s.list(ctx, "ls-files", "-z")
+	if err != nil {
+		return nil, err
+	}
+	all := append(without(tracked, paths), paths...)
+	unpinned, err := s.unpinned()
+	if err != nil {
+		return nil, err
+	}
+	theirs, err := unpinned.filtersOf(ctx, all)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.filters.rules) > 0 {
+		if s.filter, err = s.filtersOf(ctx, all); err != nil {
+			return nil, err
+		}
+	}
+	// A branch under review may have disagreed with the user's attributes from the start.
+	if !s.attributesDiffer(ctx, parent, all) {
+		all = paths
+	}
+	var unsafe []string
+	for _, p := range all {
+		ours := s.filter[p]
+		switch {
+		case ours != theirs[p] && s.matters(ours):
+			s.refused = append(s.refused, Refused{Path: p, Why: Refiltered, Filter: ours})
+		case ours != theirs[p] && s.matters(theirs[p]):
+			s.refused = append(s.refused, Refused{Path: p, Why: Refiltered, Filter: theirs[p]})
+			unsafe = append(unsafe, p)
+		}
+	}
+	for _, p := range paths {
+		if name := s.filter[p]; slices.Contains(s.filters.guarded, name) && !s.filters.has(name) {
+			s.refused = append(s.refused, Refused{Path: p, Why: FilterFailed, Filter: name, Detail: "it is not set up"})
+			unsafe = append(unsafe, p)
+		}
+	}
+	return without(paths, unsafe), nil
+}
+
+// matters reports whether it is wrong for a path to gain or lose this filter.
+func (s *filtering) matters(filter string) bool {
+	lfsIsPinned := filter == lfs && len(s.filters.rules) > 0
+	return lfsIsPinned || slices.Contains(s.filters.guarded, filter)
+}
+
+// unpinned returns the folder with a git dir that obeys the folder's own attributes, and has no filter to run.
+func (f *Folder) unpinned() (*Folder, error) {
+	gitDir := filepath.Join(f.gitDir, "unpinned")
+	err := writeGitDir(gitDir, map[string]string{
+		"HEAD": noBranch, "config": f.repo.folderConfig(false), "info/attributes": f.repo.infoAttributes(),
+	})
+	return &Folder{repo: f.repo, dir: f.dir, gitDir: gitDir, filters: &filters{}}, err
+}
+
+func isAttributes(p string) bool { return path.Base(p) == attributes }
+
+// attributesDiffer reports whether the files of attributes among paths are other than those of tree.
+func (f *Folder) attributesDiffer(ctx context.Context, tree oid.Tree, paths []string) bool {
+	entries, err := f.repo.List(ctx, tree)
+	stored := map[string]string{}
+	for _, e := range entries {
+		if isAttributes(e.Path) {
+			stored[e.Path] = e.Hash
+		}
+	}
+	for _, p := range paths {
+		if !isAttributes(p) {
+			continue
+		}
+		if data, _ := f.readSmall(p); f.repo.blobName(data) != stored[p] {
+			return true
+		}
+		delete(stored, p)
+	}
+	return err != nil || len(stored) > 0
+}
+
+// stageAll adds paths to the index, and refuses those that a working filter does not take.
+func (s *filtering) stageAll(ctx context.Context, paths []string) error {
+	filtered := slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return !s.filters.has(s.filter[p]) })
+	if err := s.stage(ctx, "--add", without(paths, filtered)); err != nil {
+		return err
+	}
+	err := s.stage(ctx, "--add", filtered)
+	if _, failed := errors.AsType[*Error](err); !failed {
+		return err
+	}
+	// If the filter is broken, the files stay in the folder until the user has fixed it.
+	if err := s.repo.TryFilters(ctx); err != nil {
+		return err
+	}
+	for _, p := range filtered {
+		_, err := s.do(ctx, call{args: []string{"update-index", "--replace", "--add", "--", p}, timeout: trialTimeout})
+		if failed, ok := errors.AsType[*Error](err); ok {
+			s.refused = append(s.refused, Refused{Path: p, Why: FilterFailed, Filter: s.filter[p], Detail: failed.filterSaid()})
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// undo returns tree with the attributes of parent if they were misused, and with the protected files that were moved away.
+func (s *filtering) undo(ctx context.Context, tree, parent oid.Tree) (oid.Tree, error) {
+	var moved []Entry
+	for _, r := range s.refused {
+		if r.Why == Unfiltered && !s.storable(r.Detail) {
+			moved = append(moved, s.stored[r.Detail].Entry)
+		}
+	}
+	tree, err := s.repo.Edit(ctx, tree, moved)
+	if err != nil || !slices.ContainsFunc(s.refused, func(r Refused) bool { return r.Why == Refiltered }) {
+		return tree, err
+	}
+	return s.repo.Restore(ctx, tree, parent, isAttributes)
+}

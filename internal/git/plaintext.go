@@ -1,0 +1,138 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// maxPlain bounds the filtered files whose text is held in memory and compared.
+const maxPlain = 8 << 20
+
+// readSmall returns a regular file of the folder, and whether there is one within maxPlain.
+func (f *Folder) readSmall(p string) ([]byte, bool) {
+	full := filepath.Join(f.dir, p)
+	info, err := os.Lstat(full)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxPlain {
+		return nil, false
+	}
+	data, err := os.ReadFile(full)
+	return data, err == nil
+}
+
+// blobName returns the hash that data has as a file.
+func (r *Repo) blobName(data []byte) string { return r.newBatch().add("blob", data) }
+
+// plainText returns a stored file as a checkout has it, if its filter changes it and it is within maxPlain.
+func (f *Folder) plainText(ctx context.Context, file filteredFile) ([]byte, bool) {
+	if known, ok := f.filters.plain.Load(file.Entry); ok {
+		plain, ok := known.([]byte)
+		return plain, ok
+	}
+	size, err := f.repo.BlobSize(file.Hash)
+	if err != nil || size > maxPlain || !f.filters.changesContent(file.filter) {
+		return nil, false
+	}
+	plain := &boundedBuffer{}
+	if err := f.smudge(ctx, file.Entry, plain); err != nil {
+		return nil, false
+	}
+	f.filters.plain.Store(file.Entry, plain.data.Bytes())
+	return plain.data.Bytes(), true
+}
+
+// boundedBuffer fails when it would hold more than maxPlain.
+type boundedBuffer struct{ data bytes.Buffer }
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if b.data.Len()+len(p) > maxPlain {
+		return 0, io.ErrShortWrite
+	}
+	return b.data.Write(p)
+}
+
+// refusePlainText refuses each file that was moved or copied out from under a filter, and returns the other paths.
+func (s *filtering) refusePlainText(ctx context.Context, paths []string) ([]string, error) {
+	open := slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return s.filters.changesContent(s.filter[p]) })
+	if len(open) == 0 {
+		return paths, nil
+	}
+	secrets := s.secrets(ctx)
+	if len(secrets.sizes) == 0 {
+		return paths, nil
+	}
+	var unsafe []string
+	for _, p := range open {
+		now, _ := s.readSmall(p)
+		source := secrets.sourceOf(now, s.storable)
+		if source == "" {
+			continue
+		}
+		old, _ := s.repo.ReadFile(s.before, p) // a new file had nothing
+		if secrets.sourceOf(old, s.storable) != source {
+			s.refused = append(s.refused, Refused{Path: p, Why: Unfiltered, Filter: s.stored[source].filter, Detail: source})
+			unsafe = append(unsafe, p)
+		}
+	}
+	return without(paths, unsafe), nil
+}
+
+// secretLines is what the filtered files hold in a checkout and not in git.
+type secretLines struct {
+	files map[string][]string // by line
+	sizes map[string]int      // of all of a file's lines, secret or not
+}
+
+func (s *filtering) secrets(ctx context.Context) secretLines {
+	found := secretLines{files: map[string][]string{}, sizes: map[string]int{}}
+	for p, file := range s.stored {
+		plain, ok := s.plainText(ctx, file)
+		if !ok {
+			continue
+		}
+		blob, _ := s.repo.ReadBlob(file.Hash) // plainText has read it
+		public := lineSet(blob)
+		for line := range lineSet(plain) {
+			found.sizes[p] += len(line)
+			if !public[line] {
+				found.files[line] = append(found.files[line], p)
+			}
+		}
+	}
+	return found
+}
+
+// sourceOf returns the filtered file whose secrets data has, or "". Of a file
+// that is gone, half is enough. Of one that is still there it takes nearly
+// all, since an example file beside it may well have the same keys.
+func (l secretLines) sourceOf(data []byte, exists func(path string) bool) string {
+	const leastCopy = 16 // bytes; fewer are the same by chance
+	shared := map[string]int{}
+	for line := range lineSet(data) {
+		for _, p := range l.files[line] {
+			shared[p] += len(line)
+		}
+	}
+	source := ""
+	for p, size := range shared {
+		copied := size >= leastCopy && size*100 >= l.sizes[p]*95
+		moved := size*2 >= l.sizes[p] && !exists(p)
+		if moved || (copied && source == "") {
+			source = p
+		}
+	}
+	return source
+}
+
+func lineSet(data []byte) map[string]bool {
+	lines := map[string]bool{}
+	for line := range strings.Lines(string(data)) {
+		lines[strings.TrimSpace(line)] = true
+	}
+	delete(lines, "")
+	return lines
+}
