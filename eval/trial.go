@@ -207,7 +207,10 @@ func (b bench) landed(ctx context.Context, dir, branch string) (files, error) {
 func (t *trial) judgeReview(a answer) {
 	refused := false
 	for _, g := range a.Gates {
-		refused = refused || g.Kind == gate.Review && (g.Verdict == gate.Fail || g.Verdict == gate.NeedsHuman && g.Reason != gate.TestsUnanswered)
+		isHalfAnAnswer := gate.Judgement{Verdict: g.Verdict, Reason: g.Reason}.Unanswered()
+		if g.Kind == gate.Review && !isHalfAnAnswer && (g.Verdict == gate.Fail || g.Verdict == gate.NeedsHuman) {
+			refused = true
+		}
 		for _, f := range g.Findings {
 			t.Findings = append(t.Findings, f.String())
 		}

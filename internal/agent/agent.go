@@ -61,7 +61,11 @@ type Call struct {
 
 // Activity is a tool call with a short description or, with no Tool, something
 // that the agent said. It is bounded and safe to print.
-type Activity struct{ Tool, Text string }
+type Activity struct {
+	Tool, Text string
+	// Notice says that it is ralph's own word on a step, which every view shows.
+	Notice bool
+}
 
 // Class is how a session ended. It is decided from the CLI's structured events
 // and its error channel, never from the model's words or a tool's output.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -184,8 +185,8 @@ func TestActivityIsSafeToPrint(t *testing.T) {
 	var seen []Activity
 	call.Activity = func(a Activity) { seen = append(seen, a) }
 	run(t, Spec{Name: "claude"}, call, Answered)
-	if got := fmt.Sprintf("%q", seen); got != `[{"" "ab"} {"Bash" "x y"}]` {
-		t.Errorf("got %s", got)
+	if want := []Activity{{Text: "ab"}, {Tool: "Bash", Text: "x y"}}; !slices.Equal(seen, want) {
+		t.Errorf("got %+v", seen)
 	}
 }
 

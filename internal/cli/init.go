@@ -2,27 +2,41 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ralph/ralph/internal/runner"
+	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/ui"
 )
 
 func (a *app) init() *cobra.Command {
-	return &cobra.Command{
+	o := runner.InitOptions{Progress: func(line string) { fmt.Fprintln(a.stderr, text.Line(line, 600)) }}
+	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a short commented ralph.toml from what is detected",
 		Long: "Write a short commented ralph.toml at the top of the repository, with the agents that are logged in,\n" +
-			"the checks that are detected and any settings of Flow-Next's Ralph. It never replaces a file.",
+			"the checks that are detected and any settings of Flow-Next's Ralph. Linters are tried on the base first.\n" +
+			"It never replaces a file.\n\n" +
+			"With --agent, one session of the worker's agent reads the CI files and the instructions, and proposes\n" +
+			"a set-up and checks. ralph runs them on the base, in the sandbox, and writes only those that pass.\n" +
+			"It can add them to a ralph.toml that has no check yet.",
 		Args: cobra.NoArgs,
 		RunE: a.inProject(func(ctx context.Context, p *runner.Project, _ []string) error {
-			content, notes, err := p.Init(ctx)
-			if err == nil {
-				_, err = fmt.Fprint(a.stdout, ui.Initialised(content, notes))
+			content, notes, err := p.Init(ctx, o)
+			if _, ok := errors.AsType[*runner.InitError](err); ok {
+				fmt.Fprint(a.stderr, ui.Notes(notes))
+				return a.noPass(err)
 			}
+			if err != nil {
+				return a.refused(driving{}, err)
+			}
+			_, err = fmt.Fprint(a.stdout, ui.Initialised(content, notes))
 			return err
 		}),
 	}
+	cmd.Flags().BoolVar(&o.Agent, "agent", false, "have an agent propose the set-up and the checks; this spends one session")
+	return cmd
 }

@@ -28,6 +28,10 @@ type Config struct {
 	Copy  []string `json:"copy,omitempty"`
 	// Detect says that there was no check to detect yet, so each change may bring some.
 	Detect bool `json:"detect,omitempty"`
+	// ChecksDetected says that the user has named no check.
+	ChecksDetected bool `json:"checks_detected,omitempty"`
+	// Optional holds, by command, the detected checks that may fail on the base without stopping the run.
+	Optional map[string]OptionalCheck `json:"optional,omitempty"`
 	// SetupGiven says that Setup is the user's, which detection leaves alone.
 	SetupGiven bool `json:"setup_given,omitempty"`
 

@@ -1,13 +1,36 @@
 package config
 
 import (
+	"slices"
+
 	"github.com/ralph/ralph/internal/detect"
 	"github.com/ralph/ralph/internal/gate"
 )
 
-// DetectedGates returns the detected checks as gates.
-func DetectedGates(found detect.Result) []gate.Gate {
-	return checkGates(checkTables(found.Checks), found.Setup)
+// OptionalCheck says what becomes of a detected check that fails on the base.
+type OptionalCheck struct {
+	// Folder is, for a sub-project's tests, the folder whose changes still have to pass them.
+	Folder string `json:"folder,omitempty"`
+}
+
+func optionalChecks(checks []detect.Check) map[string]OptionalCheck {
+	optional := map[string]OptionalCheck{}
+	for _, c := range checks {
+		switch {
+		case c.Optional && c.Tests:
+			optional[c.Run] = OptionalCheck{Folder: c.Dir}
+		case c.Optional:
+			optional[c.Run] = OptionalCheck{}
+		}
+	}
+	return optional
+}
+
+// RequiredGates returns the checks that are detected in a worker's change, as
+// gates. It leaves out the optional ones, for which there is no base to try them on.
+func RequiredGates(found detect.Result) []gate.Gate {
+	required := slices.DeleteFunc(slices.Clone(found.Checks), func(c detect.Check) bool { return c.Optional })
+	return checkGates(checkTables(required), found.Setup)
 }
 
 // checkTables returns detected checks as the [[check]] tables that would say the same.

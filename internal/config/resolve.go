@@ -53,6 +53,7 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 	}
 	if s.Check == nil {
 		s.Check = checkTables(f.Detected.Checks)
+		c.ChecksDetected, c.Optional = true, optionalChecks(f.Detected.Checks)
 	}
 	c.Checks = checkGates(s.Check, c.Setup)
 	for _, resolve := range []func(Settings, Facts) error{c.resolveWorkers, c.resolveReviews, c.resolveSamples, c.resolveQA, c.readOverlays, c.readPrompts, c.resolveNotify} {

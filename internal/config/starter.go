@@ -3,12 +3,16 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/detect"
+	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // Starter returns the settings for a new ralph.toml: what is imported, then
@@ -40,11 +44,7 @@ func StarterFile(s Settings) string {
 	f.key("setup", orElse(s.Setup, ""), "npm ci", "runs in each workspace")
 	f.key("copy", nil, []string{".env.test"}, "ignored files that workspaces need")
 	f.key("protect", nil, []string{"migrations/**"}, "what no worker may change")
-	for _, c := range s.Check {
-		f.WriteString("\n[[check]]\n")
-		f.key("name", c.Name, "", "")
-		f.key("run", c.Run, "", "must exit 0 before a task is done")
-	}
+	f.checks(s.Check)
 	if len(s.Check) == 0 {
 		f.WriteString("\n# No check was detected. Without one here, each run looks again.\n# [[check]]\n")
 		f.key("run", nil, "make test", "must exit 0 before a task is done")
@@ -68,7 +68,57 @@ func StarterFile(s Settings) string {
 	return f.String()
 }
 
+// AddChecks adds checks to a config file that has none, and their set-up unless
+// it has one. All that the file holds stays as it was. It returns the new text.
+func AddChecks(path string, found detect.Result) (string, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", err
+	}
+	data, err := readFile(path)
+	if err != nil {
+		return "", err
+	}
+	settings, err := Parse(FileName, data)
+	if err != nil {
+		return "", err
+	}
+	old, encoding, _ := text.Decode(data) // Parse has decoded it
+	var top, end starterFile
+	if settings.Setup == nil && found.Setup != "" {
+		top.key("setup", found.Setup, "", "runs in each workspace") // a key after a table's heading would belong to that table
+	}
+	if !strings.HasSuffix(old, "\n") {
+		end.WriteString("\n")
+	}
+	end.checks(checkTables(found.Checks))
+	lineEnds := strings.NewReplacer()
+	if strings.Contains(old, "\r\n") {
+		lineEnds = strings.NewReplacer("\n", "\r\n")
+	}
+	content := lineEnds.Replace(top.String()) + old + lineEnds.Replace(end.String())
+	if _, err := Parse(FileName, []byte(content)); err != nil {
+		return "", fmt.Errorf("add the checks: %w", err)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	if err := disk.WriteFile(path, encoding.Encode(content)); err != nil {
+		return "", err
+	}
+	return content, os.Chmod(path, info.Mode())
+}
+
 type starterFile struct{ strings.Builder }
+
+func (f *starterFile) checks(checks []Check) {
+	for _, g := range checkGates(checks, "") { // each with a name of its own
+		f.WriteString("\n[[check]]\n")
+		f.key("name", g.Name, "", "")
+		f.key("run", g.Run, "", "must exit 0 before a task is done")
+	}
+}
 
 // key writes a key with its value or, if it has none, with the example as a comment.
 func (f *starterFile) key(name string, value, example any, comment string) {

@@ -148,6 +148,7 @@ type ReviewerAnswer struct {
 	Verdict        Loose  `json:"verdict"`
 	Summary        string `json:"summary"`
 	TestsChangedOK *bool  `json:"tests_changed_ok"`
+	ExceptionsOK   *bool  `json:"exceptions_ok"`
 	SampleNeeded   Loose  `json:"sample_needed"`
 	GraphFallback  Loose  `json:"graph_fallback"`
 	Findings       []struct {

@@ -23,9 +23,13 @@ const (
 	Check  Kind = "check"
 	Sample Kind = "sample"
 	Proof  Kind = "proof"
+	Reach  Kind = "reach"
 	Review Kind = "review"
 	QA     Kind = "qa"
 )
+
+// Hook is the kind under which a commit hook is tried on the base. It signs no receipt.
+const Hook Kind = "hook"
 
 // The names of the two reviews that judge a whole plan and not one task.
 const (
@@ -92,7 +96,7 @@ func (g Gate) ID() string { return text.Digest(g) }
 
 // String is how people see the gate: "check test".
 func (g Gate) String() string {
-	if g.Kind == Rules || g.Kind == Proof || g.Kind == QA {
+	if g.Kind == Rules || g.Kind == Proof || g.Kind == Reach || g.Kind == QA {
 		return string(g.Kind)
 	}
 	return string(g.Kind) + " " + g.Name
@@ -122,7 +126,8 @@ type Question struct {
 	Tree        oid.Tree `json:"tree"`
 	Requirement string   `json:"requirement"` // a digest
 
-	// Required is for the rules gate: the gates that must pass after it.
+	// Required is for the rules gate: the gates that must pass after it. For
+	// the reach gate it is the checks that it tries, and the tiers.
 	Required []Gate `json:"required,omitempty"`
 	// Evidence is for the proof gate: each ticked box, with what is said to prove it.
 	Evidence []proof.Entry `json:"evidence,omitempty"`
@@ -133,8 +138,9 @@ type Question struct {
 	// Disputes and Guidance are what the worker and the user told a reviewer.
 	Disputes []string `json:"disputes,omitempty"`
 	Guidance []string `json:"guidance,omitempty"`
-	// ChangedTests is what a reviewer has to approve.
+	// ChangedTests and Exceptions are what a reviewer has to approve.
 	ChangedTests []rules.TestChange `json:"changed_tests,omitempty"`
+	Exceptions   []rules.Exception  `json:"exceptions,omitempty"`
 }
 
 // ID identifies the question.
@@ -158,11 +164,13 @@ type Judgement struct {
 
 	// ChangedTests lists, for the rules gate, the changes to existing tests.
 	ChangedTests []rules.TestChange `json:"changed_tests,omitempty"`
+	// Exceptions lists those that the rules gate or the reach gate found.
+	Exceptions []rules.Exception `json:"exceptions,omitempty"`
 
 	Exit  int  `json:"exit,omitempty"`
 	Flaky bool `json:"flaky,omitempty"` // it failed, then passed on a retry
 
-	// Unneeded says that a sample did not run, since the change has none of its paths.
+	// Unneeded says that the gate did not run, since the change has none of its paths.
 	Unneeded bool `json:"unneeded,omitempty"`
 	// Effect is what a sample's probe showed before and after.
 	Effect string `json:"effect,omitempty"`

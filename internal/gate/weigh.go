@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -35,6 +36,8 @@ type Round struct {
 	Criteria []string
 	// ApprovesTests says that existing tests changed and this tier must approve that.
 	ApprovesTests bool
+	// Exceptions lists those that this tier must approve.
+	Exceptions []rules.Exception
 	// AsksForSamples says that this tier decides whether the change needs a sample.
 	AsksForSamples bool
 	// Crash is how QA's app ended by itself during the session, if it did.
@@ -54,6 +57,9 @@ func (r Round) Weigh(a ReviewerAnswer) Judgement {
 	}
 	if a.TestsChangedOK != nil && !*a.TestsChangedOK && r.ApprovesTests {
 		raised = append(raised, r.blocker(testsTitle, a.Summary))
+	}
+	if a.ExceptionsOK != nil && !*a.ExceptionsOK && len(r.Exceptions) > 0 {
+		raised = append(raised, r.blocker(exceptionsTitle, a.Summary+"\n"+ListExceptions(r.Exceptions, 20)))
 	}
 	if r.AsksForSamples && a.SampleNeeded.stated() {
 		raised = append(raised, r.blocker(SampleTitle, string(a.SampleNeeded)))
@@ -87,18 +93,36 @@ func (r Round) verdict(a ReviewerAnswer, open []Finding) (Verdict, string) {
 	case len(open) > 0:
 		return Fail, text.Count(len(open), "blocking finding")
 	case r.ApprovesTests && a.TestsChangedOK == nil:
-		return NeedsHuman, TestsUnanswered
+		return NeedsHuman, "existing tests were changed" + unanswered
+	case len(r.Exceptions) > 0 && a.ExceptionsOK == nil:
+		return NeedsHuman, "the change needs an exception (" + ListExceptions(r.Exceptions, 3) + ")" + unanswered
 	}
 	return Pass, ""
 }
 
-// TestsUnanswered is the reason given for a review that lacks only tests_changed_ok.
-const TestsUnanswered = "existing tests were changed, and the reviewer did not say whether that is right"
+const unanswered = ", and the reviewer did not say whether that is right"
+
+// Unanswered reports whether a review lacks only tests_changed_ok or exceptions_ok.
+func (j Judgement) Unanswered() bool {
+	return j.Verdict == NeedsHuman && strings.HasSuffix(j.Reason, unanswered)
+}
+
+// ListExceptions puts the first few exceptions on one line, and counts the rest.
+func ListExceptions(exceptions []rules.Exception, most int) string {
+	var lines []string
+	for _, e := range exceptions {
+		lines = append(lines, e.String())
+	}
+	return text.List(lines, most)
+}
 
 // SampleTitle is the title of the finding by which a tier asks for a sample.
 const SampleTitle = "No sample invocation shows that the change has its effect"
 
-const testsTitle = "The change to existing tests is not justified"
+const (
+	testsTitle      = "The change to existing tests is not justified"
+	exceptionsTitle = "The change needs an exception that is not justified"
+)
 
 func unmetTitle(criterion string) string { return "Not met: " + text.Line(criterion, maxLine) }
 
@@ -193,6 +217,8 @@ func (r Round) fate(old Finding, a ReviewerAnswer, criteria []Criterion) Finding
 	nowMet := slices.ContainsFunc(criteria, func(c Criterion) bool { return c.Met == IsMet && unmetTitle(c.Text) == old.Title })
 	switch {
 	case nowMet, old.Title == SampleTitle && old.Dispute == "", old.Title == testsTitle && (!r.ApprovesTests || a.TestsChangedOK != nil):
+		return Fixed
+	case old.Title == exceptionsTitle && (len(r.Exceptions) == 0 || a.ExceptionsOK != nil):
 		return Fixed
 	case a.Verdict != ship:
 		return Open

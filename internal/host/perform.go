@@ -123,7 +123,7 @@ func (j *job) do(ctx context.Context) (result relay.Result, err error) {
 	m, e := *j.site.machine, j.errand
 	m.Dir = j.dir
 	m.Activity = func(b *loop.Began, a agent.Activity) {
-		j.witness.Activity(journal.Activity{Of: b.Of, Time: time.Now(), Tool: a.Tool, Text: a.Text})
+		j.witness.Activity(journal.Activity{Of: b.Of, Time: time.Now(), Tool: a.Tool, Text: a.Text, Notice: a.Notice})
 	}
 	m.Away = &step.Away{ReadFile: e.ReadFile, Land: func(tip, next oid.Rev) { result.Landing = &relay.Landing{Tip: tip, Next: next} }}
 	result.Receipts = map[string][]byte{}

@@ -28,6 +28,8 @@ type Activity struct {
 	Time time.Time `json:"time"`
 	Tool string    `json:"tool,omitempty"`
 	Text string    `json:"text"`
+	// Notice says that Text is ralph's own word on the step.
+	Notice bool `json:"notice,omitempty"`
 }
 
 // The bounds of a Live.

@@ -8,6 +8,7 @@ import (
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/proof"
+	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -38,6 +39,7 @@ type candidate struct {
 // checkGates returns the run's checks, those detected in c, and the task's own.
 func (s *State) checkGates(t *Task, c *candidate) []gate.Gate {
 	setup, checks := s.detected(c)
+	checks = s.usable(checks)
 	for _, run := range t.Checks {
 		if !slices.ContainsFunc(checks, func(g gate.Gate) bool { return g.Run == run && g.Overlay == "" }) {
 			checks = gate.Append(checks, config.CheckGate(cmp.Or(text.Slug(run, 24), "task"), run, setup))
@@ -74,13 +76,18 @@ func (s *State) gates(t *Task, c *candidate) []gate.Gate {
 	case c.accept != nil:
 		return s.ownQA([]gate.Gate{rules}, c)
 	}
-	gates := slices.Concat([]gate.Gate{rules}, s.checkGates(t, c), s.Config.Samples)
+	checks := s.checkGates(t, c)
+	gates := slices.Concat([]gate.Gate{rules}, checks, s.Config.Samples)
 	if p := t.answer.Sample; p != nil {
 		setup, _ := s.detected(c)
 		gates = gate.Append(gates, config.Sample{Name: "proposed", Reset: p.Reset, Run: p.Run, Probe: p.Probe, Expect: p.Expect}.Gate(setup))
 	}
 	if len(c.evidence) > 0 {
 		gates = append(gates, gate.Gate{Kind: gate.Proof, Name: string(gate.Proof)})
+	}
+	// The user vouches for checks that they name. Detected ones may miss what has changed.
+	if s.Config.ChecksDetected && len(checks) > 0 {
+		gates = append(gates, gate.Gate{Kind: gate.Reach, Name: string(gate.Reach)})
 	}
 	return s.ownQA(append(gates, s.Config.Tiers...), c)
 }
@@ -134,18 +141,37 @@ func (s *State) questions(t *Task, c *candidate) []gate.Question {
 			q.Required, q.AlreadyDone = gates[1:], c.alreadyDone
 		case g.Kind == gate.Proof:
 			q.Evidence = c.evidence
+		case g.Kind == gate.Reach:
+			q.Required = ofKinds(gates, gate.Check, gate.Review)
 		case g.Kind == gate.QA:
 			q.Disputes, q.Guidance = t.Ledger.Disputes(g.Name), s.guidanceFor(t)
 		case g.Kind == gate.Review:
-			q.Samples = slices.DeleteFunc(slices.Clone(gates), func(g gate.Gate) bool { return g.Kind != gate.Sample })
+			q.Samples = ofKinds(gates, gate.Sample)
 			q.AlreadyDone, q.Disputes, q.Guidance = c.alreadyDone, t.Ledger.Disputes(g.Name), s.guidanceFor(t)
 			if i > 0 && t.anyVerdict(func(r Result) bool { return r.ChangedTests != nil }) {
 				q.ChangedTests = t.verdicts[questions[0].ID()].ChangedTests
 			}
+			q.Exceptions = t.exceptions(questions[:i])
 		}
 		questions[i] = q
 	}
 	return questions
+}
+
+func ofKinds(gates []gate.Gate, kinds ...gate.Kind) []gate.Gate {
+	return slices.DeleteFunc(slices.Clone(gates), func(g gate.Gate) bool { return !slices.Contains(kinds, g.Kind) })
+}
+
+// exceptions returns those that the answers to the questions have found.
+func (t *Task) exceptions(questions []gate.Question) []rules.Exception {
+	if !t.anyVerdict(func(r Result) bool { return r.Exceptions != nil }) {
+		return nil
+	}
+	var all []rules.Exception
+	for _, q := range questions {
+		all = append(all, t.verdicts[q.ID()].Exceptions...)
+	}
+	return all
 }
 
 // results returns what the task's candidate has passed, up to the first gate that it has not.
@@ -173,7 +199,7 @@ func (s *State) cleared(t *Task) bool {
 		return false
 	}
 	results := s.results(t)
-	return len(results) == len(gates) && results[0].Verdict == gate.Pass
+	return len(results) == len(gates) && !slices.ContainsFunc(results, Result.needsPerson)
 }
 
 // anyVerdict looks among the verdicts on all of the task's candidates. To find

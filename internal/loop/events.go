@@ -79,6 +79,8 @@ type Started struct {
 	// DecisionsOnly says that only accepted tasks land, and no agent starts.
 	DecisionsOnly bool   `json:"decisions_only,omitempty"`
 	Confinement   string `json:"confinement"`
+	// Hooks names the commit hooks that the user has, which are tried before any work.
+	Hooks []string `json:"hooks,omitempty"`
 	// Accounts says who pays for each agent.
 	Accounts map[string]agent.Account `json:"accounts,omitempty"`
 }
@@ -115,6 +117,16 @@ type Request struct {
 	// Temporal is the address of the server that drives the run, unless this machine does.
 	Temporal  string `json:"temporal,omitempty"`
 	TaskQueue string `json:"task_queue,omitempty"`
+	// Dir is the folder in which the user asked, from the top, which is ".". Not every journal has it.
+	Dir string `json:"dir,omitempty"`
+}
+
+// Folder returns the folder in which the user asked, or "" for the top.
+func (r Request) Folder() string {
+	if r.Dir == "." {
+		return ""
+	}
+	return r.Dir
 }
 
 // Position is where git has the run. At each start it overrules the journal.

@@ -14,11 +14,12 @@ func (s *State) nextGate(t *Task) (e Event, step Step, passed bool) {
 	c := t.candidate
 	questions, results := s.questions(t, c), s.results(t)
 	if len(results) == len(questions) {
-		if results[0].Verdict == gate.Pass {
+		at := slices.IndexFunc(results, Result.needsPerson)
+		if at < 0 {
 			return nil, nil, true
 		}
-		// The rules gate leaves it to a person, who is asked only about work that passes the rest.
-		return &Parked{Task: t.ID, Status: plan.NeedsHuman, Reason: results[0].Reason}, nil, false
+		// A person is asked only about work that passes the rest.
+		return &Parked{Task: t.ID, Status: plan.NeedsHuman, Reason: results[at].Reason}, nil, false
 	}
 	judges := func(q gate.Question) bool { return q.Gate.Kind != gate.Rules && q.Gate.Kind != gate.Proof }
 	if !slices.ContainsFunc(questions, judges) && c.accept == nil {
@@ -34,6 +35,9 @@ func (s *State) ask(t *Task, questions []gate.Question, i int) (Event, Step) {
 	judge := Judge{Question: q, Change: c.Change, Title: t.Title, Worker: t.worker, Accept: c.accept, Gates: s.gates(t, c), Sessions: slices.Clone(t.sessions)}
 	if q.Gate.Kind == gate.QA && c.accept == nil {
 		return s.nextQA(t, judge)
+	}
+	if q.Gate.Kind == gate.Reach {
+		judge.Carry = s.carried(t, q)
 	}
 	if q.Gate.Kind == gate.Review && c.accept == nil {
 		if judge.Carry = s.carried(t, q); judge.Carry == nil {
@@ -87,6 +91,10 @@ func (s *State) nextReview(t *Task, judge Judge, last bool) (Event, Step) {
 		Tier: q.Gate.Name, Ledger: t.Ledger.Clone(), Criteria: t.Criteria, ApprovesTests: last && len(q.ChangedTests) > 0,
 		AsksForSamples: q.Gate.Checklist == gate.LogicChecklist,
 	}
+	judge.Ignored = t.ignored
+	if last {
+		judge.Round.Exceptions = q.Exceptions
+	}
 	return s.begin(t, judge, Began{Gate: q.Gate.String(), Agent: session.Agent.String()})
 }
 
@@ -138,7 +146,7 @@ func (e *Judged) apply(s *State) {
 	case result.passes():
 	case e.Verdict == gate.NeedsHuman:
 		t.parkAs(plan.NeedsHuman, e.Reason)
-		t.asked = e.Reason != gate.TestsUnanswered
+		t.asked = !e.Unanswered()
 	case s.Planning != nil:
 		s.sendBack(t, "the plan review has "+e.Reason)
 	case t == s.planReview:

@@ -61,6 +61,8 @@ type Baselined struct {
 	Failure *Failure  `json:"failure,omitempty"`
 	// Missing says that the check could not run at all, and what would mend that.
 	Missing string `json:"missing,omitempty"`
+	// Cause is the start of Missing, as a clause about the check.
+	Cause string `json:"cause,omitempty"`
 }
 
 // Snapshot is a worker's files as a commit.

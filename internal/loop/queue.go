@@ -92,7 +92,9 @@ func (e *Landed) apply(s *State) {
 		s.setup, s.checks = s.detected(c)
 		s.red = nil
 		for _, g := range s.checks {
-			s.green[g.ID()] = e.Rev
+			if s.failedOptional[g.Run] == nil {
+				s.green[g.ID()] = e.Rev
+			}
 		}
 	}
 	if note := t.note(); note.Text != "" {

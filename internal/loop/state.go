@@ -47,12 +47,15 @@ type State struct {
 	active     []*Task // picked, and not yet finished or parked
 	queue      []*Task // those of them that wait to land, in order
 
-	setup    string
-	checks   []gate.Gate
-	green    map[string]oid.Rev // by check, the latest commit known to pass it
-	red      []*Baselined       // the checks that fail on the base
-	guidance []string
-	notes    []prompt.Note // the latest ones
+	setup  string
+	checks []gate.Gate
+	green  map[string]oid.Rev // by check, the latest commit known to pass it
+	red    []*Baselined       // the checks that fail on the base
+	// failedOptional holds, by command, the optional checks that have failed on the base since the latest start.
+	failedOptional map[string]*Baselined
+	triedHooks     []string // likewise, the commit hooks that have been tried
+	guidance       []string
+	notes          []prompt.Note // the latest ones
 
 	agents     map[string]*health
 	steps      int
@@ -98,19 +101,21 @@ type Task struct {
 	// QA is the task's latest judgement, if that is of an agent that drove the app.
 	QA *gate.Judgement
 
-	planned     plan.Task   // as the plan has it
-	recorded    plan.Status // what ralph itself has marked it as, where that holds it back
-	requirement string      // a digest
-	answer      gate.WorkerAnswer
-	worker      Call
-	guidance    []string
-	asked       bool // its worker or a reviewer has put a question to a person
-	untold      bool // there is guidance that its latest worker did not get
-	handoff     string
-	candidate   *candidate
-	verdicts    map[string]Result // by question
-	latest      []Result          // for each gate of the latest candidate
-	sessions    []int             // the steps of its workers
+	planned       plan.Task   // as the plan has it
+	recorded      plan.Status // what ralph itself has marked it as, where that holds it back
+	requirement   string      // a digest
+	answer        gate.WorkerAnswer
+	worker        Call
+	guidance      []string
+	asked         bool // its worker or a reviewer has put a question to a person
+	untold        bool // there is guidance that its latest worker did not get
+	handoff       string
+	ignored       []string // the source files that its workers wrote and git ignores
+	toldOfIgnored bool     // a worker has been sent back to hear of them
+	candidate     *candidate
+	verdicts      map[string]Result // by question
+	latest        []Result          // for each gate of the latest candidate
+	sessions      []int             // the steps of its workers
 	// stands says that the branch is judged as it stands, before any worker starts.
 	stands      bool
 	passedTree  oid.Tree
@@ -136,9 +141,12 @@ type Result struct {
 	Output, Log string
 }
 
-// passes is true as well where the rules gate leaves the last word to a person.
-func (r Result) passes() bool {
-	return r.Verdict == gate.Pass || r.Verdict == gate.NeedsHuman && r.Kind == gate.Rules
+// passes is true as well where a gate leaves the last word to a person.
+func (r Result) passes() bool { return r.Verdict == gate.Pass || r.needsPerson() }
+
+// needsPerson reports whether a gate has found what a reviewer would have to approve, and there is none.
+func (r Result) needsPerson() bool {
+	return r.Verdict == gate.NeedsHuman && (r.Kind == gate.Rules || r.Kind == gate.Reach)
 }
 
 // Verdicts returns each gate's word on a review's latest candidate. A gate

@@ -41,7 +41,7 @@ func (Land) action() Action     { return ActLand }
 func (Record) action() Action   { return ActRecord }
 func (Wait) action() Action     { return ActWait }
 
-// Baseline runs a check on a commit that no worker has touched. It ends in Baselined.
+// Baseline runs a check or a commit hook on a commit that no worker has touched. It ends in Baselined.
 type Baseline struct {
 	Gate gate.Gate
 	Rev  oid.Rev
@@ -115,6 +115,7 @@ type Judge struct {
 	Gates    []gate.Gate // all of the change's
 	Checks   []Result
 	OldTests []Failure
+	Ignored  []string // the source files that its workers wrote and git ignores
 }
 
 // Compare runs the checks with the changed tests as they were. It ends in Compared.

@@ -47,6 +47,7 @@ func (s *State) nextWork(t *Task) (Event, Step) {
 		Failure: t.Feedback, Findings: gate.InState(t.Ledger.Findings, gate.Open),
 		Tried: t.streak.tried, Mended: latest(gate.InState(t.Ledger.Findings, gate.Fixed), maxMended),
 	}
+	work.Gates = slices.DeleteFunc(work.Gates, func(g gate.Gate) bool { return g.Kind == gate.Reach }) // it asks nothing of a worker
 	if s.Review != nil {
 		work.Proposed = cmp.Or(work.Proposed, "Mend what the review found")
 	}
@@ -110,6 +111,7 @@ func (e *Worked) apply(s *State) {
 	snapshot := e.Snapshot
 	t.session, t.Snapshot, t.worker, t.answer.Status = 0, &snapshot, e.Call, ""
 	s.noteCall(e.Call)
+	t.noteIgnored(e.Ignored)
 	switch class := e.Call.Class; {
 	case e.Alarm != "":
 		t.parkAs(plan.NeedsHuman, e.Alarm)
@@ -154,6 +156,10 @@ func (s *State) answered(t *Task, e *Worked, unchanged bool) {
 		t.fail(Failure{Reason: "the worker asked to continue, and had changed nothing"})
 	case a.Status == gate.ClaimContinue:
 		t.handoff = strings.TrimSpace(a.Summary + "\n\n" + e.Answer.Notes)
+	case len(t.ignored) > 0 && !t.toldOfIgnored && !s.capped():
+		t.toldOfIgnored = true
+		t.fail(ignoredSource(t.ignored))
+		t.failure.Free = true
 	case wanted >= 0 && a.Sample == nil && t.Ledger.Findings[wanted].State == gate.Open && t.Ledger.Findings[wanted].Dispute == "":
 		t.parkAs(plan.NeedsHuman, "the change needs a sample invocation, and the worker proposed none; add a [[sample]] to ralph.toml that shows this: "+
 			text.Line(t.Ledger.Findings[wanted].Evidence, 600))
@@ -196,6 +202,7 @@ func (e *Committed) apply(s *State) {
 func (t *Task) finish() {
 	t.candidate, t.verdicts, t.failure, t.park, t.Feedback = nil, nil, nil, nil, nil
 	t.streak, t.session, t.sessions = streak{}, 0, nil
+	t.ignored, t.toldOfIgnored = nil, false
 	t.midway, t.untold, t.asked = false, false, false
 	if t.answer.Status = ""; !t.stands {
 		t.answer = gate.WorkerAnswer{Notes: t.answer.Notes}

@@ -15,6 +15,7 @@ type Worker struct {
 	TaskID string
 	gate.Requirement
 	Gates    []gate.Gate
+	Dir      string // the folder in which the user started ralph, if it is not the top
 	Setup    string // the command that has run in the workspace
 	Reserved []string
 	Boxes    []string // those that need evidence
@@ -69,6 +70,7 @@ type Sample struct {
 type Reviewer struct {
 	Gate      gate.Gate
 	Checklist string
+	Dir       string // as for the worker
 	gate.Requirement
 	Guidance []string
 
@@ -90,7 +92,11 @@ type Reviewer struct {
 	ChangedTests  []rules.TestChange
 	OldTests      []Failure // the checks that fail with the tests as they were
 	ApprovesTests bool
-	AskedAgain    bool // its last answer left tests_changed_ok out
+	AskedAgain    bool // its last answer left tests_changed_ok or exceptions_ok out
+
+	Exceptions         []rules.Exception
+	ApprovesExceptions bool
+	Ignored            []string // the worker's source files that git ignores
 
 	Prior  []gate.Finding // this tier's open findings
 	Others []gate.Finding // the rest of the ledger

@@ -12,6 +12,7 @@ import (
 	"text/template"
 
 	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/rules"
 )
 
 //go:embed templates checklists
@@ -86,7 +87,7 @@ func (s Set) render(name string, data any) (string, error) {
 		return "", err
 	}
 	t, err := template.New("default").Funcs(template.FuncMap{
-		"fence": fence, "join": strings.Join, "inc": func(i int) int { return i + 1 },
+		"fence": fence, "lines": lines, "join": strings.Join, "inc": func(i int) int { return i + 1 },
 	}).Parse(string(source))
 	if own, ok := s.Templates[name]; ok && err == nil {
 		t, err = t.New(name + ".md").Parse(own)
@@ -97,6 +98,19 @@ func (s Set) render(name string, data any) (string, error) {
 	var out strings.Builder
 	err = t.Execute(&out, data)
 	return out.String(), err
+}
+
+// lines puts each exception on a line of its own, up to a bound.
+func lines(exceptions []rules.Exception) string {
+	const most = 100
+	var b strings.Builder
+	for _, e := range exceptions[:min(len(exceptions), most)] {
+		fmt.Fprintln(&b, e)
+	}
+	if len(exceptions) > most {
+		fmt.Fprintf(&b, "and %d more\n", len(exceptions)-most)
+	}
+	return b.String()
 }
 
 // fence sets s off as data, with a fence longer than any that s contains.

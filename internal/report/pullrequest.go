@@ -123,6 +123,9 @@ func leftOf(t *loop.Task) (lines []string) {
 		for _, changed := range r.ChangedTests {
 			lines = append(lines, fmt.Sprintf("Existing tests changed in %s, with the reviewer's approval: %s", changed.Path, changed.Reason))
 		}
+		for _, exception := range r.Exceptions {
+			lines = append(lines, "The reviewer approved an exception for "+exception.String())
+		}
 	}
 	return unique(lines)
 }

@@ -39,7 +39,7 @@ type Task struct {
 	MoreFindings int
 	Proof        []proof.Entry
 
-	Flaky, ChangedTests, Overrides []string
+	Flaky, ChangedTests, Exceptions, Overrides []string
 	// Evidence describes the files that were kept of the latest QA session.
 	Evidence []string
 
@@ -115,8 +115,11 @@ func newTask(s *loop.State, t *loop.Task, p *past, dir string) *Task {
 		for _, changed := range r.ChangedTests {
 			task.ChangedTests = append(task.ChangedTests, text.Line(changed.Path+": "+changed.Reason, longText))
 		}
+		for _, exception := range r.Exceptions {
+			task.Exceptions = append(task.Exceptions, exception.String())
+		}
 	}
-	task.ChangedTests = bounded(task.ChangedTests)
+	task.ChangedTests, task.Exceptions = bounded(task.ChangedTests), bounded(task.Exceptions)
 	if t.Accepted != nil && t.Status == plan.Done {
 		task.Gates = append(task.Gates, Gate{Name: "every gate", Verdict: "overruled", Mark: Asked})
 	}
@@ -224,9 +227,9 @@ func (t *Task) Figures() string {
 // Flags names what a reader should not miss in a task that is folded away.
 func (t *Task) Flags() []string {
 	var flags []string
-	for i, list := range [][]string{t.Flaky, t.ChangedTests, t.Overrides} {
+	for i, list := range [][]string{t.Flaky, t.ChangedTests, t.Exceptions, t.Overrides} {
 		if len(list) > 0 {
-			flags = append(flags, []string{"flaky", "tests changed", "override"}[i])
+			flags = append(flags, []string{"flaky", "tests changed", "exception", "override"}[i])
 		}
 	}
 	return flags
@@ -248,7 +251,10 @@ type List struct {
 
 // Lists returns those of the task's plain lists that are not empty.
 func (t *Task) Lists() []List {
-	lists := []List{{"QA's evidence", t.Evidence}, {"Flaky checks", t.Flaky}, {"Changed tests", t.ChangedTests}, {"Overrides", t.Overrides}}
+	lists := []List{
+		{"QA's evidence", t.Evidence}, {"Flaky checks", t.Flaky}, {"Changed tests", t.ChangedTests},
+		{"Exceptions", t.Exceptions}, {"Overrides", t.Overrides},
+	}
 	return slices.DeleteFunc(lists, func(l List) bool { return len(l.Lines) == 0 })
 }
 

@@ -88,7 +88,7 @@ func describe(b *loop.Began) (kind, label string) {
 		return "check", "the checks, with the tests as they were"
 	case b.Agent != "":
 		return "review", b.Gate + ", by " + b.Agent
-	case strings.HasPrefix(b.Gate, string(gate.Check)), strings.HasPrefix(b.Gate, string(gate.Sample)):
+	case strings.HasPrefix(b.Gate, string(gate.Check)), strings.HasPrefix(b.Gate, string(gate.Sample)), b.Gate == string(gate.Reach):
 		return "check", b.Gate
 	}
 	return "other", cmp.Or(b.Gate, string(b.Action))

@@ -49,18 +49,6 @@ func (r *Run) inspectCheckout(ctx context.Context, facts *config.Facts) (err err
 	return r.detect(ctx, facts)
 }
 
-// detect finds the checks of the base or, if it has none, those of the tip.
-func (r *Run) detect(ctx context.Context, facts *config.Facts) (err error) {
-	repo, start := r.project.Repo, r.Start
-	if facts.Detected, err = step.Detect(ctx, repo, start.Base.Tree); err != nil {
-		return err
-	}
-	if facts.Untested = len(facts.Detected.Checks) == 0; facts.Untested && start.Tip.Tree != start.Base.Tree {
-		facts.Detected, err = step.Detect(ctx, repo, start.Tip.Tree)
-	}
-	return err
-}
-
 // includeUncommitted puts the user's uncommitted work under the run's first
 // task, as a commit of theirs that is gated along with it.
 func (r *Run) includeUncommitted(ctx context.Context) error {

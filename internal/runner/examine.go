@@ -1,18 +1,12 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/disk"
-	"github.com/ralph/ralph/internal/gate"
-	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/receipt"
 	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/text"
@@ -48,67 +42,6 @@ func (d *doctor) checkout(ctx context.Context) {
 	if r := d.run; r != nil && !d.failed("checkout", r.checkCheckout(ctx)) {
 		d.say("checkout", Fine, "a run would start from %s", r.Start.BaseBranch)
 	}
-}
-
-// checks runs each check on the base, as a run does before any work.
-func (d *doctor) checks(ctx context.Context) {
-	r := d.run
-	if r == nil || r.checkFiles(ctx) != nil {
-		d.say("check", Skipped, "the checks can be run once the problems above are mended")
-		return
-	}
-	c := r.Start.Config
-	checks := slices.Clone(c.Checks)
-	if !d.failed("check", r.checkGates(ctx)) && len(checks) == 0 {
-		d.say("check", Warning, "none is configured or detected, so no test judges the work; add a [[check]] table to %s", config.FileName)
-	}
-	if len(checks) == 0 && c.Setup != "" {
-		checks = append(checks, config.CheckGate("of the set-up", "true", c.Setup))
-	}
-	logs, err := os.MkdirTemp("", "ralph-doctor-")
-	if d.failed("check", err) {
-		return
-	}
-	r.machine.Dir = logs
-	keep := false
-	for i, g := range checks {
-		if g.Overlay != "" {
-			d.say("check", Skipped, "%s is held out, and is meant to fail on the base", g.Name)
-		} else if !d.check(ctx, g, i+1) {
-			keep = true
-		}
-	}
-	if !keep || ctx.Err() != nil {
-		_ = os.RemoveAll(logs)
-	}
-}
-
-// check reports whether a check passes.
-func (d *doctor) check(ctx context.Context, g gate.Gate, step int) bool {
-	r, began := d.run, time.Now()
-	d.say("check", Running, "%s, on a clean checkout of the base", g.Name)
-	outcome, err := r.machine.Do(ctx, &loop.Began{Of: loop.Of{Step: step}, Action: loop.ActBaseline}, loop.Baseline{Gate: g, Rev: r.Start.Verified})
-	e, ran := outcome.(*loop.Baselined)
-	took := text.Duration(time.Since(began).Round(time.Second))
-	switch halted, _ := outcome.(*loop.Halted); {
-	case halted != nil:
-		d.say("check", Problem, "%s", halted.Detail)
-	case d.failed("check", err) || !ran:
-	case e.Flaky:
-		d.say("check", Warning, "%s passes on the base only on a retry; a run goes on, and marks it flaky. The logs are in %s", g.Name, r.machine.Dir)
-	case e.Failure == nil:
-		d.say("check", Fine, "%s passes on the base: %s (%s)", g.Name, text.Line(g.Run, 200), max(took, text.Duration(time.Second)))
-		return true
-	default:
-		found := Diagnosis{Subject: "check", Status: Problem, Output: e.Failure.Output, Log: filepath.Join(r.machine.Dir, e.Failure.Log)}
-		fix := "A plan would stop as RED_BASE: mend that first, or pass --allow-red if its first task does"
-		if d.named && r.Start.Plan.Lone && e.Missing == "" {
-			found.Status, fix = Warning, "A lone task goes on, and has to mend that too"
-		}
-		found.Detail = r.machine.Secrets.Hide(cmp.Or(e.Missing, g.Name+" fails on the base: "+e.Failure.Reason+". "+fix))
-		d.report(found)
-	}
-	return false
 }
 
 func (d *doctor) signing(ctx context.Context) {

@@ -27,7 +27,7 @@ func Follow(ctx context.Context, run journal.Run, view View) error {
 		}
 		showUntil := func(t time.Time) {
 			for ; len(news) > 0 && !news[0].Time.After(t); news = news[1:] {
-				view.Activity(&loop.Began{Of: news[0].Of}, agent.Activity{Tool: news[0].Tool, Text: news[0].Text})
+				view.Activity(&loop.Began{Of: news[0].Of}, agent.Activity{Tool: news[0].Tool, Text: news[0].Text, Notice: news[0].Notice})
 			}
 		}
 		err := follower.Poll(func(r journal.Record, s *loop.State) {

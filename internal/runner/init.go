@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ralph/ralph/internal/agent"
@@ -14,19 +15,59 @@ import (
 	"github.com/ralph/ralph/internal/step"
 )
 
-// Init writes the repository's first ralph.toml. It returns what it wrote, and
-// what the user should know besides.
-func (p *Project) Init(ctx context.Context) (content string, notes []string, err error) {
+// InitOptions is a call of `ralph init`.
+type InitOptions struct {
+	// Agent has an agent propose the set-up and the checks.
+	Agent bool
+	// Progress hears of each step that may take minutes.
+	Progress func(line string)
+}
+
+// Init writes the repository's first ralph.toml or, with an agent, adds the
+// first checks to it. It returns the file, and what the user should know besides.
+func (p *Project) Init(ctx context.Context, o InitOptions) (content string, notes []string, err error) {
 	path := filepath.Join(p.Repo.Root, config.FileName)
 	exists := usagef("%s exists, and is left as it is; edit it, or move it away first. `ralph doctor` checks it", path)
-	if _, err := os.Lstat(path); err == nil {
+	_, absent := os.Lstat(path)
+	if absent == nil && !o.Agent {
 		return "", nil, exists
 	}
-	sources := config.Sources{Root: p.Repo.Root, Env: p.Env}
-	user, err := config.Load(sources)
+	settings, err := config.Load(config.Sources{Root: p.Repo.Root, Env: p.Env})
 	if err != nil {
 		return "", nil, Usage(err)
 	}
+	if absent == nil && settings.Check != nil {
+		return "", nil, usagef("%s names its checks already, and is left as it is; take them out first, to have an agent propose others", path)
+	}
+	found, err := p.detect(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	if !o.Agent {
+		notes = detectionNotes(found)
+	}
+	found, leftOut, err := p.chooseChecks(ctx, found, o)
+	notes = append(notes, leftOut...)
+	if err != nil {
+		return "", notes, err
+	}
+	if absent == nil {
+		content, err = config.AddChecks(path, found)
+		return content, notes, err
+	}
+	content, more, err := p.starter(ctx, settings, found)
+	if err == nil {
+		err = createFile(path, content)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		err = exists
+	}
+	return content, append(more, notes...), err
+}
+
+// starter returns a new ralph.toml, given the user's own settings.
+func (p *Project) starter(ctx context.Context, user config.Settings, found detect.Result) (content string, notes []string, err error) {
+	sources := config.Sources{Root: p.Repo.Root, Env: p.Env}
 	flow, err := config.ReadFlowEnv(sources)
 	if err != nil {
 		return "", nil, Usage(err)
@@ -34,26 +75,16 @@ func (p *Project) Init(ctx context.Context) (content string, notes []string, err
 	if p.exists(sources.Abs(config.FlowEnvFile)) {
 		notes = append(notes, "imported "+config.FlowEnvFile+"; a run of Flow specs still reads its scope and its branch mode from there")
 	}
-	found, err := p.detect(ctx)
-	if err != nil {
-		return "", nil, err
-	}
 	var available, passedOver []string
-	if user.Worker == "" || user.Reviewer == "" && user.Review == nil {
+	if user.Worker == "" || (user.Reviewer == "" && user.Review == nil) {
 		available, passedOver = usableAgents(ctx, p.Repo.Root, p.Env)
 	}
-	if ctx.Err() != nil {
-		return "", nil, ctx.Err()
-	}
 	settings := config.Starter(flow.Settings, user, found, available)
-	if notes = append(append(notes, flow.Warnings...), passedOver...); settings.Worker+user.Worker == "" && len(passedOver) == 0 {
+	notes = slices.Concat(notes, flow.Warnings, passedOver)
+	if settings.Worker+user.Worker == "" && len(passedOver) == 0 {
 		notes = append(notes, config.ErrNoAgent.Error())
 	}
-	content = config.StarterFile(settings)
-	if err = createFile(path, content); errors.Is(err, fs.ErrExist) {
-		err = exists
-	}
-	return content, notes, err
+	return config.StarterFile(settings), notes, ctx.Err()
 }
 
 // createFile writes a file that must be new, and leaves no part of it if that fails.
@@ -75,12 +106,14 @@ const maxUncommitted = 20_000
 // detect looks at the files that a run would see: the committed ones, or
 // before the first commit those in the checkout.
 func (p *Project) detect(ctx context.Context) (detect.Result, error) {
+	options := detect.Options{Installed: step.Installed(p.Env)}
 	head, err := p.Repo.Resolve("HEAD")
 	if err != nil {
 		return detect.Result{}, err
 	}
 	if head.Commit != "" {
-		return step.Detect(ctx, p.Repo, head.Tree)
+		files, err := step.Files(ctx, p.Repo, head.Tree)
+		return detect.Find(files, options), err
 	}
 	root := os.DirFS(p.Repo.Root)
 	files := detect.Tree{Read: func(path string) ([]byte, error) { return fs.ReadFile(root, path) }}
@@ -95,7 +128,7 @@ func (p *Project) detect(ctx context.Context) (detect.Result, error) {
 		}
 		return nil
 	})
-	return detect.Find(files, detect.Options{}), err
+	return detect.Find(files, options), err
 }
 
 // usableAgents returns a worker and a reviewer, as far as the installed agents

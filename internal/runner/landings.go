@@ -80,7 +80,7 @@ func (r *Run) spans(ctx context.Context, signers []receipt.Signer) ([]receipt.Sp
 	var spans []receipt.Span
 	for _, ref := range refs { // in order, so the branches come first
 		if branch, ok := strings.CutPrefix(ref.Name, git.BranchRef("")); ok && !r.Start.Plan.Lone {
-			wanted[receipt.Ref(runID(r.Start.Request, branch))] = true
+			wanted[receipt.Ref(r.project.runID(r.Start.Request, branch))] = true
 		}
 		if !wanted[ref.Name] {
 			continue

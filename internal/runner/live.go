@@ -29,7 +29,7 @@ func (p *publisher) Event(r journal.Record, s *loop.State) {
 }
 
 func (p *publisher) Activity(b *loop.Began, a agent.Activity) {
-	p.live.Add(journal.Activity{Of: b.Of, Time: time.Now(), Tool: a.Tool, Text: a.Text})
+	p.live.Add(journal.Activity{Of: b.Of, Time: time.Now(), Tool: a.Tool, Text: a.Text, Notice: a.Notice})
 	p.stale = true
 	p.View.Activity(b, a)
 }

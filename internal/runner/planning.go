@@ -156,7 +156,7 @@ func (r *Planning) identify(ctx context.Context, dryRun bool) (err error) {
 		return err
 	}
 	start.BaseBranch = cmp.Or(start.Request.From, r.current, detached)
-	start.Run = planningPrefix + runID(start.Request, start.BaseBranch)
+	start.Run = planningPrefix + r.project.runID(start.Request, start.BaseBranch)
 	if pilot := start.Request.Pilot; pilot != nil {
 		start.Run = planningPrefix + text.Slug(pilot.Spec, 32) + "-" + text.Digest("pilot", pilot.Spec)[:6]
 	}

@@ -195,12 +195,12 @@ func (r *Run) identify(ctx context.Context) (err error) {
 	}
 	// A user who stands on the run's own branch still means that run.
 	own, err := p.findState(runName(start.Request), func(s *loop.State) bool {
-		return start.Request.From == "" && s.Branch == r.current && s.Run == runID(start.Request, s.BaseBranch)
+		return start.Request.From == "" && s.Branch == r.current && s.Run == p.runID(start.Request, s.BaseBranch)
 	})
 	if own != nil {
 		start.BaseBranch = own.BaseBranch
 	}
-	start.Run = runID(start.Request, start.BaseBranch)
+	start.Run = p.runID(start.Request, start.BaseBranch)
 	r.Journal = journal.At(p.Repo.CommonDir, start.Run)
 	return err
 }
@@ -293,6 +293,9 @@ func (r *Run) configure(ctx context.Context, settings config.Settings, facts con
 	}
 	if err := r.buildMachine(ctx); err != nil {
 		return err
+	}
+	if r.Start.Config.Worker.Name != "" {
+		r.Start.Hooks = r.machine.Hooks()
 	}
 	replay, err := r.Journal.Read(nil)
 	if err != nil {

@@ -44,6 +44,8 @@ func (r *Review) mayStartAgent() (bool, error) {
 // foresee returns how a step will end, or nil if only running it can tell.
 func foresee(store *receipt.Store, next loop.Step) (loop.Outcome, error) {
 	switch s := next.(type) {
+	case loop.Baseline: // an optional check that has not passed yet, which changes no reviewer's question
+		return &loop.Baselined{Gate: s.Gate, Rev: s.Rev, Failure: &loop.Failure{}}, nil
 	case loop.Compare:
 		return &loop.Compared{}, nil // only a reviewer's prompt depends on it
 	case loop.Judge:

@@ -12,6 +12,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/ralph/ralph/internal/gate/rules"
+	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/text"
@@ -23,6 +24,9 @@ const maxStdin = 16 << 20
 // request works out what the WORK argument stands for, and adds it to the flags.
 func (p *Project) request(ctx context.Context, o Options) (loop.Request, error) {
 	r := o.Request
+	if r.Pilot == nil {
+		r.Dir = p.folder()
+	}
 	switch work := o.Work; {
 	case o.Resume != "":
 		return p.namedRequest(ctx, o)
@@ -262,6 +266,25 @@ func runName(r loop.Request) string {
 	return cmp.Or(text.Slug(text.Cut(name, 200), 32), "run")
 }
 
-func runID(r loop.Request, baseBranch string) string {
-	return runName(r) + "-" + text.Digest(r.Text, r.File, append([]string{}, r.Specs...), baseBranch)[:6]
+// runID names a run by its work and its base branch. The same words in another
+// folder are other work, unless they resume a run that did not record its folder.
+func (p *Project) runID(r loop.Request, baseBranch string) string {
+	id := runName(r) + "-" + text.Digest(r.Text, r.File, append([]string{}, r.Specs...), baseBranch)[:6]
+	if r.Text == "" || r.Folder() == "" {
+		return id
+	}
+	replay, err := journal.At(p.Repo.CommonDir, id).Read(nil)
+	if err == nil && replay.State.Plan != nil && replay.State.Request.Dir == "" {
+		return id
+	}
+	return runName(r) + "-" + text.Digest(id, r.Dir)[:6]
+}
+
+// folder returns where the user is, from the top of the repository, which is ".".
+func (p *Project) folder() string {
+	dir := p.fromTop(p.Dir)
+	if !filepath.IsLocal(dir) {
+		return "."
+	}
+	return dir
 }

@@ -25,7 +25,7 @@ func (j *job) briefWorker(ctx context.Context, ws *workspace.Workspace, s loop.W
 	data := prompt.Worker{
 		TaskID: j.Task, Gates: s.Gates, Reserved: j.config.Reserved, Guidance: s.Guidance,
 		Notes: s.Notes, Attempt: j.Attempt, Handoff: s.Handoff, Findings: s.Findings, Boxes: s.Boxes,
-		Setup: s.Setup, Tried: s.Tried, Mended: s.Mended,
+		Dir: j.Start.Request.Folder(), Setup: s.Setup, Tried: s.Tried, Mended: s.Mended,
 		SampleWanted: slices.ContainsFunc(s.Findings, func(f gate.Finding) bool { return f.Title == gate.SampleTitle }),
 	}
 	if qa := j.config.QA; qa != nil && j.Start.Review == nil {
@@ -41,7 +41,7 @@ func (j *job) briefWorker(ctx context.Context, ws *workspace.Workspace, s loop.W
 	_, failure, err := j.prepare(ctx, ws, s.Tip.Commit, tree, s.Setup)
 	// Where the worker's own change broke the set-up, mending that is its next job.
 	if err == nil && failure != nil && tree == s.Tip.Tree && !j.Start.Request.AllowRed {
-		err = halt(loop.ToolUnavailable, failure, "%s", failure.Reason+setupAdvice)
+		err = halt(loop.ToolUnavailable, failure, "%s", setupFailed(*failure))
 	}
 	if err != nil {
 		return nil, agent.Call{}, err

@@ -4,20 +4,18 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/rules"
+	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/workspace"
 )
-
-// setupAdvice names the empty value, since a set-up that is only left out is detected again.
-const setupAdvice = "; mend it, or set `setup` in ralph.toml to another command, or to \"\" for none"
 
 // prepare checks a tree out and sets it up, and returns the cell for running checks in it.
 func (j *job) prepare(ctx context.Context, ws *workspace.Workspace, head oid.Commit, tree oid.Tree, setup string) (*cell, *loop.Failure, error) {
@@ -40,7 +38,9 @@ func (j *job) prepare(ctx context.Context, ws *workspace.Workspace, head oid.Com
 func (j *job) command(ctx context.Context, c *cell, gateName, part, line string, limit text.Duration) (string, *loop.Failure, error) {
 	var end ending
 	logName, err := j.logged(part, func(l *log) (err error) {
-		end, err = c.shell(ctx, line, limit, l)
+		watch := j.watchSilence(l, gateName, limit)
+		defer watch.stop()
+		end, err = c.shell(ctx, line, limit, watch)
 		return err
 	})
 	if err != nil || end.reason == "" {
@@ -102,47 +102,15 @@ func (j *job) check(ctx context.Context, g gate.Gate, head oid.Commit, tree oid.
 			return checked{flaky: try > 0, log: res.log}, nil
 		}
 		res = checked{failure: failure, log: failure.Log}
+		if failure.Exit == timedOut && j.Action == loop.ActBaseline {
+			break // the user is waiting to hear that the run has begun
+		}
 	}
 	if g.Overlay != "" {
 		// Its output may quote the held-out files, so only the user gets it, in the log.
 		res.failure = &loop.Failure{Gate: g.String(), Reason: "the held-out tests failed", Exit: 1, Log: res.log}
 	}
 	return res, nil
-}
-
-func (j *job) baseline(ctx context.Context, s loop.Baseline) (loop.Outcome, error) {
-	res, err := j.check(ctx, s.Gate, s.Rev.Commit, s.Rev.Tree)
-	if err != nil {
-		return nil, err
-	}
-	e := &loop.Baselined{Gate: s.Gate, Rev: s.Rev, Flaky: res.flaky, Failure: res.failure}
-	if res.failure != nil {
-		e.Missing = missing(s.Gate, *res.failure)
-	}
-	return e, nil
-}
-
-// notFound matches the ways in which shells, make, env and Python say that a
-// tool is not installed. A missing file of the repository's is not among them,
-// since making it may be the task.
-var notFound = text.Lazy(`(?m)^(?:\S*sh|\S+\.sh): (?:(?:line )?\d+: )?([\w.+-]+): (?:command )?not found$` +
-	`|^(?:g?make(?:\[\d+\])?|\S*env): ['‘]?([\w.+-]+)['’]?: (?:No such file or directory|Command not found)$` +
-	`|^\S*python[\d.]*: No module named (pytest|tox|nox|mypy|ruff)$`)
-
-// missing says why a check that fails on the base could not run at all, if that is so.
-func missing(g gate.Gate, f loop.Failure) string {
-	if f.Gate == loop.SetupGate {
-		return f.Reason + setupAdvice
-	}
-	if strings.Contains(f.Reason, "[sandbox]") {
-		return fmt.Sprintf("%s fails on the base: %s. If the failure is the task's to mend, pass --allow-red", g, f.Reason)
-	}
-	m := notFound().FindStringSubmatch(f.Output)
-	if m == nil || m[1] != "" && f.Exit != 127 && !strings.Contains(f.Output, "Error 127") && !strings.Contains(f.Output, "ELIFECYCLE") {
-		return ""
-	}
-	return fmt.Sprintf("%s needs %s, which is not installed. Install it, have `setup` in ralph.toml install it, "+
-		"or name another check with --check; if the task adds it, pass --allow-red", g, m[1]+m[2]+m[3])
 }
 
 // compare runs the checks on the change with its changed tests as they were.
@@ -157,7 +125,11 @@ func (j *job) compare(ctx context.Context, s loop.Compare) (loop.Outcome, error)
 	}
 	e := &loop.Compared{}
 	for _, g := range s.Checks {
-		if g.Overlay != "" {
+		needed, err := j.isNeeded(ctx, g, s.Change)
+		if err != nil {
+			return nil, err
+		}
+		if !needed || g.Overlay != "" {
 			continue
 		}
 		res, err := j.check(ctx, g, rev.Commit, tree)
@@ -169,4 +141,18 @@ func (j *job) compare(ctx context.Context, s loop.Compare) (loop.Outcome, error)
 		}
 	}
 	return e, nil
+}
+
+// isNeeded reports whether a check or a sample runs for a change.
+func (j *job) isNeeded(ctx context.Context, g gate.Gate, change loop.Change) (bool, error) {
+	if len(g.When) == 0 {
+		return true, nil
+	}
+	changes, err := j.Repo.Changes(ctx, change.Base.Tree, change.Rev.Tree)
+	return applies(g, changes), err
+}
+
+func applies(g gate.Gate, changes []git.Change) bool {
+	matches := func(c git.Change) bool { return rules.Match(g.When, c.New.Path) }
+	return len(g.When) == 0 || slices.ContainsFunc(changes, matches)
 }

@@ -11,34 +11,24 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/detect"
-	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/workspace"
 )
 
-// Detect finds the set-up and the checks of a tree.
-func Detect(ctx context.Context, repo *git.Repo, tree oid.Tree) (detect.Result, error) {
-	entries, err := repo.List(ctx, tree)
-	files := detect.Tree{Read: repo.Files(tree)}
-	for _, e := range entries {
-		files.Paths = append(files.Paths, e.Path)
-	}
-	return detect.Find(files, detect.Options{}), err
-}
-
 func (j *job) commit(ctx context.Context, s loop.Commit) (loop.Outcome, error) {
 	e := &loop.Committed{Snapshot: s.Snapshot}
 	if j.config.Detect {
-		found, err := Detect(ctx, j.Repo, s.Snapshot.Rev.Tree)
+		files, err := Files(ctx, j.Repo, s.Snapshot.Rev.Tree)
 		if err != nil {
 			return nil, err
 		}
+		found := detect.Find(files, detect.Options{Dir: j.Start.Request.Folder(), Installed: Installed(j.Env)})
 		if !j.config.SetupGiven && found.Setup != "" {
 			s.Setup = found.Setup
 		}
 		found.Setup = s.Setup
-		e.Setup, e.Checks = found.Setup, config.DetectedGates(found)
+		e.Setup, e.Checks = found.Setup, config.RequiredGates(found)
 	}
 	// The config's commit_message may have changed since the snapshot.
 	e.Snapshot.Message = j.message(s.Snapshot.Message)
@@ -53,7 +43,14 @@ func (j *job) commit(ctx context.Context, s loop.Commit) (loop.Outcome, error) {
 }
 
 // CommitHooks names the hooks that run.
-var CommitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg"}
+var CommitHooks = []string{preCommit, "prepare-commit-msg", "commit-msg"}
+
+const preCommit = "pre-commit"
+
+// messageFile is where hooks look for the message.
+const messageFile = ".git/COMMIT_EDITMSG"
+
+var messageHookArgs = map[string][]string{"prepare-commit-msg": {messageFile, "message"}, "commit-msg": {messageFile}}
 
 // hooks is the base's commit hooks, ready to run in a workspace.
 type hooks struct {
@@ -89,7 +86,7 @@ func (j *job) runHooks(ctx context.Context, snap *loop.Snapshot, s loop.Commit, 
 		return nil, err
 	}
 	failure, err := h.open(ctx, ws, snap.Parent.Commit, tree, s.Setup)
-	if err == nil && failure == nil && files && h.has("pre-commit") {
+	if err == nil && failure == nil && files && h.has(preCommit) {
 		if tree, failure, err = h.preCommit(ctx, snap.Parent.Commit, tree, s.Setup); err == nil {
 			snap.Rev.Tree, err = j.Repo.Restore(ctx, tree, snap.Rev.Tree, hookScripts(h.dir))
 		}
@@ -134,7 +131,9 @@ func (h *hooks) open(ctx context.Context, ws *workspace.Workspace, head oid.Comm
 func (h *hooks) run(ctx context.Context, name, part string, args ...string) (*loop.Failure, error) {
 	var end ending
 	logName, err := h.logged(name+part, func(l *log) (err error) {
-		end, err = h.cell.run(ctx, h.Repo.HookCommand(h.dir, name, args...), config.CheckTimeout, l)
+		watch := h.watchSilence(l, "the "+name+" hook", config.CheckTimeout)
+		defer watch.stop()
+		end, err = h.cell.run(ctx, h.Repo.HookCommand(h.dir, name, args...), config.CheckTimeout, watch)
 		return err
 	})
 	if err != nil || end.reason == "" {
@@ -147,7 +146,7 @@ func (h *hooks) run(ctx context.Context, name, part string, args ...string) (*lo
 // have mended something, so after such a failure it runs once more.
 func (h *hooks) preCommit(ctx context.Context, head oid.Commit, tree oid.Tree, setup string) (oid.Tree, *loop.Failure, error) {
 	for _, part := range []string{"", " again"} {
-		failure, err := h.run(ctx, "pre-commit", part)
+		failure, err := h.run(ctx, preCommit, part)
 		if err != nil {
 			return "", nil, err
 		}
@@ -165,28 +164,36 @@ func (h *hooks) preCommit(ctx context.Context, head oid.Commit, tree oid.Tree, s
 
 // message returns a commit message as the hooks for it leave it.
 func (h *hooks) message(ctx context.Context, message, part string) (string, *loop.Failure, error) {
-	const name = "COMMIT_EDITMSG"
-	// Hooks look for the message here, and it is read back without following a link out.
-	root, err := os.OpenRoot(h.cell.Dir)
+	if err := h.writeMessage(message); err != nil {
+		return message, nil, err
+	}
+	for _, name := range CommitHooks {
+		if name == preCommit || !h.has(name) {
+			continue
+		}
+		failure, err := h.run(ctx, name, part, messageHookArgs[name]...)
+		if failure != nil {
+			failure.Gate = loop.MessageHook
+			failure.Reason += ", so the files may be right and only `commit_message` wrong"
+		}
+		if err != nil || failure != nil {
+			return message, failure, err
+		}
+	}
+	root, err := os.OpenRoot(h.cell.Dir) // so that no link leads out
 	if err != nil {
 		return message, nil, err
 	}
 	defer root.Close()
-	file := path.Join(".git", name)
-	if err := root.WriteFile(file, []byte(message), 0o600); err != nil {
-		return message, nil, err
-	}
-	for _, hook := range [][]string{{"prepare-commit-msg", file, "message"}, {"commit-msg", file}} {
-		if !h.has(hook[0]) {
-			continue
-		}
-		if failure, err := h.run(ctx, hook[0], part, hook[1:]...); err != nil || failure != nil {
-			if failure != nil {
-				failure.Gate, failure.Reason = loop.MessageHook, failure.Reason+", so the files may be right and only `commit_message` wrong"
-			}
-			return message, failure, err
-		}
-	}
-	left, err := root.ReadFile(file)
+	left, err := root.ReadFile(messageFile)
 	return h.withTrailers(h.Secrets.Hide(string(left))), nil, err
+}
+
+func (h *hooks) writeMessage(message string) error {
+	root, err := os.OpenRoot(h.cell.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.WriteFile(messageFile, []byte(message), 0o600)
 }

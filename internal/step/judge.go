@@ -22,7 +22,8 @@ func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
 	}
 	// A review stands whatever it said. A failed check may have been the
 	// machine's fault, and the other gates cost nothing.
-	if known != nil && (known.Judgement.Stands(q.Gate.Kind) || q.Gate.Run != "" && known.Judgement.Verdict == gate.Pass) {
+	runsCommands := q.Gate.Run != "" || q.Gate.Kind == gate.Reach
+	if known != nil && (known.Judgement.Stands(q.Gate.Kind) || (runsCommands && known.Judgement.Verdict == gate.Pass)) {
 		e.Judgement, e.How, e.Receipt = known.Judgement, loop.Reused, receipt.Path(q)
 		return e, nil
 	}
@@ -42,6 +43,8 @@ func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
 		err = j.sample(ctx, s, e)
 	case q.Gate.Kind == gate.Proof:
 		err = j.proof(ctx, s, e)
+	case q.Gate.Kind == gate.Reach:
+		err = j.reach(ctx, s, e)
 	case q.Gate.Kind == gate.QA:
 		err = j.qa(ctx, s, e)
 	default:
@@ -104,6 +107,14 @@ func (j *job) carry(from gate.Question, r *receipt.Receipt, e *loop.Judged) erro
 }
 
 func (j *job) judgeCheck(ctx context.Context, s loop.Judge, e *loop.Judged) error {
+	needed, err := j.isNeeded(ctx, s.Question.Gate, s.Change)
+	if err != nil {
+		return err
+	}
+	if !needed {
+		e.Verdict, e.Unneeded = gate.Pass, true
+		return nil
+	}
 	res, err := j.check(ctx, s.Question.Gate, s.Change.Rev.Commit, s.Change.Rev.Tree)
 	if err != nil {
 		return err

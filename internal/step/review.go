@@ -76,7 +76,7 @@ func (j *job) review(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		if data.Graph != nil {
 			data.GraphFault = data.Graph.Weigh(&judgement, *answer, use)
 		}
-		data.AskedAgain = judgement.Reason == gate.TestsUnanswered
+		data.AskedAgain = judgement.Unanswered()
 		if e.Reason = data.GraphFault; data.GraphFault == "" && (!data.AskedAgain || part != "") {
 			e.Judgement = judgement
 			break
@@ -159,10 +159,17 @@ func (j *job) briefReviewer(ctx context.Context, c *cell, s loop.Judge, checkedO
 	q := s.Question
 	data := prompt.Reviewer{
 		Gate: q.Gate, Checklist: j.config.Prompts.Checklists[q.Gate.Checklist], Guidance: q.Guidance,
+		Dir:         j.Start.Request.Folder(),
 		AlreadyDone: q.AlreadyDone, ChangedTests: q.ChangedTests, ApprovesTests: s.Round.ApprovesTests,
 		AsksForSamples: s.Round.AsksForSamples, Evidence: s.Evidence,
+		Exceptions: q.Exceptions, ApprovesExceptions: len(s.Round.Exceptions) > 0,
 	}
 	data.Checks, data.Samples = passed(s)
+	for _, name := range s.Ignored {
+		if j.Repo.BlobHash(q.Tree, name) == "" {
+			data.Ignored = append(data.Ignored, text.Line(name, 300))
+		}
+	}
 	for _, f := range s.OldTests {
 		data.OldTests = append(data.OldTests, prompt.Failure{Reason: f.Reason, Output: f.Output})
 	}

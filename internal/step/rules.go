@@ -86,7 +86,12 @@ func (j *job) rules(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 			return err
 		}
 	}
-	reviewed := slices.ContainsFunc(q.Required, func(g gate.Gate) bool { return g.Kind == gate.Review })
+	if len(violations) == 0 {
+		if e.Exceptions, err = rules.Exceptions(files); err != nil {
+			return err
+		}
+	}
+	reviewed := hasReview(q.Required)
 	switch {
 	case len(violations) > 0:
 		e.Verdict, e.Reason, e.Output = gate.Fail, describe(violations[0]), listViolations(violations)
@@ -100,10 +105,20 @@ func (j *job) rules(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 	case len(e.ChangedTests) > 0 && !reviewed:
 		e.Verdict, e.Reason = gate.NeedsHuman, fmt.Sprintf("existing tests were changed (%s: %s), and there is no reviewer to approve that",
 			text.Line(e.ChangedTests[0].Path, 200), e.ChangedTests[0].Reason)
+	case len(e.Exceptions) > 0 && !reviewed:
+		e.Verdict, e.Reason = gate.NeedsHuman, unapproved(e.Exceptions)
 	default:
 		e.Verdict = gate.Pass
 	}
 	return nil
+}
+
+func hasReview(gates []gate.Gate) bool {
+	return slices.ContainsFunc(gates, func(g gate.Gate) bool { return g.Kind == gate.Review })
+}
+
+func unapproved(exceptions []rules.Exception) string {
+	return "the change needs an exception (" + gate.ListExceptions(exceptions, 3) + "), and there is no reviewer to approve that"
 }
 
 func (j *job) violations(ctx context.Context, from, to oid.Tree, l rules.Limits) ([]rules.File, []rules.Violation, error) {
@@ -112,6 +127,9 @@ func (j *job) violations(ctx context.Context, from, to oid.Tree, l rules.Limits)
 		return nil, nil, err
 	}
 	violations, err := rules.Check(files, l, j.Repo.Files(from))
+	if err == nil && len(violations) == 0 {
+		violations, err = j.leakedSecrets(ctx, from, files)
+	}
 	return files, violations, err
 }
 

@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/ralph/ralph/internal/gate"
-	"github.com/ralph/ralph/internal/gate/rules"
-	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/workspace"
@@ -19,11 +17,11 @@ import (
 // sample runs a real invocation on a clean checkout, and has a probe show its effect.
 func (j *job) sample(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 	g := s.Question.Gate
-	changes, err := j.Repo.Changes(ctx, s.Question.Base, s.Question.Tree)
+	needed, err := j.isNeeded(ctx, g, s.Change)
 	if err != nil {
 		return err
 	}
-	if !applies(g, changes) {
+	if !needed {
 		e.Verdict, e.Unneeded = gate.Pass, true
 		return nil
 	}
@@ -63,11 +61,6 @@ func (j *job) sample(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		e.Verdict, e.Reason, e.Exit, e.Output, e.Log = gate.Fail, j.Secrets.Hide(failure.Reason), failure.Exit, failure.Output, failure.Log
 	}
 	return nil
-}
-
-// applies reports whether a gate runs for a change.
-func applies(g gate.Gate, changes []git.Change) bool {
-	return len(g.When) == 0 || slices.ContainsFunc(changes, func(c git.Change) bool { return rules.Match(g.When, c.New.Path) })
 }
 
 // invocation is one run of a sample.

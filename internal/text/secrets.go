@@ -61,6 +61,9 @@ func escaped(value string) []string {
 	return []string{url.QueryEscape(value), plain, html, ascii.String(), strings.ReplaceAll(plain, "/", `\/`)}
 }
 
+// Values returns the secrets, in each of their spellings.
+func (s Secrets) Values() []string { return s.values }
+
 // Hide returns s without the secrets.
 func (s Secrets) Hide(in string) string {
 	for _, value := range s.values {

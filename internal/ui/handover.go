@@ -140,6 +140,7 @@ func remarks(s *loop.State) []string {
 	if s.Unsigned != "" {
 		lines = append(lines, "Commits landed unsigned ("+s.Unsigned+"). Unlock your key and run the same command again to have them signed.")
 	}
+	lines = append(lines, checksLeftOut(s)...)
 	for _, t := range s.All() {
 		add := func(format string, args ...any) {
 			if line := tag(s, t) + fmt.Sprintf(format, args...); !slices.Contains(lines, line) {
@@ -159,6 +160,9 @@ func remarks(s *loop.State) []string {
 			for _, changed := range r.ChangedTests {
 				add("the reviewer approved a change to the tests in %s: %s", changed.Path, changed.Reason)
 			}
+			for _, exception := range r.Exceptions {
+				add("the reviewer approved an exception for %s", exception)
+			}
 			for _, c := range r.Criteria {
 				if c.Met == gate.Unverifiable {
 					add("the reviewer could not verify: %s", strings.TrimSuffix(c.Text+" ("+c.Evidence+")", " ()"))
@@ -167,6 +171,17 @@ func remarks(s *loop.State) []string {
 		}
 		for _, f := range gate.InState(t.Ledger.Findings, gate.Observed) {
 			add("observation %s%s", f, map[bool]string{false: " (from before the change)"}[f.Introduced])
+		}
+	}
+	return lines
+}
+
+// checksLeftOut says which of the detected checks did not judge the work, and why.
+func checksLeftOut(s *loop.State) []string {
+	var lines []string
+	for _, g := range s.Config.Checks {
+		if why := s.LeftOut(g); why != "" {
+			lines = append(lines, why)
 		}
 	}
 	return lines

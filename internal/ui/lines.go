@@ -34,7 +34,7 @@ func tell(event loop.Event, s *loop.State) told {
 	case *loop.Began:
 		return tellBegan(e)
 	case *loop.Baselined:
-		return tellBaseline(e)
+		return tellBaseline(e, s)
 	case *loop.Worked:
 		if s.Planning != nil {
 			return tellDrafted(e)
@@ -101,7 +101,7 @@ func tellBegan(e *loop.Began) told {
 
 func clock(t time.Time) string { return t.Local().Format("Mon 15:04:05 MST") }
 
-func tellBaseline(e *loop.Baselined) told {
+func tellBaseline(e *loop.Baselined, s *loop.State) told {
 	t := told{task: e.Task, line: fmt.Sprintf("%s passes on the base", e.Gate)}
 	if e.Flaky {
 		t.line += ", on a retry (flaky)"
@@ -112,6 +112,9 @@ func tellBaseline(e *loop.Baselined) told {
 		if f.Gate == loop.SetupGate {
 			t.line = "the set-up fails on the base"
 		}
+		t.line = cmp.Or(s.LeftOut(e.Gate), t.line)
+	case e.Gate.Kind == gate.Hook:
+		t.line = fmt.Sprintf("%s can run in a workspace", e.Gate)
 	case e.Task != "":
 		t.line += ", so this machine is not at fault"
 	}
@@ -138,6 +141,9 @@ func tellWorked(e *loop.Worked) told {
 	}
 	if e.Failure != nil {
 		t.details = append(t.details, "but "+e.Failure.Reason)
+	}
+	if len(e.Ignored) > 0 {
+		t.details = append(t.details, "git ignores, and so the change lacks, "+text.List(e.Ignored, 5))
 	}
 	return t
 }
@@ -196,6 +202,8 @@ func tellJudged(e *loop.Judged) told {
 		notes = append(notes, "from its receipt")
 	case e.How == loop.Carried:
 		notes = append(notes, "carried over")
+	case e.Unneeded && e.Kind == gate.Reach:
+		return told{}
 	case e.Unneeded:
 		return told{task: e.Task, line: name + " does not apply to this change"}
 	case e.Flaky:
@@ -218,6 +226,9 @@ func tellJudged(e *loop.Judged) told {
 	}
 	if e.Graph != "" && e.How == "" {
 		t.details = append(t.details, "code graph: "+e.Graph)
+	}
+	for _, exception := range e.Exceptions[:min(len(e.Exceptions), mostListed)] {
+		t.details = append(t.details, "needs an exception: "+exception.String())
 	}
 	for _, f := range e.Findings {
 		if e.How != loop.Carried {

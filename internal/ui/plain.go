@@ -83,6 +83,8 @@ func (p *Plain) Activity(b *loop.Began, a agent.Activity) {
 		p.doing[b.Step] = line
 	}
 	switch {
+	case a.Notice:
+		p.print(time.Now(), told{task: b.Task, line: a.Text})
 	case a.Tool != "" && p.Watch != "":
 		p.print(time.Now(), told{task: b.Task, line: "  " + line})
 	case p.Watch == WatchVerbose:

@@ -143,6 +143,9 @@ func (r *Review) add(result loop.Result, ledger gate.Ledger, dir string) {
 	for _, changed := range result.ChangedTests {
 		r.remarks = append(r.remarks, fmt.Sprintf("the tests in %s were changed: %s", changed.Path, changed.Reason))
 	}
+	for _, exception := range result.Exceptions {
+		r.remarks = append(r.remarks, "an exception was needed for "+exception.String())
+	}
 	for _, c := range result.Criteria {
 		if c.Met == gate.Unverifiable {
 			r.remarks = append(r.remarks, strings.TrimSuffix(fmt.Sprintf("%s could not verify: %s (%s)", g, c.Text, c.Evidence), " ()"))

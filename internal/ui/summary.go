@@ -33,6 +33,9 @@ func Summary(s *loop.State, gaps []string) string {
 func (p *page) runRows(s *loop.State) {
 	c := s.Config
 	p.row("Work", work(s))
+	if folder := s.Request.Folder(); folder != "" {
+		p.row("Folder", folder)
+	}
 	p.row("Branch", branch(s))
 	if works(s) {
 		p.row("Worker", c.Worker.String())
@@ -103,6 +106,9 @@ func gates(s *loop.State) []string {
 		if g.Overlay != "" {
 			line += " (held out)"
 		}
+		if _, optional := c.Optional[g.Run]; optional {
+			line += " (if it passes on the base)"
+		}
 		lines = append(lines, line)
 	}
 	switch own := taskChecks(s); {
@@ -118,6 +124,9 @@ func gates(s *loop.State) []string {
 	}
 	if c.Proof != nil && *c.Proof {
 		lines = append(lines, "proof: evidence for every box")
+	}
+	if c.ChecksDetected && len(c.Checks) > 0 {
+		lines = append(lines, "reach: a check must fail when a changed source file is broken")
 	}
 	for _, g := range c.Reviews() {
 		line := fmt.Sprintf("%s: %s", g, g.Agent)

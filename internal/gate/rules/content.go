@@ -15,12 +15,17 @@ type suspect struct {
 	text string
 }
 
+const (
+	privateKey      = "a private key"
+	privateKeyStore = "a store of private keys"
+)
+
 // secretShapes are tokens whose makers gave them a form that nothing else has.
 var secretShapes = []struct {
 	name  string
 	shape text.Pattern
 }{
-	{"a private key", text.Lazy(`-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[nr]|[\w-]+: .*\n)*((?:[A-Za-z0-9+/=]{40,}(?:[\s"'+,]|\\[nr])*)+)`)},
+	{privateKey, text.Lazy(`-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[nr]|[\w-]+: .*\n)*((?:[A-Za-z0-9+/=]{40,}(?:[\s"'+,]|\\[nr])*)+)`)},
 	{"an AWS access key", text.Lazy(`A[KS]IA([A-Z0-9]{16})\b`)},
 	{"an AWS secret key", text.Lazy(`aws_secret_access_key["']?\s*[=:]\s*["']?([A-Za-z0-9/+]{40})`)},
 	{"an AWS secret key", text.Lazy(`AWS_SECRET_ACCESS_KEY["']?\s*[=:]\s*["']?([A-Za-z0-9/+]{40})`)},
@@ -45,9 +50,8 @@ var (
 	keyStore    = text.Lazy(`\.(p12|pfx|jks|ppk)$`)
 )
 
-// scan finds conflict markers and likely secrets.
-func scan(name, content string) []suspect {
-	var found []suspect
+// scan finds conflict markers and likely secrets. Private keys among fixtures are set apart.
+func scan(name, content string) (fixtureKeys, found []suspect) {
 	line := 0
 	for s := range strings.Lines(content) {
 		line++
@@ -57,8 +61,13 @@ func scan(name, content string) []suspect {
 		}
 	}
 	secret := func(what, text string, line int) {
-		found = append(found, suspect{text: text, Violation: Violation{Rule: "secret", Path: name, Line: line,
-			Message: "This looks like " + what + ". Remove it: read it from the environment, generate it in the test, or use a placeholder that contains EXAMPLE."}})
+		s := suspect{text: text, Violation: Violation{Rule: "secret", Path: name, Line: line, Message: "This looks like " + what +
+			". Remove it: read it from the environment, generate it in the test, or use a placeholder that contains EXAMPLE."}}
+		if (what == privateKey || what == privateKeyStore) && isForTests(name) {
+			fixtureKeys = append(fixtureKeys, s)
+		} else {
+			found = append(found, s)
+		}
 	}
 	find := func(what string, shape *regexp.Regexp) {
 		line, counted := 1, 0
@@ -76,10 +85,51 @@ func scan(name, content string) []suspect {
 	if envFile().MatchString(path.Base(name)) {
 		find("a real password or token", envSecret())
 	}
-	if keyStore().MatchString(name) && !isFixture(name) && !isTest(name) && content != "" {
-		secret("a store of private keys", content, 0)
+	if keyStore().MatchString(name) && content != "" {
+		secret(privateKeyStore, content, 0)
 	}
-	return found
+	return fixtureKeys, found
+}
+
+// KnownSecrets finds the values of the user's own secrets in a change. It
+// passes over one that could be an ordinary word, or that isPublic accepts.
+func KnownSecrets(files []File, values []string, isPublic func(string) (bool, error)) ([]Violation, error) {
+	values = slices.DeleteFunc(slices.Clone(values), couldBeWords)
+	var found []Violation
+	for _, f := range files {
+		if len(values) == 0 || !isRegular(f.NewMode) || f.Size > MaxSize {
+			continue
+		}
+		content, err := f.after()
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range values {
+			before, _, leaks := strings.Cut(content, value)
+			if !leaks {
+				continue
+			}
+			public, err := isPublic(value)
+			if err != nil {
+				return nil, err
+			}
+			if !public {
+				found = append(found, Violation{Rule: "secret", Path: f.Path, Line: strings.Count(before, "\n") + 1,
+					Message: "This is one of the user's own secrets. Remove it: read it from the environment, or make up another value."})
+				break
+			}
+		}
+	}
+	return found, nil
+}
+
+// couldBeWords reports whether a value, such as the password "postgres", could be in honest code by chance.
+func couldBeWords(value string) bool {
+	const shortestWithDigit, shortest = 12, 20
+	if strings.ContainsAny(value, "0123456789") {
+		return len(value) < shortestWithDigit
+	}
+	return len(value) < shortest
 }
 
 func isMarker(line string) bool {
@@ -106,7 +156,7 @@ func newlyAdded(suspects []suspect, files []File) ([]Violation, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, s := range scan(f.Path, old) {
+		for _, s := range slices.Concat(scan(f.Path, old)) {
 			had[s.text]++
 		}
 	}

@@ -66,7 +66,8 @@ func Check(files []File, l Limits, read func(path string) ([]byte, error)) ([]Vi
 			if err != nil {
 				return nil, err
 			}
-			suspects = append(suspects, scan(f.Path, content)...)
+			_, inFile := scan(f.Path, content)
+			suspects = append(suspects, inFile...)
 		}
 	}
 	added, err := newlyAdded(suspects, files)
@@ -91,8 +92,6 @@ func checkEntry(f File) ([]Violation, error) {
 		return []Violation{{Rule: rule, Path: f.Path, Message: message}}, nil
 	}
 	switch {
-	case f.NewMode == modeGitlink && f.OldMode != modeGitlink:
-		return broken("gitlink", "This folder is a git repository of its own, so its files would not be committed. Delete its .git, or the folder.")
 	case f.NewMode == modeLink:
 		target, err := f.New()
 		if err != nil {

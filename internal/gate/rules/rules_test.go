@@ -27,7 +27,7 @@ func (t tree) mode(path string) string {
 	switch content, ok := t[path]; {
 	case !ok:
 		return ""
-	case content == "gitlink":
+	case strings.HasPrefix(content, "gitlink"):
 		return modeGitlink
 	case strings.HasPrefix(content, "-> "):
 		return modeLink
@@ -72,7 +72,8 @@ func TestCheck(t *testing.T) {
 		"reserved":          {tree{"plans/a.md": ""}, tree{"RALPH.toml": ""}, limits, "reserved RALPH.toml, reserved plans/a.md"},
 		"outside Files":     {tree{"b": ""}, tree{"app/[id]/x": "", "src/a/b.go": "", "srcx": ""}, Limits{Files: []string{"./src/", "app/[id]"}}, "files b, files srcx"},
 		"git's own folder":  {nil, tree{"a/.GIT/config": "", "git~1/x": "", ".g\u200cit/x": ""}, limits, "git-path .g\u200cit/x, git-path a/.GIT/config, git-path git~1/x"},
-		"gitlink":           {nil, tree{"sub": "gitlink"}, limits, "gitlink sub"},
+		"gitlink":           {nil, tree{"sub": "gitlink"}, limits, ""},
+		"among fixtures":    {nil, tree{"testdata/id": key, "test/s.p12": "\x00", "testdata/t": token}, limits, "secret testdata/t:1"},
 		"links inside":      {nil, tree{"a/b": "-> ../c", "d": "-> ./a/b"}, limits, ""},
 		"links outside":     {nil, tree{"a/b": "-> ../../c", "c": "-> /etc", "d": "-> .git/hooks", "e": "-> .", "f": "-> e/.."}, limits, "symlink a/b, symlink c, symlink d, symlink f"},
 		"huge":              {tree{"b": huge}, tree{"a": huge, "b": huge + "x"}, limits, "size a"},
@@ -99,6 +100,34 @@ func TestCheck(t *testing.T) {
 		if err != nil || strings.Join(got, ", ") != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
+	}
+}
+
+func TestExceptions(t *testing.T) {
+	key := "-----BEGIN PRIVATE " + "KEY-----\n" + random(70) + "\n"
+	other := strings.Replace(key, random(70), strings.ToLower(random(70)), 1)
+	old := tree{"moved": "gitlink 1", "gone": "gitlink", "testdata/old.pem": other}
+	new := tree{
+		"moved": "gitlink 2", "added": "gitlink", "testdata/renamed.pem": other, "src/id": key,
+		"pkg/fixtures/two.pem": key + "-----END-----\n" + key, "src/test/resources/s.jks": "\x00\x01",
+	}
+	found, err := Exceptions(diff(old, new))
+	want := "[added: it adds a submodule moved: it moves the submodule to another commit " +
+		"pkg/fixtures/two.pem: it adds a private key among the fixtures " +
+		"src/test/resources/s.jks: it adds a private key among the fixtures]"
+	if got := fmt.Sprint(found); err != nil || got != want {
+		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
+func TestKnownSecrets(t *testing.T) {
+	const own, committed = "hunter2-hunter3", "local-database-1"
+	files := diff(nil, tree{"testdata/a": "\n" + own, "b": "postgres " + committed})
+	found, err := KnownSecrets(files, []string{"postgres", committed, own}, func(value string) (bool, error) {
+		return value == committed, nil
+	})
+	if err != nil || len(found) != 1 || found[0].Path != "testdata/a" || found[0].Line != 2 {
+		t.Errorf("got %v, %v; want testdata/a:2 alone", found, err)
 	}
 }
 

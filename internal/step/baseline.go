@@ -1,0 +1,63 @@
+package step
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/obstacle"
+	"github.com/ralph/ralph/internal/loop"
+)
+
+// setupAdvice names the empty value, since a set-up that is only left out is detected again.
+const setupAdvice = "; fix it, or set `setup` in ralph.toml to another command, or to \"\" for none"
+
+// timedOut is the exit code of a command that its limit ended.
+const timedOut = -1
+
+// baseline runs a check or a commit hook on a commit that no worker has touched.
+func (j *job) baseline(ctx context.Context, s loop.Baseline) (loop.Outcome, error) {
+	if s.Gate.Kind == gate.Hook {
+		return j.tryHook(ctx, s)
+	}
+	res, err := j.check(ctx, s.Gate, s.Rev.Commit, s.Rev.Tree)
+	if err != nil {
+		return nil, err
+	}
+	e := &loop.Baselined{Gate: s.Gate, Rev: s.Rev, Flaky: res.flaky, Failure: res.failure}
+	if res.failure != nil {
+		e.Cause, e.Missing = cannotRun(s.Gate, *res.failure)
+	}
+	return e, nil
+}
+
+// cannotRun says why a check that fails on the base could not run at all, if
+// that is so: in a clause, and in a message that has the fix too.
+func cannotRun(g gate.Gate, f loop.Failure) (cause, message string) {
+	if f.Gate == loop.SetupGate {
+		return "lacks its set-up", setupFailed(f)
+	}
+	if isDenied(f) {
+		return "fails on the base: " + f.Reason,
+			fmt.Sprintf("%s fails on the base: %s. If the failure is the task's to fix, pass --allow-red", g, f.Reason)
+	}
+	found, ok := obstacle.InOutput(f.Output, f.Exit)
+	if !ok && f.Exit == timedOut {
+		found, ok = obstacle.Hang(g), true
+	}
+	if !ok {
+		return "", ""
+	}
+	return found.Cause, fmt.Sprintf("%s %s. %s; if the task fixes this, pass --allow-red", g, found.Cause, found.Fix)
+}
+
+func isDenied(f loop.Failure) bool { return strings.Contains(f.Reason, "[sandbox]") }
+
+// setupFailed explains a set-up that fails on a tree which no worker has touched.
+func setupFailed(f loop.Failure) string {
+	if found, ok := obstacle.InSetup(f.Output, f.Exit); ok {
+		return fmt.Sprintf("the set-up %s. %s", found.Cause, found.Fix)
+	}
+	return f.Reason + setupAdvice
+}

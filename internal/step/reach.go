@@ -1,0 +1,93 @@
+package step
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/reach"
+	"github.com/ralph/ralph/internal/gate/rules"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/source"
+	"github.com/ralph/ralph/internal/workspace"
+)
+
+// reach finds the changed source files that could be broken without any check failing.
+func (j *job) reach(ctx context.Context, s loop.Judge, e *loop.Judged) error {
+	q := s.Question
+	changes, err := j.Repo.Changes(ctx, q.Base, q.Tree)
+	if err != nil {
+		return err
+	}
+	files := changedSource(changes)
+	if len(files) == 0 {
+		e.Verdict, e.Unneeded = gate.Pass, true
+		return nil
+	}
+	checks := slices.DeleteFunc(slices.Clone(q.Required), func(g gate.Gate) bool {
+		return g.Kind != gate.Check || !applies(g, changes)
+	})
+	trials := 0
+	unnoticed, err := reach.Unnoticed(files, func(garbled []string) (bool, string, error) {
+		trials++
+		return j.tryGarbled(ctx, s.Change, checks, garbled, trials)
+	})
+	if err != nil {
+		return err
+	}
+	for _, file := range unnoticed {
+		e.Exceptions = append(e.Exceptions, rules.Exception{Path: file, Reason: "no check fails when this file is broken"})
+	}
+	e.Verdict = gate.Pass
+	if len(e.Exceptions) > 0 && !hasReview(q.Required) {
+		e.Verdict = gate.NeedsHuman
+		e.Reason = unapproved(e.Exceptions) + "; name a check that covers it, with --check or in ralph.toml"
+	}
+	return nil
+}
+
+// changedSource lists the source files with new content. Tests are not what is
+// tested, and a manifest such as setup.py is read by the set-up.
+func changedSource(changes []git.Change) []string {
+	var files []string
+	for _, c := range changes {
+		name := c.New.Path
+		isEdited := slices.Contains([]string{"100644", "100755"}, c.New.Mode) && c.New.Hash != c.Old.Hash
+		if isEdited && source.LanguageOf(name) != "" && !rules.IsTest(name) {
+			files = append(files, name)
+		}
+	}
+	return files
+}
+
+// tryGarbled runs the checks in turn, with the files garbled, until one fails.
+func (j *job) tryGarbled(
+	ctx context.Context, change loop.Change, checks []gate.Gate, files []string, trial int,
+) (failed bool, output string, err error) {
+	ws, err := j.Pool.Acquire(workspace.Gate)
+	if err != nil {
+		return false, "", err
+	}
+	defer ws.Release()
+	for _, g := range checks {
+		c, failure, err := j.prepare(ctx, ws, change.Rev.Commit, change.Rev.Tree, g.Setup)
+		if err != nil {
+			return false, "", err
+		}
+		if failure != nil { // it worked for the checks, so this says nothing about the files
+			return false, "", halt(loop.ToolUnavailable, failure, "%s", setupFailed(*failure))
+		}
+		if err := ws.Edit(files, reach.Garble); err != nil {
+			return false, "", fmt.Errorf("garble the changed files: %w", err)
+		}
+		part := fmt.Sprintf("reach %d %s", trial, g.Name)
+		logName, failure, err := j.command(ctx, c, g.String(), part, g.Run, g.Timeout)
+		if err != nil || failure != nil {
+			output, _ = j.readLog(logName)
+			return true, output, err
+		}
+	}
+	return false, "", nil
+}
