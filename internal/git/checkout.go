@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,40 +80,4 @@ func (r *Repo) FastForward(ctx context.Context, commit oid.Commit) error {
 func (r *Repo) Shallow() bool {
 	_, err := os.Stat(filepath.Join(r.CommonDir, "shallow"))
 	return err == nil
-}
-
-// Submodules visits each submodule of tree with the user's checkout of it and
-// the commit that tree names. Where they have not initialised it, or it lacks
-// that commit, sub is nil.
-func (r *Repo) Submodules(ctx context.Context, tree oid.Tree, visit func(link Entry, sub *Repo, at oid.Rev) error) error {
-	if _, err := r.BlobSize(string(tree) + ":.gitmodules"); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	entries, err := r.List(ctx, tree)
-	for _, link := range entries {
-		if link.Mode == Gitlink && err == nil {
-			err = r.submodule(ctx, link, visit)
-		}
-	}
-	return err
-}
-
-func (r *Repo) submodule(ctx context.Context, link Entry, visit func(Entry, *Repo, oid.Rev) error) error {
-	dir := filepath.Join(r.Root, link.Path)
-	if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
-		return visit(link, nil, oid.Rev{})
-	}
-	sub, err := Open(ctx, dir, r.env)
-	if err != nil {
-		return err
-	}
-	defer sub.Close()
-	at, err := sub.Resolve(link.Hash)
-	if err != nil {
-		return err
-	}
-	if at.Commit == "" {
-		return visit(link, nil, at)
-	}
-	return visit(link, sub, at)
 }

@@ -15,12 +15,13 @@ import (
 )
 
 // Clone is the .git that a Folder's occupant gets. It borrows the repository's
-// objects, has no remote, and has the folder's tree staged.
+// objects, has none of its remotes, and has the folder's tree staged.
 type Clone struct {
-	Head   oid.Commit
-	Branch string // "" detaches HEAD
-	Refs   []Ref
-	User   Identity
+	Head     oid.Commit
+	Branch   string // "" detaches HEAD
+	Refs     []Ref
+	User     Identity
+	Settings []Setting
 }
 
 // clone replaces the folder's .git, and with it all that an earlier occupant configured.
@@ -33,7 +34,7 @@ func (f *Folder) clone(c Clone) error {
 	files["info/exclude"] = f.repo.excludes()
 	files["info/attributes"] = f.repo.infoAttributes()
 	files["objects/info/alternates"] = filepath.Join(f.repo.CommonDir, "objects") + "\n"
-	files["config"] = f.repo.folderConfig(false) + ConfigFile(f.standInSettings()) + ConfigFile([]Setting{
+	files["config"] = f.repo.folderConfig(false) + ConfigFile(slices.Concat(c.Settings, f.standInSettings())) + ConfigFile([]Setting{
 		{Key: "user.name", Value: c.User.Name}, {Key: "user.email", Value: c.User.Email},
 		{Key: "commit.gpgsign", Value: "false"}, {Key: "tag.gpgsign", Value: "false"}, {Key: "gc.auto", Value: "0"},
 	})

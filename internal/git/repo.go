@@ -35,6 +35,7 @@ type Repo struct {
 	indexes      sync.Map // a Folder's git dir → noted
 	sweeps       sync.Map // a Folder's git dir → the time since which it may have gained a socket
 	subtrees     sync.Map // a tree's hash → the []Entry of its folders
+	declarations sync.Map // the hash of a .gitmodules → its declarations
 	filters      atomic.Pointer[filters]
 	saved        []string // the user's values of folderVariables
 	rehearsal    string   // the folder of new objects, if that is not the repository's

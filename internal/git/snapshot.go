@@ -29,6 +29,8 @@ type Taken struct {
 	Tree oid.Tree
 	// Nested lists the repositories made inside the folder, whose files were stored as ordinary ones.
 	Nested []string
+	// Submodules lists the new repositories that .gitmodules names. The tree has nothing of them.
+	Submodules []string
 	// Refused lists the files that the user's filters kept from being stored as they were.
 	Refused []Refused
 }
@@ -95,7 +97,7 @@ func (f *Folder) scan(ctx context.Context, parent oid.Tree) (differences, error)
 		found.changed, err = f.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
 		return err
 	})
-	if err := scans.Wait(); err != nil || !slices.Contains(found.changed, ".gitmodules") {
+	if err := scans.Wait(); err != nil || !slices.Contains(found.changed, gitmodules) {
 		return found, err
 	}
 	removed, err := f.removedSubmodules(ctx)
@@ -114,7 +116,11 @@ func (f *Folder) openNested(ctx context.Context, added []string, wanted func(str
 		before := len(taken.Nested)
 		for _, p := range added {
 			dir, isRepo := strings.CutSuffix(p, "/")
-			if !isRepo || !wanted(dir) {
+			if !isRepo || !wanted(dir) || slices.Contains(taken.Submodules, dir) {
+				continue
+			}
+			if f.Declares(ctx, dir) {
+				taken.Submodules = append(taken.Submodules, dir)
 				continue
 			}
 			if err := os.RemoveAll(filepath.Join(f.dir, dir, ".git")); err != nil {
@@ -186,20 +192,6 @@ func (f *Folder) Salvage(ctx context.Context, tree oid.Tree) error {
 		_, err = f.do(ctx, call{args: []string{"read-tree", string(tree)}})
 	}
 	return err
-}
-
-// removedSubmodules lists those whose folder is gone, or now holds ordinary files.
-func (f *Folder) removedSubmodules(ctx context.Context) (paths []string, err error) {
-	entries, err := f.list(ctx, "ls-files", "-z", "--stage")
-	for _, entry := range entries {
-		if meta, p, _ := strings.Cut(entry, "\t"); strings.HasPrefix(meta, Gitlink) {
-			files, gone := os.ReadDir(filepath.Join(f.dir, p))
-			if gone != nil || len(files) > 0 && !slices.ContainsFunc(files, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
-				paths = append(paths, p)
-			}
-		}
-	}
-	return paths, err
 }
 
 // stage adds paths to the index or removes them, as how says. It avoids `git

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -120,4 +121,14 @@ func (r *Repo) Merge(ctx context.Context, base oid.Rev, work, onto oid.Tree) (me
 func (r *Repo) Names(tree oid.Tree, dir string) []string {
 	entries, _ := r.level(string(tree) + ":" + dir) // what is absent, or no folder, has nothing in it
 	return slices.Sorted(maps.Keys(entries))
+}
+
+// LinkAt returns the commit of the submodule at a path of tree, or "".
+func (r *Repo) LinkAt(tree oid.Tree, file string) oid.Commit {
+	dir, name := path.Split(file)
+	entries, _ := r.level(string(tree) + ":" + strings.TrimSuffix(dir, "/")) // as in Names
+	if e := entries[name]; e.Mode == Gitlink {
+		return oid.Commit(e.Hash)
+	}
+	return ""
 }

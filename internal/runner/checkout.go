@@ -11,7 +11,6 @@ import (
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
-	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/step"
 	"github.com/ralph/ralph/internal/text"
@@ -128,9 +127,9 @@ func (r *Run) checkFiles(ctx context.Context) error {
 	if err := r.checkFilters(ctx); err != nil {
 		return err
 	}
-	return repo.Submodules(ctx, tree, func(link git.Entry, sub *git.Repo, _ oid.Rev) error {
-		if sub == nil {
-			r.note("the submodule %s is empty in workspaces, as your checkout lacks it; `git submodule update --init --recursive` gets it", link.Path)
+	return repo.Submodules(ctx, tree, func(m git.Submodule) error {
+		if m.Repo == nil {
+			r.note("the submodule %s is empty in workspaces, as your checkout lacks it; `git submodule update --init --recursive` gets it", m.Path)
 		}
 		return nil
 	})

@@ -111,8 +111,13 @@ func readAnswer(r reply, unchanged bool) gate.WorkerAnswer {
 func untaken(files workspace.Snapshot) *loop.Failure {
 	var reasons []string
 	if len(files.Submodules) > 0 {
-		reasons = append(reasons, fmt.Sprintf("it changed the submodule %s, which this repository's commits cannot hold, so that part is undone. "+
-			"If the task needs it, a person has to do it", text.List(files.Submodules, 5)))
+		reasons = append(reasons, fmt.Sprintf("it changed the submodule %s by editing its files, which this repository's commits cannot hold, "+
+			"so those edits are undone. If the task needs them, a person has to make them", text.List(files.Submodules, 5)))
+	}
+	for _, u := range files.Unfetched[:min(len(files.Unfetched), 5)] {
+		reasons = append(reasons, fmt.Sprintf("it put the submodule %s at %.10s, which cannot be fetched from its remote (%s), so that is undone. "+
+			"Use a commit that the remote has, and for a new submodule an https URL that needs no login; "+
+			"or undo any change to .gitmodules and answer needs_human", u.Path, u.Commit, text.Line(u.Cause, 200)))
 	}
 	if len(files.Nested) > 0 {
 		reasons = append(reasons, fmt.Sprintf("it made %s a git repository of its own, which would be committed as a link to nowhere. "+

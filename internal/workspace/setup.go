@@ -61,9 +61,9 @@ func (w *Workspace) untracked(ctx context.Context, tree oid.Tree) ([]string, err
 	if err != nil {
 		return nil, err
 	}
-	err = w.submodules(ctx, w.pool.Repo, tree, "", func(path string, sub *git.Folder, _ oid.Rev) error {
-		if sub == nil && !isEmpty(filepath.Join(w.Dir, path)) {
-			paths = append(paths, path)
+	err = w.submodules(ctx, tree, func(m git.Submodule) error {
+		if m.Repo == nil && !isEmpty(filepath.Join(w.Dir, m.Path)) {
+			paths = append(paths, m.Path)
 		}
 		return nil
 	})
@@ -77,7 +77,7 @@ func (w *Workspace) keptAll() bool {
 	})
 }
 
-// setupKey identifies a set-up by its command, the lock files, and any file that it names.
+// setupKey identifies a set-up by its command, the lock files, the submodules, and any file that it names.
 func (w *Workspace) setupKey(ctx context.Context, tree oid.Tree, setup string) (string, error) {
 	if setup == "" {
 		return "", nil
@@ -85,7 +85,7 @@ func (w *Workspace) setupKey(ctx context.Context, tree oid.Tree, setup string) (
 	entries, err := w.pool.Repo.List(ctx, tree)
 	words := strings.Fields(strings.NewReplacer(`"`, " ", "'", " ", ";", " ", "./", "").Replace(setup))
 	entries = slices.DeleteFunc(entries, func(e git.Entry) bool {
-		return !detect.DecidesSetup(e.Path) && !slices.Contains(words, e.Path)
+		return e.Mode != git.Gitlink && !detect.DecidesSetup(e.Path) && !slices.Contains(words, e.Path)
 	})
 	return text.Digest(setup, entries, w.pool.Copy), err
 }

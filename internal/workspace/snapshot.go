@@ -18,8 +18,9 @@ type Snapshot struct {
 	Tree oid.Tree
 	// Nested lists new repositories, whose files were taken as ordinary ones.
 	Nested []string
-	// Submodules lists those with changes, which the tree cannot hold.
+	// Submodules lists those with edited files, which the tree cannot hold.
 	Submodules []string
+	Unfetched  []Unfetched
 	// Refused lists the files that the user's filters kept from being taken as they were.
 	Refused []git.Refused
 	// Generated lists the new folders of dependencies and build output, which were left out.
@@ -64,16 +65,7 @@ func (w *Workspace) snapshot(ctx context.Context, folder *git.Folder) (Snapshot,
 	if s.Ignored, err = w.ignoredWork(ctx, folder, parent, s.Tree); err != nil {
 		return s, err
 	}
-	err = w.submodules(ctx, w.pool.Repo, s.Tree, "", func(path string, sub *git.Folder, at oid.Rev) error {
-		if sub == nil {
-			return nil
-		}
-		inner, err := sub.Snapshot(ctx, git.Selection{Wanted: func(string) bool { return false }})
-		if inner.Tree != at.Tree {
-			s.Submodules = append(s.Submodules, path)
-		}
-		return err
-	})
+	err = w.takeSubmodules(ctx, folder, parent, taken.Submodules, &s)
 	return s, err
 }
 

@@ -1,13 +1,11 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/ralph/ralph/internal/disk"
@@ -103,25 +101,19 @@ func (w *Workspace) wipe() error {
 }
 
 func (w *Workspace) checkout(ctx context.Context, head oid.Commit, tree oid.Tree) error {
-	p, warm := w.pool, w.kind == Work
+	p := w.pool
 	folder, err := w.folder()
 	if err != nil {
 		return err
 	}
-	err = folder.Reset(ctx, tree, git.Keep{Paths: w.memory.Kept, Ignored: warm}, git.Clone{Head: head, Branch: p.Branch, Refs: p.Refs, User: p.User})
-	if err != nil {
+	clone := git.Clone{Head: head, Branch: p.Branch, Refs: p.Refs, User: p.User}
+	if clone.Settings, err = p.Repo.SubmoduleSettings(ctx, tree); err != nil {
 		return err
 	}
-	err = w.submodules(ctx, p.Repo, tree, "", func(path string, sub *git.Folder, at oid.Rev) error {
-		switch dir := filepath.Join(w.Dir, path); {
-		case sub != nil:
-			return sub.Reset(ctx, at.Tree, git.Keep{Ignored: warm}, git.Clone{Head: at.Commit, User: p.User})
-		case isEmpty(dir) || slices.Contains(w.memory.Kept, path):
-			return nil
-		default: // git never looks in there
-			return cmp.Or(disk.RemoveAll(dir), os.Mkdir(dir, 0o777))
-		}
-	})
+	if err := folder.Reset(ctx, tree, git.Keep{Paths: w.memory.Kept, Ignored: w.kind == Work}, clone); err != nil {
+		return err
+	}
+	err = w.submodules(ctx, tree, func(m git.Submodule) error { return w.checkOutSubmodule(ctx, m) })
 	if err != nil || w.kind == Review {
 		return err
 	}
@@ -134,27 +126,6 @@ func (w *Workspace) checkout(ctx context.Context, head oid.Commit, tree oid.Tree
 		return nil
 	}
 	return w.noteIgnored(ctx, folder)
-}
-
-// submodules visits each submodule of tree, at any depth. One that the user has not fetched has a nil Folder.
-func (w *Workspace) submodules(ctx context.Context, repo *git.Repo, tree oid.Tree, prefix string, visit func(string, *git.Folder, oid.Rev) error) error {
-	return repo.Submodules(ctx, tree, func(link git.Entry, sub *git.Repo, at oid.Rev) error {
-		path := prefix + link.Path
-		if !w.isFolder(path) {
-			return nil
-		}
-		if sub == nil {
-			return visit(path, nil, at)
-		}
-		folder, err := sub.Folder(filepath.Join(w.Dir, path), w.gitDir(path))
-		if err == nil {
-			err = visit(path, folder, at)
-		}
-		if err != nil {
-			return err
-		}
-		return w.submodules(ctx, sub, at.Tree, path+"/", visit)
-	})
 }
 
 // isFolder reports whether path is a folder that is not reached through a link.

@@ -1,0 +1,151 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// Unfetched is a new or moved submodule that a snapshot left as it was, since its remote does not give its commit.
+type Unfetched struct {
+	Path   string
+	Commit oid.Commit
+	Cause  string
+}
+
+// submodules visits each submodule of tree that has a folder in the workspace.
+func (w *Workspace) submodules(ctx context.Context, tree oid.Tree, visit func(git.Submodule) error) error {
+	return w.pool.Repo.Submodules(ctx, tree, func(m git.Submodule) error {
+		if !w.isFolder(m.Path) {
+			return nil
+		}
+		return visit(m)
+	})
+}
+
+func (w *Workspace) submoduleFolder(m git.Submodule) (*git.Folder, error) {
+	return m.Repo.Folder(filepath.Join(w.Dir, m.Path), w.gitDir(m.Path))
+}
+
+// checkOutSubmodule gives a submodule its files, or empties it if nobody has fetched them.
+func (w *Workspace) checkOutSubmodule(ctx context.Context, m git.Submodule) error {
+	if m.Repo == nil {
+		dir := filepath.Join(w.Dir, m.Path)
+		if isEmpty(dir) || slices.Contains(w.memory.Kept, m.Path) {
+			return nil
+		}
+		// Git never looks in there.
+		if err := disk.RemoveAll(dir); err != nil {
+			return err
+		}
+		return os.Mkdir(dir, 0o777)
+	}
+	clone, err := m.Clone(ctx, w.pool.User)
+	if err != nil {
+		return err
+	}
+	folder, err := w.submoduleFolder(m)
+	if err != nil {
+		return err
+	}
+	return folder.Reset(ctx, m.At.Tree, git.Keep{Ignored: w.kind == Work}, clone)
+}
+
+// move is the commit that an occupant has chosen for a submodule.
+type move struct {
+	commit oid.Commit
+	// checkedOut says that the submodule's files have moved too, and not only its entry in the index.
+	checkedOut bool
+}
+
+// takeSubmodules puts the new and the moved submodules into a snapshot, and notes what it cannot hold.
+func (w *Workspace) takeSubmodules(ctx context.Context, folder *git.Folder, parent oid.Tree, added []string, s *Snapshot) error {
+	repo := w.pool.Repo
+	if repo.BlobHash(s.Tree, ".gitmodules") == "" {
+		return nil
+	}
+	moves, err := w.moves(ctx, folder, parent, s.Tree, added)
+	if err != nil {
+		return err
+	}
+	for _, path := range slices.Sorted(maps.Keys(moves)) {
+		commit := moves[path].commit
+		tree, err := repo.Edit(ctx, s.Tree, []git.Entry{{Path: path, Mode: git.Gitlink, Hash: string(commit)}})
+		if err == nil && repo.LinkAt(parent, path) != commit {
+			err = repo.FetchSubmodule(ctx, tree, path)
+		}
+		if refused, ok := errors.AsType[*git.Error](err); ok {
+			s.Unfetched = append(s.Unfetched, Unfetched{Path: path, Commit: commit, Cause: refused.Stderr})
+			moves[path] = move{}
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		s.Tree = tree
+	}
+	return w.submodules(ctx, s.Tree, func(m git.Submodule) error {
+		// Only where the files stand at the tree's commit is a difference an edit.
+		for path, moved := range moves {
+			if Within(m.Path, path) && (m.Path != path || !moved.checkedOut) {
+				return nil
+			}
+		}
+		return w.noteEdits(ctx, m, s)
+	})
+}
+
+// moves returns, by path, the submodules that the occupant wants at another commit than tree has.
+func (w *Workspace) moves(ctx context.Context, folder *git.Folder, parent, tree oid.Tree, added []string) (map[string]move, error) {
+	repo, moves := w.pool.Repo, map[string]move{}
+	for path, commit := range folder.StagedLinks(ctx) {
+		// After a `git reset` the index has the parent's commit, which is no choice of the occupant's.
+		chosen := commit != repo.LinkAt(tree, path) && commit != repo.LinkAt(parent, path)
+		isFree := repo.LinkAt(tree, path) != "" || (len(repo.Names(tree, path)) == 0 && !w.provided(path))
+		if chosen && isFree && folder.Declares(ctx, path) {
+			moves[path] = move{commit: commit}
+		}
+	}
+	entries, err := repo.List(ctx, tree)
+	if err != nil {
+		return nil, err
+	}
+	paths := slices.Concat(added, slices.Collect(maps.Keys(moves)))
+	for _, e := range entries {
+		if e.Mode == git.Gitlink {
+			paths = append(paths, e.Path)
+		}
+	}
+	for _, path := range paths {
+		// Where the set-up has put one is not the occupant's doing.
+		if !w.isFolder(path) || slices.Contains(w.memory.Kept, path) {
+			continue
+		}
+		if head := folder.HeadOf(ctx, path); head != "" && head != repo.LinkAt(tree, path) {
+			moves[path] = move{commit: head, checkedOut: true}
+		}
+	}
+	return moves, nil
+}
+
+func (w *Workspace) noteEdits(ctx context.Context, m git.Submodule, s *Snapshot) error {
+	if m.Repo == nil {
+		return nil
+	}
+	folder, err := w.submoduleFolder(m)
+	if err != nil {
+		return err
+	}
+	edited, err := folder.Edited(ctx, m.At.Tree)
+	if edited {
+		s.Submodules = append(s.Submodules, m.Path)
+	}
+	return err
+}
