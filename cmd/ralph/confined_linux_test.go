@@ -45,7 +45,7 @@ var failingProject = map[string]string{
 }
 
 // confinedScripts runs the scripts in dir under each mechanism, as each kind
-// of user. They have the conditions [bubblewrap] and [landlock], and
+// of user. They have the conditions [bubblewrap], [landlock] and [mounts], and
 //
 //	work CODE SCRIPT [ARGS]  gives a worker that runs SCRIPT one session, and wants that exit code
 //	cheat SCRIPT [ARGS]      is work 3, and wants nothing on any branch either
@@ -73,7 +73,8 @@ func confinedScripts(t *testing.T, dir string) {
 				}
 				return nil
 			}
-			params.Condition = func(name string) (bool, error) { return name == mechanism, nil }
+			mounts := sandbox.Detect(t.Context(), []string{"PATH=" + tooltest.Bin(t, programs...)}).Mounts()
+			params.Condition = func(name string) (bool, error) { return name == mechanism || (name == "mounts" && mounts), nil }
 			params.Cmds["work"], params.Cmds["cheat"] = workOnce, cheatOnce
 			testscript.Run(t, params)
 		})

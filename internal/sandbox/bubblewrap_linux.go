@@ -31,9 +31,9 @@ func bubblewrapArgs(l *layout, dir string) []string {
 	for _, path := range slices.Sorted(slices.Values(append(l.paths(), l.anchors()...))) {
 		switch a := l.at(path); {
 		case a == writable:
-			args = append(args, "--bind", path, path)
+			args = append(args, "--bind", l.source(path), path)
 		case a >= readable:
-			args = append(args, "--ro-bind", path, path)
+			args = append(args, "--ro-bind", l.source(path), path)
 		case !isDir(path):
 			args = append(args, "--ro-bind", "/dev/null", path) // a device cannot be opened through this mount
 		default:
@@ -50,9 +50,12 @@ func bubblewrapArgs(l *layout, dir string) []string {
 		}
 	}
 	for _, link := range slices.Sorted(maps.Keys(l.links)) {
-		if l.at(link) < readable {
+		if l.at(link) < diverted {
 			args = append(args, "--symlink", l.links[link], link)
 		}
+	}
+	for _, link := range slices.Sorted(maps.Keys(l.Links)) {
+		args = append(args, "--symlink", l.Links[link], link)
 	}
 	args = append(args, "--symlink", "/proc/self/fd/"+strconv.Itoa(selfFD), innerStage)
 	return slices.Concat(args, seal, []string{"--chdir", dir})

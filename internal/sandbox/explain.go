@@ -26,13 +26,19 @@ var (
 	}
 )
 
+const longestLine = 2000
+
 // Explain reads the output of a command that failed under p with the confined
 // environment env. If it shows a denial, Explain returns the line under
 // [sandbox] in ralph.toml that would allow it, else "". It never offers what p
 // hides or keeps read-only by name.
 func Explain(output string, p Policy, env []string) string {
-	const mostLines, longestLine = 200, 2000
-	l := sync.OnceValue(func() *layout { return newLayout(p, env) })
+	const mostLines = 200
+	l := sync.OnceValue(func() *layout {
+		l := newLayout(p, env)
+		l.divert(p.twins(env))
+		return l
+	})
 	looked := 0
 	for line := range strings.Lines(output) {
 		line = line[:min(len(line), longestLine)]
@@ -49,6 +55,26 @@ func Explain(output string, p Policy, env []string) string {
 		}
 		if name := withheld(line, env); name != "" {
 			return configLine("env", name)
+		}
+	}
+	return ""
+}
+
+// Diverted reads the output of a command that failed under p with the environment env. If the
+// command missed a file of the user's checkout, Diverted returns its path within the checkout, else "".
+func Diverted(output string, p Policy, env []string) string {
+	twins := p.twins(env)
+	for line := range strings.Lines(output) {
+		line = line[:min(len(line), longestLine)]
+		if !refusal().MatchString(line) && !absence().MatchString(line) {
+			continue
+		}
+		for _, path := range pathsIn(line) {
+			rel, ok := twins.Rel(path)
+			// A tracked file that is missing was deleted by the change, which is no denial.
+			if ok && isFile(path) && (refusal().MatchString(line) || !p.Diversion.InWorkspace(rel)) {
+				return rel
+			}
 		}
 	}
 	return ""
@@ -83,7 +109,7 @@ func (l *layout) explainPath(path string, refused bool, p Policy) string {
 			return ""
 		}
 		return configLine("sockets", found)
-	case a < readable && found == path:
+	case a < diverted && found == path:
 		if slices.Contains(maskedFolders, path) {
 			return ""
 		}

@@ -52,8 +52,17 @@ func forkFenced(o order, args []string) error {
 	return err
 }
 
-// raiseFences mounts each path that lies in a writable folder as the layout
-// has it, and leaves in the layout only what Landlock still has to enforce.
+// needsMount reports whether Landlock's rules alone cannot give a path what the layout has for it.
+func (l *layout) needsMount(path string) bool {
+	for dir, a := range l.Access {
+		if a == diverted && within(path, dir) {
+			return true
+		}
+	}
+	return l.inWritable(path) || l.Sources[path] != ""
+}
+
+// raiseFences makes the layout's mounts and links, and leaves in it only what Landlock still has to enforce.
 func raiseFences(l *layout) error {
 	dir, err := os.Getwd()
 	if err == nil {
@@ -62,12 +71,12 @@ func raiseFences(l *layout) error {
 	if err != nil {
 		return fmt.Errorf("make a mount namespace: %w", err)
 	}
-	paths := slices.DeleteFunc(append(l.paths(), l.anchors()...), func(path string) bool { return !l.inWritable(path) })
+	paths := slices.DeleteFunc(append(l.paths(), l.anchors()...), func(path string) bool { return !l.needsMount(path) })
 	slices.Sort(paths)
 	// All sources are taken first, since one mount may cover the source of the next.
 	sources := make([]int, len(paths))
 	for i, path := range paths {
-		if sources[i], err = fenceSource(path, l.at(path)); err != nil {
+		if sources[i], err = fenceSource(l.source(path), l.at(path)); err != nil {
 			return fmt.Errorf("fence %s: %w", path, err)
 		}
 	}
@@ -80,10 +89,14 @@ func raiseFences(l *layout) error {
 			return fmt.Errorf("fence %s: %w", path, err)
 		}
 	}
+	for link, target := range l.Links {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o755), os.Symlink(target, link))
+	}
 	for _, path := range blanks {
 		err = errors.Join(err, unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
 	}
-	maps.DeleteFunc(l.Access, func(path string, _ access) bool { return slices.Contains(paths, path) })
+	fenced := slices.DeleteFunc(paths, func(path string) bool { return !l.inWritable(path) })
+	maps.DeleteFunc(l.Access, func(path string, _ access) bool { return slices.Contains(fenced, path) })
 	return errors.Join(err, os.Chdir(dir))
 }
 

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,9 +15,10 @@ import (
 type access int
 
 const (
-	hidden access = iota // by the policy
-	secret               // one of the usual secrets
-	masked               // a temporary or runtime folder
+	hidden   access = iota // by the policy
+	secret                 // one of the usual secrets
+	masked                 // a temporary or runtime folder
+	diverted               // a checkout of the user's
 	readable
 	pinned
 	writable
@@ -26,7 +28,10 @@ const (
 type layout struct {
 	Access  map[string]access // by real path; the nearest one above a file decides
 	Sockets []string          // real paths
+	// A mount namespace shows other folders at these paths, and makes these links in the checkouts.
+	Sources, Links map[string]string
 
+	twins Twins
 	links map[string]string // the symbolic links that lead to what is visible
 	open  []string          // the real paths of Policy.Writable
 	home  string            // the real path of HOME
@@ -34,7 +39,10 @@ type layout struct {
 }
 
 func newLayout(p Policy, env []string) *layout {
-	l := &layout{Access: map[string]access{"/": readable}, links: map[string]string{}, plain: plain{}}
+	l := &layout{
+		Access: map[string]access{"/": readable}, Sources: map[string]string{}, Links: map[string]string{},
+		links: map[string]string{}, plain: plain{},
+	}
 	for _, path := range p.Writable {
 		if r, ok := l.plain.resolve(path); ok {
 			l.open = append(l.open, r.path)
@@ -123,6 +131,9 @@ func (l *layout) nearest(path string) string {
 	}
 	return "/"
 }
+
+// source returns the folder or file that a mount namespace shows at path.
+func (l *layout) source(path string) string { return cmp.Or(l.Sources[path], path) }
 
 // paths lists the named paths, each folder before what it holds.
 func (l *layout) paths() []string { return slices.Sorted(maps.Keys(l.Access)) }

@@ -68,6 +68,9 @@ type Policy struct {
 	// Scripts is Needed for those of its entries that are programs or scripts,
 	// each with the files beside it.
 	Scripts []string
+
+	// Diversion is the one part of a policy that has an effect with no sandbox.
+	Diversion Diversion
 }
 
 // Detect starts each of this system's mechanisms in turn, and returns the
@@ -111,11 +114,17 @@ const started = "+"
 // Run is proc.Run under p. If the sandbox cannot start, the command does not
 // run, and that is an error rather than an exit code.
 func (s Sandbox) Run(ctx context.Context, p Policy, c proc.Cmd) (proc.Result, error) {
+	twins := p.twins(c.Env)
+	env, err := s.environment(twins, c.Env, p.Diversion.Temp)
+	if err != nil {
+		return proc.Result{}, fmt.Errorf("point %s at its workspace: %w", c.Args[0], err)
+	}
+	c.Env = env
 	if s.Mechanism == "" || s.Mechanism == None {
 		return proc.Run(ctx, c)
 	}
 	name := c.Args[0]
-	c, err := s.prepare(p, c)
+	c, err = s.prepare(p, twins, c)
 	if err != nil {
 		return proc.Result{}, err
 	}
@@ -141,8 +150,22 @@ func (s Sandbox) Run(ctx context.Context, p Policy, c proc.Cmd) (proc.Result, er
 	return proc.Result{}, fmt.Errorf("start %s in %s: %s", name, s, cause)
 }
 
+// Mounts reports whether commands get a mount namespace.
+func (s Sandbox) Mounts() bool { return s.Mechanism == Bubblewrap || s.fences }
+
+// environment returns env as a command gets it that is diverted to the twins.
+func (s Sandbox) environment(t Twins, env []string, temp string) ([]string, error) {
+	switch {
+	case len(t.Checkouts) == 0:
+		return env, nil
+	case s.Mounts():
+		return t.repoint(env), nil
+	}
+	return t.overrideInstalls(t.repoint(env), temp)
+}
+
 // prepare returns the command that runs c confined.
-func (s Sandbox) prepare(p Policy, c proc.Cmd) (proc.Cmd, error) {
+func (s Sandbox) prepare(p Policy, t Twins, c proc.Cmd) (proc.Cmd, error) {
 	var err error
 	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
 		return c, fmt.Errorf("start %s: %w", c.Args[0], err)
@@ -156,6 +179,10 @@ func (s Sandbox) prepare(p Policy, c proc.Cmd) (proc.Cmd, error) {
 	l.keepProgram(program)
 	for _, arg := range append([]string{program}, c.Args[1:]...) {
 		l.keepScript(arg)
+	}
+	l.divert(t)
+	if s.Mounts() {
+		l.mountTwins()
 	}
 	return s.wrap(l, program, c)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/shell"
 	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/workspace"
 )
@@ -42,6 +43,12 @@ func (m *Machine) agentCell(ws *workspace.Workspace, spec agent.Spec, role agent
 	for _, g := range m.Start.Config.Reviews() {
 		c.policy = admit(c.policy, text.Command(g.Graph...))
 	}
+	if role == agent.Worker {
+		c.policy.Diversion.Own = slices.Concat(c.policy.Diversion.Own, ownFiles(spec.Command))
+	} else {
+		// The tree under review must not stand in for any part of its reviewer.
+		c.policy.Diversion = sandbox.Diversion{}
+	}
 	// A custom program may need scratch files to review. If it edits the code, it has no verdict.
 	if (role == agent.Reviewer || role == agent.Planner) && (len(spec.Command) == 0 || spec.ACP) {
 		c.policy.Pinned = append(c.policy.Pinned, ws.Dir)
@@ -52,6 +59,19 @@ func (m *Machine) agentCell(ws *workspace.Workspace, spec agent.Spec, role agent
 		Role: role, Dir: ws.Dir, Scratch: ws.Scratch, Readable: []string{ws.Scratch}, Writable: []string{ws.Temp, ws.Cache},
 		Env: append(slices.Clip(c.env), RoleVariable+"="+string(role)), Confined: m.confined(), Exec: c.exec,
 	}, nil
+}
+
+// ownFiles lists the words of an agent's command that may name its files.
+func ownFiles(command []string) []string {
+	var words []string
+	for _, arg := range command {
+		_, value, _ := strings.Cut(arg, "=")
+		words = append(words, arg, value)
+		for _, call := range shell.Calls(arg) { // it may be the script of sh -c
+			words = append(words, call.Args...)
+		}
+	}
+	return words
 }
 
 // Probe finds out, inside the sandbox and at no cost, whether an agent can start and who would pay.

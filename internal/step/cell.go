@@ -48,13 +48,14 @@ func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, err
 	c.env = append(c.env, "TMPDIR="+ws.Temp)
 	pass := slices.Concat([]string{slotVariable}, own.Env, m.Start.Config.Sandbox.Env)
 	var err error
+	c.policy = m.Policy(own)
+	c.policy.Writable = append(c.policy.Writable, ws.Dir, ws.Scratch, ws.Temp, ws.Cache)
 	if m.confined() {
-		c.policy = m.Policy(own)
-		c.policy.Writable = append(c.policy.Writable, ws.Dir, ws.Scratch, ws.Temp, ws.Cache)
 		if c.env, err = sandbox.Environment(c.env, pass, ws.Temp, ws.Cache); err != nil {
 			return nil, err
 		}
 	}
+	c.policy.Diversion = m.diversion(ws, own)
 	c.env, err = withhold.Find(m.Repo, m.Env).Environment(c.env, pass, filepath.Join(ws.Temp, "no-login"))
 	return c, err
 }
@@ -119,6 +120,7 @@ func (c *cell) admitting(line string) *cell {
 
 // shellApart runs anybody's command line. CI keeps test runners out of their watch modes.
 func (c *cell) shellApart(ctx context.Context, line string, limit text.Duration, stdout, stderr io.Writer) (ending, error) {
+	line = c.policy.Line(line, c.env)
 	return c.runApart(ctx, []string{"/bin/sh", "-c", line}, limit, stdout, stderr, "CI=true", sandbox.FreshTests(c.env))
 }
 
@@ -131,6 +133,9 @@ func (c *cell) denial(output string) string {
 	if c.sandbox.Mechanism == sandbox.None {
 		return ""
 	}
+	if rel := sandbox.Diverted(output, c.policy, c.env); rel != "" {
+		return c.checkoutDenial(rel)
+	}
 	line := sandbox.Explain(output, c.policy, c.env)
 	if line == "" {
 		return ""
@@ -139,6 +144,16 @@ func (c *cell) denial(output string) string {
 		return "no agent or check gets your GitHub token; " + OtherToken
 	}
 	return "the sandbox may be the cause; to allow this, put `" + line + "` under [sandbox] in ralph.toml"
+}
+
+// checkoutDenial says what to do about a command that reached for a file of the user's checkout.
+func (c *cell) checkoutDenial(rel string) string {
+	cause := "it reached for " + text.Line(rel, 200) + " in your checkout, which is not the tree under test " +
+		"and stays closed whatever [sandbox] says; "
+	if c.policy.Diversion.InWorkspace(rel) {
+		return cause + "name the file by a relative path, or have `setup` in ralph.toml install the project in the workspace"
+	}
+	return cause + "have `setup` in ralph.toml make the file, or list it under `copy`"
 }
 
 // attach leaves a file that goes with a prompt where the agent can read it.

@@ -29,10 +29,44 @@ func (m *Machine) Policy(own agent.Footprint) sandbox.Policy {
 		Pinned:   slices.Concat(own.Pinned, own.Shared, []string{m.Self}, m.gitSettings()),
 		Sockets:  allowed.Sockets,
 	}
+	// Borrowed objects may lie in a masked folder, or in a checkout.
+	for _, dir := range m.Repo.ObjectFolders() {
+		if !workspace.Within(dir, m.Repo.CommonDir) && !m.isPrivate(dir) {
+			p.Readable = append(p.Readable, dir)
+		}
+	}
 	for _, use := range m.Start.Config.Agents() {
 		p.Pinned = append(p.Pinned, slices.DeleteFunc(slices.Clone(use.Agent.Command), func(arg string) bool { return !isFile(arg) })...)
 	}
 	return p
+}
+
+// diversion returns what leads a command's paths into the user's checkouts to its workspace.
+func (m *Machine) diversion(ws *workspace.Workspace, own agent.Footprint) sandbox.Diversion {
+	d := sandbox.Diversion{
+		Twins: sandbox.Twins{Checkouts: m.Repo.Checkouts(), Workspace: ws.Dir},
+		Temp:  ws.Temp,
+		InWorkspace: func(rel string) bool {
+			copied := slices.ContainsFunc(m.Start.Config.Copy, func(path string) bool { return workspace.Within(rel, path) })
+			return copied || m.Repo.BlobHash(m.Start.Base.Tree, rel) != ""
+		},
+	}
+	// Commit hooks are the user's, even those that are links to tracked files, and they name their tools.
+	hooks := m.abs(m.Repo.HooksPath())
+	if !slices.Contains(own.Readable, hooks) {
+		return d
+	}
+	entries, _ := os.ReadDir(hooks) // they may all be in git's config
+	for _, entry := range entries {
+		path := filepath.Join(hooks, entry.Name())
+		if filepath.Ext(path) == ".sample" || !isFile(path) {
+			continue
+		}
+		script, _ := os.ReadFile(path) // git says so if it cannot be read
+		d.Own = append(d.Own, path)
+		d.Texts = append(d.Texts, string(script[:min(len(script), maxInline)]))
+	}
+	return d
 }
 
 // MayOpen reports whether `writable` can grant a path. Folders of the user's
@@ -43,14 +77,8 @@ func (m *Machine) MayOpen(path string) bool {
 		!slices.ContainsFunc(m.checkouts(), func(dir string) bool { return realPath(dir) == path })
 }
 
-// checkouts lists the user's checkout, its git dir, and the main checkout if that is another.
-func (m *Machine) checkouts() []string {
-	dirs := []string{m.Repo.Root, m.Repo.CommonDir}
-	if filepath.Base(m.Repo.CommonDir) == ".git" {
-		dirs = append(dirs, filepath.Dir(m.Repo.CommonDir))
-	}
-	return dirs
-}
+// checkouts lists the repository's worktrees and its git dir.
+func (m *Machine) checkouts() []string { return append(m.Repo.Checkouts(), m.Repo.CommonDir) }
 
 // private lists ralph's own folders and the held-out tests, which no setting opens.
 func (m *Machine) private() []string {
@@ -76,6 +104,7 @@ var namesAbsolutePath = text.Lazy(`(^|[\s'"])/`)
 
 // admit lets a command line find the scripts that it names outside the repository.
 func admit(p sandbox.Policy, line string) sandbox.Policy {
+	p.Diversion.Texts = append(slices.Clip(p.Diversion.Texts), line)
 	if !namesAbsolutePath().MatchString(line) {
 		return p
 	}

@@ -43,6 +43,20 @@ func Path(t testing.TB, name string) string {
 	return ""
 }
 
+// Installed returns the real path of something else that "make tools" puts in
+// .tools, such as "wheels". It skips the test under -short.
+func Installed(t testing.TB, name string) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skipf("needs the installed %s; run without -short", name)
+	}
+	path, err := filepath.EvalSymlinks(filepath.Join(Dir(t), name))
+	if err != nil {
+		t.Fatalf("%v: run make tools", err)
+	}
+	return path
+}
+
 // Bin returns a scratch folder of links to the named tools, for a private PATH.
 // A name that is not a pinned tool but an absolute path is linked as it is.
 func Bin(t testing.TB, names ...string) string {

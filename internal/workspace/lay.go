@@ -1,24 +1,36 @@
 package workspace
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/sandbox"
 )
 
 // Lay copies a file, or the contents of a folder, to a path in the workspace.
-// It replaces what is in the way, and never writes through a link.
+// It replaces what is in the way, and never writes through a link. In what
+// `copy` brings, links and paths into the user's checkouts lead to the workspace.
 func (w *Workspace) Lay(from, to string) error {
-	from, err := filepath.EvalSymlinks(from)
+	l := layer{Workspace: w}
+	if slices.Contains(w.pool.Copy, to) {
+		l.twins = &sandbox.Twins{Checkouts: w.pool.Repo.Checkouts(), Workspace: w.Dir}
+	}
+	resolved, err := filepath.EvalSymlinks(from)
 	if err != nil {
 		return err
 	}
-	return filepath.WalkDir(from, func(source string, entry fs.DirEntry, err error) error {
+	if rel, ok := l.twinOf(resolved); ok && rel != filepath.Clean(to) {
+		return l.link(to, filepath.Join(w.Dir, rel))
+	}
+	return filepath.WalkDir(resolved, func(source string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -27,21 +39,76 @@ func (w *Workspace) Lay(from, to string) error {
 		case entry.IsDir(), entry.Name() == ".git":
 			return nil
 		}
-		rel := filepath.Join(to, strings.TrimPrefix(source, from))
-		target, err := w.clear(rel)
-		if err != nil {
-			return err
+		rel := filepath.Join(to, strings.TrimPrefix(source, resolved))
+		if entry.Type()&fs.ModeSymlink != 0 {
+			if target := l.linkTarget(source, rel); target != "" {
+				return l.link(rel, target)
+			}
 		}
-		// A link within the workspace stays one, as those in node_modules have to.
-		if link, err := os.Readlink(source); err == nil && !filepath.IsAbs(link) && filepath.IsLocal(filepath.Join(".", filepath.Dir(rel), link)) {
-			return os.Symlink(link, target)
-		}
-		return copyFile(source, target)
+		return l.copyFile(source, rel)
 	})
 }
 
+// layer is one call of Lay.
+type layer struct {
+	*Workspace
+	twins *sandbox.Twins // nil lays the files as they are
+}
+
+// has reports whether the workspace has a path, or gets it through `copy`.
+func (l layer) has(rel string) bool {
+	_, err := os.Lstat(filepath.Join(l.Dir, rel))
+	return err == nil || slices.ContainsFunc(l.pool.Copy, func(path string) bool { return Within(rel, path) })
+}
+
+// twinOf returns where the workspace has its own version of a path in a checkout, if it does.
+func (l layer) twinOf(path string) (string, bool) {
+	if l.twins == nil {
+		return "", false
+	}
+	rel, ok := l.twins.Rel(path)
+	return rel, ok && l.has(rel)
+}
+
+// linkTarget returns where the copy of a link leads, or "" if it becomes a copy of the file behind it.
+func (l layer) linkTarget(source, rel string) string {
+	// A link within the workspace stays one, as those in node_modules have to.
+	target, err := os.Readlink(source)
+	if err == nil && !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(".", filepath.Dir(rel), target)) {
+		return target
+	}
+	resolved, err := filepath.EvalSymlinks(source)
+	if err != nil || l.twins == nil {
+		return ""
+	}
+	// Folders and programs work only where they are, such as a virtual environment's interpreter.
+	info, err := os.Stat(resolved)
+	inPlace := err == nil && info.Mode()&0o111 != 0
+	twin, inCheckout := l.twins.Rel(resolved)
+	switch {
+	case inCheckout && (inPlace || l.has(twin)):
+		return filepath.Join(l.Dir, twin)
+	case inPlace:
+		return resolved
+	}
+	return ""
+}
+
+func (l layer) link(rel, target string) error {
+	path, err := l.clear(rel)
+	if err != nil {
+		return err
+	}
+	return os.Symlink(target, path)
+}
+
 // copyFile copies a regular file, and passes over anything else, such as a socket or a link to nowhere.
-func copyFile(source, target string) error {
+func (l layer) copyFile(source, rel string) error {
+	const largestRewritten = 4 << 20
+	target, err := l.clear(rel)
+	if err != nil {
+		return err
+	}
 	info, err := os.Stat(source)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -54,12 +121,37 @@ func copyFile(source, target string) error {
 		return err
 	}
 	defer in.Close()
+	var content io.Reader = in
+	if l.twins != nil && info.Size() <= largestRewritten {
+		data, err := io.ReadAll(in)
+		if err != nil {
+			return fmt.Errorf("read %s: %w", source, err)
+		}
+		content = bytes.NewReader(l.rewrite(data))
+	}
 	out, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o600)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(out, in)
+	_, err = io.Copy(out, content)
 	return errors.Join(err, out.Close())
+}
+
+// rewrite has the paths in a text file name the workspace. Those into a folder
+// that only the checkout has stay, since `readable` or `writable` may open it.
+func (l layer) rewrite(data []byte) []byte {
+	if bytes.IndexByte(data, 0) >= 0 {
+		return data
+	}
+	content := l.twins.Rewrite(string(data), func(rel string) bool {
+		top, _, _ := strings.Cut(rel, "/")
+		return l.has(top) || l.has(rel)
+	})
+	// The kernel ends an interpreter's path at a space.
+	if rest, ok := strings.CutPrefix(content, "#!"+l.Dir); ok && strings.Contains(l.Dir, " ") {
+		content = `#!/usr/bin/env -S "` + l.Dir + `"` + rest
+	}
+	return []byte(content)
 }
 
 // clear makes room for a file at a path in the workspace, and returns its full name.

@@ -1,0 +1,111 @@
+package git
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// These read git's files and start no git, since they are asked before every confined command.
+
+// Checkouts lists the real paths of the repository's worktrees, Root first.
+func (r *Repo) Checkouts() []string {
+	dirs := []string{r.Root}
+	if filepath.Base(r.CommonDir) == ".git" {
+		dirs = append(dirs, filepath.Dir(r.CommonDir))
+	}
+	entries, _ := os.ReadDir(filepath.Join(r.CommonDir, "worktrees")) // most repositories have none
+	for _, entry := range entries {
+		gitDir := filepath.Join(r.CommonDir, "worktrees", entry.Name())
+		dotGit := pathIn(filepath.Join(gitDir, "gitdir"), "")
+		// The folder of a deleted worktree may have been put to another use.
+		if dotGit != "" && pathIn(dotGit, "gitdir: ") != "" {
+			dirs = append(dirs, filepath.Dir(dotGit))
+		}
+	}
+	var found []string
+	for _, dir := range dirs {
+		resolved, err := filepath.EvalSymlinks(dir)
+		if err == nil && !slices.Contains(found, resolved) {
+			found = append(found, resolved)
+		}
+	}
+	return found
+}
+
+// ObjectFolders lists every folder from which a clone of the repository and its
+// submodules reads objects: their own, and those that they borrow from, at any remove.
+func (r *Repo) ObjectFolders() []string {
+	todo := append([]string{filepath.Join(r.CommonDir, "objects")}, submoduleObjects(r.Root)...)
+	var found, seen []string
+	for ; len(todo) > 0; todo = todo[1:] {
+		resolved, err := filepath.EvalSymlinks(todo[0])
+		if err != nil {
+			continue
+		}
+		found = append(found, todo[0])
+		if !slices.Contains(seen, resolved) {
+			seen = append(seen, resolved)
+			todo = append(todo, alternates(resolved)...)
+		}
+	}
+	return found
+}
+
+// alternates lists the folders from which a folder of objects borrows.
+func alternates(objects string) []string {
+	data, _ := os.ReadFile(filepath.Join(objects, "info", "alternates")) // most borrow nothing
+	var dirs []string
+	for dir := range strings.SplitSeq(string(data), "\n") {
+		if dir == "" || strings.HasPrefix(dir, "#") {
+			continue
+		}
+		if unquoted, err := strconv.Unquote(dir); err == nil {
+			dir = unquoted
+		}
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(objects, dir)
+		}
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+var submodulePathLine = text.Lazy(`(?m)^\s*path\s*=\s*"?(.*?)"?\s*$`)
+
+// submoduleObjects lists the object folders of the submodules in a checkout, at any depth.
+func submoduleObjects(checkout string) []string {
+	data, _ := os.ReadFile(filepath.Join(checkout, ".gitmodules")) // most have none
+	var dirs []string
+	for _, match := range submodulePathLine().FindAllStringSubmatch(string(data), -1) {
+		dir := filepath.Join(checkout, match[1])
+		resolved, err := filepath.EvalSymlinks(dir)
+		if err != nil || !strings.HasPrefix(resolved, checkout+string(filepath.Separator)) {
+			continue
+		}
+		gitDir := filepath.Join(resolved, ".git")
+		if elsewhere := pathIn(gitDir, "gitdir: "); elsewhere != "" {
+			gitDir = elsewhere
+		}
+		dirs = append(dirs, filepath.Join(gitDir, "objects"))
+		dirs = append(dirs, submoduleObjects(resolved)...)
+	}
+	return dirs
+}
+
+// pathIn returns the absolute form of the path that a file holds after prefix, or "".
+func pathIn(file, prefix string) string {
+	data, err := os.ReadFile(file)
+	path, ok := strings.CutPrefix(strings.TrimRight(string(data), "\r\n"), prefix)
+	if err != nil || !ok || path == "" {
+		return ""
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(file), path)
+}

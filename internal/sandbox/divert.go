@@ -1,0 +1,252 @@
+package sandbox
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/proc"
+)
+
+// Diversion keeps a command from loading the user's checkouts in place of its
+// workspace, as an editable install or a linked package would have it do.
+//
+// With a mount namespace, each path into a checkout leads to its twin. Without
+// one, the checkouts cannot be read, and the environment points at the twins,
+// which is all that is left with no sandbox. Whatever else the Policy names in
+// a checkout stays the user's, and so do the tools that are installed there.
+type Diversion struct {
+	Twins
+	// Temp is a writable folder for the files that the environment points at.
+	Temp string
+	// InWorkspace reports whether workspaces get a path of the checkout.
+	InWorkspace func(rel string) bool
+	// Own lists programs that stay the user's even so, each with the files beside it.
+	Own []string
+	// Texts holds the user's command lines and hooks. The tools that they name stay the user's.
+	Texts []string
+}
+
+// Line returns a shell's command line with its paths into the checkouts replaced by their twins.
+func (p Policy) Line(line string, env []string) string {
+	return p.twins(env).rewriteLine(line)
+}
+
+// twins works out what stays the user's.
+func (p Policy) twins(env []string) Twins {
+	d := p.Diversion
+	d.home = proc.Getenv(env, "HOME")
+	// A repository of dot files holds the user's toolchains and settings too.
+	home, _ := realPath(d.home)
+	d.Checkouts = slices.DeleteFunc(slices.Clone(d.Checkouts), func(dir string) bool { return within(home, dir) })
+	if len(d.Checkouts) == 0 {
+		return Twins{}
+	}
+	for _, path := range slices.Concat(p.Readable, p.Writable, p.Hidden, p.Pinned, p.Sockets) {
+		d.keep(path)
+	}
+	for _, path := range d.Own {
+		d.keepOwn(path)
+	}
+	for _, content := range d.Texts {
+		d.keepMentioned(content)
+	}
+	for name, value := range variables(env) {
+		d.keepVariable(name, value)
+	}
+	return d.Twins
+}
+
+// find returns the real path of what exists below the top of a checkout, and "" for anything else.
+func (d *Diversion) find(path string) string {
+	r, ok := resolve(path)
+	_, rel, inside := d.locate(r.path)
+	if !ok || !filepath.IsAbs(path) || !inside || rel == "." {
+		return ""
+	}
+	return r.path
+}
+
+func (d *Diversion) keep(path string) {
+	if path = d.find(path); path != "" {
+		d.kept = append(d.kept, path)
+	}
+}
+
+// local reports whether a path is in a checkout, and workspaces do not get it.
+func (d *Diversion) local(path string) bool {
+	_, rel, _ := d.locate(d.find(path))
+	return rel != "." && !d.InWorkspace(rel)
+}
+
+func (d *Diversion) keepOwn(path string) {
+	if !filepath.IsAbs(path) || !isFile(path) || d.keepInstallation(path) {
+		return
+	}
+	if path = d.find(path); path == "" {
+		return
+	}
+	d.keep(path)
+	dir := filepath.Dir(path)
+	if !slices.Contains(d.Checkouts, dir) {
+		d.keep(dir)
+		return
+	}
+	entries, _ := os.ReadDir(dir) // the file alone may do
+	for _, entry := range entries {
+		if beside := filepath.Join(dir, entry.Name()); entry.Type().IsRegular() && d.local(beside) {
+			d.keep(beside)
+		}
+	}
+}
+
+// keepInstallation keeps the virtual environment or the node_modules that holds a path, if one does.
+func (d *Diversion) keepInstallation(path string) bool {
+	// The path is not resolved, since the programs of an installation are often links out of it.
+	for dir := filepath.Clean(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if d.find(dir) == "" || !isInstallation(dir) || strings.Contains(filepath.Dir(dir), "/node_modules") {
+			continue
+		}
+		if d.local(dir) {
+			d.keep(dir)
+			return true
+		}
+	}
+	return false
+}
+
+func isInstallation(dir string) bool {
+	return filepath.Base(dir) == "node_modules" || exists(filepath.Join(dir, "pyvenv.cfg")) || exists(filepath.Join(dir, "conda-meta"))
+}
+
+// keepMentioned keeps the installations that a text names, and the user's own scripts and settings.
+func (d *Diversion) keepMentioned(content string) {
+	for _, m := range d.mentions(content) {
+		if _, diverted := d.Rel(filepath.Dir(m.path)); !diverted || d.keepInstallation(m.path) {
+			continue
+		}
+		if !isFile(m.path) || isBuilt(m.path) || !d.local(m.path) {
+			continue
+		}
+		d.keep(m.path)
+		if dir := filepath.Dir(m.path); isScript(m.path) && d.local(dir) {
+			d.keep(dir)
+		}
+	}
+}
+
+// isBuilt reports whether a file that git does not track was probably built from the checkout's source.
+func isBuilt(path string) bool {
+	if slices.Contains([]string{".js", ".mjs", ".cjs", ".jar", ".dll", ".so", ".dylib", ".a", ".whl"}, filepath.Ext(path)) {
+		return true
+	}
+	return isProgram(path) && !isScript(path)
+}
+
+// isSearchPath reports whether a variable lists folders from which code is loaded.
+func isSearchPath(name string) bool {
+	return strings.HasSuffix(name, "PATH") || slices.Contains([]string{"PERL5LIB", "RUBYLIB"}, name)
+}
+
+func (d *Diversion) keepVariable(name, value string) {
+	switch {
+	case name == "PATH":
+		for _, dir := range filepath.SplitList(value) {
+			d.keepTools(dir)
+			d.keepLinkedTools(dir)
+		}
+	case !isSearchPath(name) && isDir(value) && d.local(value):
+		d.keep(value) // such as JAVA_HOME or GEM_HOME
+	default:
+		d.keepMentioned(value)
+	}
+}
+
+// keepTools keeps what the programs in a folder on PATH need, unless they are the repository's own.
+func (d *Diversion) keepTools(dir string) {
+	if !d.local(dir) || d.keepInstallation(dir) {
+		return
+	}
+	dir = d.find(dir)
+	for d.local(filepath.Dir(dir)) {
+		dir = filepath.Dir(dir)
+	}
+	d.keep(dir)
+}
+
+// keepLinkedTools keeps the installations into which the links in a folder on PATH lead.
+func (d *Diversion) keepLinkedTools(dir string) {
+	if !filepath.IsAbs(dir) || slices.Contains(systemBins, dir) {
+		return
+	}
+	known := plain{}
+	for _, name := range linksIn(dir) {
+		target, _ := known.resolve(filepath.Join(dir, name))
+		if _, _, inside := d.locate(target.path); inside {
+			d.keepInstallation(target.path)
+		}
+	}
+}
+
+// divert closes the checkouts, but for what stays the user's.
+func (l *layout) divert(t Twins) {
+	l.twins = t
+	// What was unmasked for PATH or a script is no exception, unless it is kept.
+	maps.DeleteFunc(l.Access, func(path string, a access) bool {
+		_, hasTwin := t.Rel(path)
+		return a == readable && hasTwin && !slices.Contains(t.Checkouts, path)
+	})
+	for _, path := range t.kept {
+		if _, named := l.Access[path]; !named && l.at(path) >= masked {
+			l.Access[path] = max(readable, l.at(path))
+		}
+	}
+	for _, dir := range t.Checkouts {
+		if l.at(dir) >= masked {
+			l.Access[dir] = diverted
+		}
+	}
+}
+
+// mountTwins has the checkouts lead to the workspace, for a mechanism with a mount namespace.
+func (l *layout) mountTwins() {
+	const mostLinks = 400 // they are arguments, which the system bounds; the rest lead nowhere
+	// The folders that hold something of the user's are rebuilt from links, entry by entry.
+	rebuilt := map[string]bool{}
+	for _, path := range slices.Concat(l.paths(), slices.Collect(maps.Keys(l.links))) {
+		for dir := filepath.Dir(path); l.at(dir) == diverted; dir = filepath.Dir(dir) {
+			rebuilt[dir] = true
+		}
+	}
+	for i, dir := range l.twins.Checkouts {
+		switch {
+		case l.Access[dir] != diverted:
+		case i == 0 || rebuilt[dir]:
+			rebuilt[dir] = true // a link gives a file one real path, so that no module is loaded twice
+		default:
+			l.Access[dir], l.Sources[dir] = writable, l.twins.Workspace
+		}
+	}
+	for link, target := range l.links {
+		if l.at(link) == diverted {
+			l.Links[link] = target
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(rebuilt)) {
+		_, rel, _ := l.twins.locate(dir)
+		names := l.twins.names(rel)
+		entries, _ := os.ReadDir(dir) // for what the command is about to build
+		for _, entry := range entries {
+			names = append(names, entry.Name())
+		}
+		for _, name := range names {
+			path := filepath.Join(dir, name)
+			_, named := l.Access[path]
+			if !named && !rebuilt[path] && l.Links[path] == "" && len(l.Links) < mostLinks {
+				l.Links[path] = filepath.Join(l.twins.Workspace, rel, name)
+			}
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package sandbox
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// repoint returns an environment that names the twins of the paths in env.
+func (t Twins) repoint(env []string) []string {
+	result := slices.Clone(env)
+	for i, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		switch name {
+		case "HOME", "OLDPWD":
+		case "PATH":
+			result[i] = name + "=" + t.repointPath(value)
+		default:
+			result[i] = name + "=" + t.Rewrite(value, anyPath)
+		}
+	}
+	return result
+}
+
+// repointPath puts the twin of each folder on PATH in that folder's place. A
+// folder that stays the user's follows its twin, which a build may have filled.
+func (t Twins) repointPath(path string) string {
+	all := Twins{Checkouts: t.Checkouts, Workspace: t.Workspace}
+	var dirs, last []string
+	for _, dir := range filepath.SplitList(path) {
+		rel, inCheckout := all.Rel(dir)
+		_, diverted := t.Rel(dir)
+		twin := filepath.Join(t.Workspace, rel)
+		switch {
+		case !inCheckout, !diverted && isInstallation(filepath.Dir(dir)):
+		case t.addsProgram(rel, dir, path):
+			last = append(last, twin)
+		default:
+			dirs = append(dirs, twin)
+		}
+		if !diverted {
+			dirs = append(dirs, dir)
+		}
+	}
+	return joinList(append(dirs, last...))
+}
+
+// addsProgram reports whether the twin of dir has a new file that would stand in for an installed program.
+func (t Twins) addsProgram(rel, dir, path string) bool {
+	return slices.ContainsFunc(t.names(rel), func(name string) bool {
+		if exists(filepath.Join(dir, name)) {
+			return false
+		}
+		_, err := proc.LookPath(name, []string{"PATH=" + path})
+		return err == nil
+	})
+}
+
+func joinList(dirs []string) string { return strings.Join(dirs, string(filepath.ListSeparator)) }
+
+//go:embed sitecustomize.py
+var pythonStartup string
+
+// overrideInstalls does without mounts for what is installed as a pointer into
+// a checkout: editable Python packages, and links such as those of npm link.
+// It returns env with folders below temp that take precedence over those.
+func (t Twins) overrideInstalls(env []string, temp string) ([]string, error) {
+	root, err := os.OpenRoot(temp)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	files := caches{root: root}
+	env = slices.Clone(env)
+	for _, name := range []string{"PATH", "NODE_PATH"} {
+		var dirs []string
+		for _, dir := range filepath.SplitList(proc.Getenv(env, name)) {
+			override, err := t.overrideLinks(files, dir)
+			if err != nil {
+				return nil, err
+			}
+			if override != "" {
+				dirs = append(dirs, override)
+			}
+			dirs = append(dirs, dir)
+		}
+		if len(dirs) > 0 {
+			env = setenv(env, name, joinList(dirs))
+		}
+	}
+
+	settings, err := json.Marshal([]any{t.Checkouts, append([]string{t.Workspace}, t.kept...), t.Workspace})
+	if err != nil {
+		return nil, err
+	}
+	script := strings.Replace(pythonStartup, "SETTINGS", string(settings), 1)
+	folder := ".ralph/python-" + text.Digest(script)[:8]
+	if err := files.write(folder+"/sitecustomize.py", []byte(script)); err != nil {
+		return nil, fmt.Errorf("write Python's start-up file: %w", err)
+	}
+	dirs := append([]string{filepath.Join(temp, folder)}, filepath.SplitList(proc.Getenv(env, "PYTHONPATH"))...)
+	return setenv(env, "PYTHONPATH", joinList(dirs)), nil
+}
+
+// overrideLinks returns a folder with a link to the twin for each link in dir
+// that leads into a checkout, or "" if none does.
+func (t Twins) overrideLinks(files caches, dir string) (string, error) {
+	if !filepath.IsAbs(dir) || within(dir, t.Workspace) {
+		return "", nil
+	}
+	folder, override := ".ralph/links-"+text.Digest(dir)[:8], ""
+	known := plain{}
+	for _, name := range linksIn(dir) {
+		target, _ := known.resolve(filepath.Join(dir, name))
+		if _, _, inside := t.locate(target.path); !inside {
+			continue
+		}
+		if twin, ok := t.twin(target.path); ok {
+			if err := files.link(twin, filepath.Join(folder, name)); err != nil {
+				return "", fmt.Errorf("link %s: %w", name, err)
+			}
+			override = filepath.Join(files.root.Name(), folder)
+		}
+	}
+	return override, nil
+}
+
+// linksIn lists the symbolic links in a folder, and in its folders of scoped npm packages.
+func linksIn(dir string) []string {
+	var names []string
+	entries, _ := os.ReadDir(dir) // a search path may name what is not there
+	for _, entry := range entries {
+		if entry.Type()&fs.ModeSymlink != 0 {
+			names = append(names, entry.Name())
+		} else if strings.HasPrefix(entry.Name(), "@") {
+			for _, name := range linksIn(filepath.Join(dir, entry.Name())) {
+				names = append(names, filepath.Join(entry.Name(), name))
+			}
+		}
+	}
+	return names
+}
+
+// setenv returns env with one value for a variable.
+func setenv(env []string, name, value string) []string {
+	others := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return append(others, name+"="+value)
+}

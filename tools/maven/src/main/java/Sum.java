@@ -1,0 +1,5 @@
+class Sum {
+    static int add(int a, int b) {
+        return a + b;
+    }
+}
