@@ -47,11 +47,16 @@ func (c call) key() string { return c.dir + "\n" + strings.Join(c.args, " ") }
 // template matches the expressions that CI services and task runners fill in.
 var template = text.Lazy(`\$?\{\{.*?\}\}|<<\s*\w+\.[\w.-]+\s*>>`)
 
+// coverageTool matches nyc or c8 with their options, up to the program that they measure.
+var coverageTool = text.Lazy(`\b(?:nyc|c8) [^&|;\n]*?\b(npm|yarn|pnpm|node|_?mocha|ava|jest|tape?)( |$)`)
+
 // calls lists the programs that a script starts itself.
 func (f folder) calls(script string) []call {
 	var found []call
 	current := f
-	for _, c := range shell.Calls(template().ReplaceAllLiteralString(script, "${_}")) {
+	script = template().ReplaceAllLiteralString(script, "${_}")
+	script = coverageTool().ReplaceAllString(script, "$1 ")
+	for _, c := range shell.Calls(script) {
 		args := c.Args
 		if len(args) == 2 && matches("cd pushd", args[0]) {
 			// An earlier cd may have been in a subshell.
@@ -69,8 +74,8 @@ func (f folder) calls(script string) []call {
 }
 
 // launcher matches the words before a program that shell.Calls does not see through.
-var launcher = text.Lazy(`^(python[\d.]*( -[WX] ?\S+| -[bBIu]+)*( -I?m)?|coverage run( --?[^m]\S*)*( -m)?|@?php|xcrun|find .* -exec|` +
-	`(pipx|pdm|go|dart) run|go tool|(composer|bun) (exec|x)|(pnpm|yarn) dlx|dotenv( -e \S+)*( --)?) `)
+var launcher = text.Lazy(`^(python[\d.]*( -[WX] ?\S+| -[bBIu]+)*( -I?m)?|coverage run( --?[^m]\S*)*( -m)?|` +
+	`@?php|xcrun|find .* -exec|(pipx|pdm|go|dart) run|go tool|(composer|bun) (exec|x)|(pnpm|yarn) dlx|dotenv( -e \S+)*( --)?) `)
 
 // version matches what follows a program's name in clang-format-18, eslint@9 and phpunit.phar.
 var version = text.Lazy(`\b(-\d+|@[^/]*|\.phar)$`)

@@ -2,12 +2,10 @@ package detect
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ralph/ralph/internal/shell"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -36,16 +34,22 @@ var notChecking = text.Lazy(`(?i)(^|[^a-z])(release|publish|deploy|autofix|night
 
 // isChecking reports whether a workflow or a job of this name may judge code.
 func isChecking(name string) bool {
-	return !notChecking().MatchString(name) || checkWord().MatchString(name)
+	return !notChecking().MatchString(name) || checkWord().MatchString(name) || buildWord().MatchString(name)
 }
 
-var checkWord = text.Lazy(`(?i)(^|[^a-z])(tests?|lint|checks?|verify|typecheck)([^a-z]|$)`)
+var (
+	checkWord = text.Lazy(`(?i)(^|[^a-z])(tests?|lint|checks?|verify|typecheck)([^a-z]|$)`)
+	buildWord = text.Lazy(`(?i)^(build|ci)[^a-z]+(and[^a-z])?(release|publish|deploy)`)
+)
 
 func (r *repo) readCI() []step {
 	var steps []step
 	for _, file := range CIFiles(Tree{Paths: r.paths}) {
 		var document yaml.Node
 		err := yaml.Unmarshal([]byte(r.at("").text(file)), &document)
+		if err != nil && path.Ext(file) != "" {
+			r.noteBroken(file, err)
+		}
 		if err != nil || len(document.Content) == 0 || !isChecking(path.Base(file)) {
 			continue
 		}
@@ -154,108 +158,4 @@ func actionCommand(node *yaml.Node) string {
 		return ""
 	}
 	return command + " " + child(node, "with", "command").Value + " " + child(node, "with", "args").Value
-}
-
-// ciCalls lists what the CI calls in this folder, or in one above, from where a tool can reach this one.
-func (f folder) ciCalls() []call {
-	var calls []call
-	for _, s := range f.ci {
-		for _, c := range s {
-			if within(f.dir, c.dir) {
-				calls = append(calls, c)
-			}
-		}
-	}
-	return calls
-}
-
-// declared returns the first call of a tool by the CI or by pre-commit.
-func (f folder) declared(name string) (call, bool) {
-	calls := f.ciCalls()
-	for _, h := range f.hooks() {
-		for _, c := range h.calls {
-			calls = append(calls, f.trace(c)...)
-		}
-	}
-	for _, u := range usesIn(calls) {
-		if u.name == name {
-			return u.call, true
-		}
-	}
-	return call{args: []string{name}}, false
-}
-
-// declares reports whether the CI or pre-commit runs a tool, or the folder has one of its config files.
-func (f folder) declares(name, configs string) bool {
-	_, called := f.declared(name)
-	return called || f.has(configs)
-}
-
-// ciFlags returns, with a space before each, those of the CI's options for a tool that fit the patterns.
-func (f folder) ciFlags(name, patterns string) string {
-	c, _ := f.declared(name)
-	flags := ""
-	for _, arg := range c.args[1:] {
-		if matches(patterns, arg) && !strings.Contains(arg, shell.Unknown) {
-			flags += " " + text.Command(arg)
-		}
-	}
-	return flags
-}
-
-// onlyInCI lists the checks of the CI that no project has anything like.
-func (r *repo) onlyInCI(projects []*project, surplus []string) []string {
-	const most = 6
-	calls := callsOf(projects)
-	uses := usesIn(calls)
-	var missing []string
-	note := func(c call, command string) {
-		if c.dir != "" {
-			command += " (in " + c.dir + ")"
-		}
-		command = text.Line(command, 60)
-		elsewhere := !r.at("").exists(c.dir) || slices.Contains(surplus, c.dir) || hasFolder(foreignFolders, c.dir)
-		if !elsewhere && !slices.Contains(missing, command) {
-			missing = append(missing, command)
-		}
-	}
-	for _, s := range r.ci {
-		known := usesIn(s)
-		for _, u := range known {
-			if !u.among(uses) {
-				note(u.call, u.command)
-				uses = append(uses, u)
-			}
-		}
-		command := r.ownCheck(s[0])
-		isRun := slices.ContainsFunc(calls, func(c call) bool { return c.dir == s[0].dir && r.ownCheck(c) == command })
-		if len(known) == 0 && command != "" && !isRun {
-			note(s[0], command)
-		}
-	}
-	return missing[:min(most, len(missing))]
-}
-
-// ownCheck returns a call's first words if they start a script or a task of
-// the repository's own that is named like a check, and otherwise "".
-func (r *repo) ownCheck(c call) string {
-	words := []string{c.file}
-	switch {
-	case matches("npm pnpm yarn bun make just task composer nox tox rake sh bash", c.args[0]):
-		operands := slices.DeleteFunc(c.operands(), func(word string) bool { return word == "run" })
-		if len(operands) == 0 || (shell.IsShell(c.args[0]) && !r.at(c.dir).isFile(operands[0])) {
-			return ""
-		}
-		words = []string{c.args[0], operands[0]}
-		if c.args[0] == "npm" {
-			words = []string{"npm run", operands[0]}
-		}
-	case !r.at(c.dir).isFile(c.file):
-		return ""
-	}
-	name := path.Base(words[len(words)-1])
-	if !checkWord().MatchString(name) || strings.Contains(name, shell.Unknown) || strings.Contains(name, "install") {
-		return ""
-	}
-	return strings.Join(words, " ")
 }

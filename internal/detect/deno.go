@@ -29,7 +29,7 @@ func denoRecipe(f folder) recipe {
 	}
 	tests := ""
 	switch {
-	case config.Get("tasks.test").Exists() && !slices.ContainsFunc(f.follow("deno task test"), call.writes):
+	case len(f.follow("deno task test")) > 1 && !slices.ContainsFunc(f.follow("deno task test"), call.writes):
 		tests = "deno task test"
 	case len(f.find("*[._]test.[jt]s *[._]test.[jt]sx *[._]test.m[jt]s test.[jt]s")) > 0:
 		tests = "deno test --allow-all"

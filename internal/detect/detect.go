@@ -32,6 +32,9 @@ type Options struct {
 // Result is how a repository is set up and checked.
 type Result struct {
 	Setup string
+	// SetupForOwnChecks takes the place of Setup when the user names the checks. It
+	// leaves out what only the detected checks would use.
+	SetupForOwnChecks string
 	// Checks is in the order in which they run, the cheapest first.
 	Checks []Check
 	// LeftOut lists the checks that the project has and that cannot be run.
@@ -63,19 +66,27 @@ func Find(t Tree, options Options) Result {
 	projects, surplus := r.projects()
 
 	var result Result
-	var setups []string
+	var setups, forOwnChecks []string
 	var planned []plannedCheck
 	for _, p := range projects {
 		runnable, leftOut := p.runnable()
 		result.LeftOut = append(result.LeftOut, leftOut...)
 		planned = append(planned, runnable...)
-		if len(runnable) > 0 || p.dir == "" {
-			setups = p.addSetup(setups)
+		if len(runnable) == 0 && p.dir != "" {
+			continue
+		}
+		needed := p.required && p.tested()
+		setups = p.addSetup(setups, needed)
+		if !strings.HasPrefix(p.setup, newLayeredEnv) {
+			// The user's checks may not need a set-up, but those of Node and Python at the top nearly always do.
+			forOwnChecks = p.addSetup(forOwnChecks, needed && p.dir == "" && matches("node python", p.row.name))
 		}
 	}
 	result.Setup = strings.Join(setups, " && ")
+	result.SetupForOwnChecks = strings.Join(forOwnChecks, " && ")
 	result.Checks = orderChecks(planned)
 	result.OnlyInCI = r.onlyInCI(projects, surplus)
+	result.LeftOut = append(result.LeftOut, r.broken...)
 	if len(surplus) > 0 {
 		result.LeftOut = append(result.LeftOut, LeftOut{
 			Run: "the checks in " + text.List(surplus, 5),
@@ -111,9 +122,8 @@ func (p *project) runnable() (runnable []plannedCheck, leftOut []LeftOut) {
 // requires reports whether a run must stop if the check does not work on the base.
 func (p *project) requires(c check) bool { return p.required && c.kind == testKind }
 
-// addSetup adds a project's set-up to those of the others. Only one that a
-// required check needs can fail.
-func (p *project) addSetup(setups []string) []string {
+// addSetup adds a project's set-up to those of the others. Only one that is needed can fail.
+func (p *project) addSetup(setups []string, needed bool) []string {
 	if p.setup == "" {
 		return setups
 	}
@@ -129,7 +139,7 @@ func (p *project) addSetup(setups []string) []string {
 	switch {
 	case slices.Contains(setups, strict), slices.Contains(setups, lenient):
 		return setups
-	case p.required && p.tested():
+	case needed:
 		return append(setups, strict)
 	case p.missing(p.needs) == "":
 		return append(setups, lenient)

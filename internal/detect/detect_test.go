@@ -200,6 +200,19 @@ func TestManyProjects(t *testing.T) {
 	}
 }
 
+func TestSetupForOwnChecks(t *testing.T) {
+	for want, f := range map[string]files{
+		"npm ci": {"package.json": jestPackage, "package-lock.json": ""},
+		"":       {"requirements.txt": "flask", "test_a.py": ""},
+		"(composer install --no-interaction || true)": {"composer.json": "{}", "phpunit.xml": "", "a.php": ""},
+	} {
+		got := Find(treeOf(f), Options{})
+		if got.SetupForOwnChecks != want || got.Setup == "" {
+			t.Errorf("got %q in place of %q, want %q", got.SetupForOwnChecks, got.Setup, want)
+		}
+	}
+}
+
 func TestDecidesSetup(t *testing.T) {
 	for file := range strings.FieldsSeq(`package-lock.json web/pnpm-lock.yaml bun.lockb gradle.lockfile packages.lock.json
 		package.json .npmrc .yarnrc.yml go.sum go.work requirements-dev.txt dev-requirements.txt requirements/test.txt

@@ -36,7 +36,20 @@ func dotnetRecipe(f folder) recipe {
 	if f.declares("dotnet format", "") {
 		r.add(formatKind, "dotnet format "+target+" --verify-no-changes")
 	}
+	option := ""
+	if f.namesTestingPlatform() {
+		option = "--project "
+		if f.has(dotnetSolutions) {
+			option = "--solution "
+		}
+	}
 	// Alone, dotnet test builds only the projects with tests and what those use.
-	r.add(testKind, "dotnet build "+target+" && dotnet test "+target+" --no-build")
+	r.add(testKind, "dotnet build "+target+" && dotnet test "+option+target+" --no-build")
 	return r
+}
+
+// namesTestingPlatform reports whether dotnet test is in the mode in which it takes no file without an option.
+func (f folder) namesTestingPlatform() bool {
+	root, _ := f.nearest("global.json")
+	return root.data("global.json").Get("test.runner").Str == "Microsoft.Testing.Platform"
 }

@@ -1,5 +1,7 @@
 package detect
 
+import "slices"
+
 func inUmbrella(f folder) bool {
 	parent, found := f.above("mix.exs")
 	return found && parent.mentions("mix.exs", "apps_path")
@@ -15,6 +17,10 @@ func elixirRecipe(f folder) recipe {
 	}
 	if f.mentions("mix.exs", ":credo") {
 		r.add(lintKind, "mix credo"+f.ciFlags("mix credo", "--strict"))
+	}
+	compilesStrictly := func(c call) bool { return c.hasFlag("compile") && c.hasFlag("--warnings-as-errors") }
+	if slices.ContainsFunc(f.ciCalls(), compilesStrictly) {
+		r.add(buildKind, "MIX_ENV=test mix compile --warnings-as-errors")
 	}
 	r.add(testKind, "mix test")
 	return r

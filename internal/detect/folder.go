@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"bytes"
 	"encoding/json"
 	"iter"
 	"path"
@@ -20,14 +21,19 @@ import (
 // A repo is a tree with an index, and what has been read of it.
 type repo struct {
 	Options
-	read       func(path string) ([]byte, error)
-	paths      []string            // sorted
-	names      map[string][]string // the names of the files in each folder
+	read  func(path string) ([]byte, error)
+	paths []string            // sorted
+	names map[string][]string // the names of the files in each folder
+	ci    []step
+	// broken names the files that could not be parsed.
+	broken []LeftOut
+
+	// These remember answers, by path.
 	texts      map[string]string
 	datas      map[string]gjson.Result
 	rules      map[string]map[string]*rule
 	workspaces map[string][]folder
-	ci         []step
+	evidences  map[string][]use
 }
 
 func newRepo(t Tree, options Options) *repo {
@@ -39,6 +45,7 @@ func newRepo(t Tree, options Options) *repo {
 		texts:      map[string]string{},
 		datas:      map[string]gjson.Result{},
 		workspaces: map[string][]folder{},
+		evidences:  map[string][]use{},
 		rules:      map[string]map[string]*rule{},
 	}
 	r.Dir = joinPath(r.Dir)
@@ -201,17 +208,36 @@ func (f folder) mentions(patterns, word string) bool {
 func (f folder) data(name string) gjson.Result {
 	file := joinPath(f.dir, name)
 	if _, known := f.datas[file]; !known {
-		f.datas[file] = gjson.ParseBytes(toJSON(name, []byte(f.text(name))))
+		encoded, err := toJSON(name, []byte(f.text(name)))
+		if err != nil {
+			f.noteBroken(file, err)
+		}
+		f.datas[file] = gjson.ParseBytes(encoded)
 	}
 	return f.datas[file]
 }
 
-func toJSON(name string, content []byte) []byte {
+func (r *repo) noteBroken(file string, err error) {
+	const most = 3
+	if len(r.broken) < most && !hasFolder(foreignFolders+" "+testFolders, strings.TrimPrefix(dirOf(file), ".")) {
+		r.broken = append(r.broken, LeftOut{
+			Run: "any check that " + file + " declares",
+			Why: "fix its syntax: " + text.Line(err.Error(), 120),
+		})
+	}
+}
+
+func toJSON(name string, content []byte) ([]byte, error) {
+	if len(bytes.TrimSpace(content)) == 0 {
+		return nil, nil
+	}
 	var value any
 	var err error
 	switch path.Ext(name) {
 	case ".json", ".jsonc":
-		value = json.RawMessage(jsonc.ToJSON(content))
+		var inOrder json.RawMessage
+		err = json.Unmarshal(jsonc.ToJSON(content), &inOrder)
+		value = inOrder
 	case ".yml", ".yaml":
 		err = yaml.Unmarshal(content, &value)
 	case ".ini", ".cfg":
@@ -220,10 +246,10 @@ func toJSON(name string, content []byte) []byte {
 		err = toml.Unmarshal(content, &value)
 	}
 	if err != nil {
-		return nil
+		return nil, err
 	}
-	encoded, _ := json.Marshal(value) // nil if it fails
-	return encoded
+	encoded, _ := json.Marshal(value) // nil for the rare value that JSON cannot hold
+	return encoded, nil
 }
 
 func parseINI(content []byte) (map[string]map[string]string, error) {

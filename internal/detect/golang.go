@@ -1,6 +1,10 @@
 package detect
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/ralph/ralph/internal/text"
+)
 
 func inGoWorkspace(f folder) bool {
 	root, found := f.above("go.work")
@@ -21,6 +25,10 @@ func goRecipe(f folder) recipe {
 	if f.has("go.work") {
 		packages = "$(go list -m -f '{{.Path}}/...')"
 	}
+	tags := goTags(f)
+	if tags != "" {
+		packages = "-tags=" + tags + " " + packages
+	}
 	for _, formatter := range []string{"gofumpt", "goimports", "gofmt"} {
 		if f.declares(formatter, "") {
 			// These exit 0 whatever they find, so the check fails if they print anything.
@@ -35,14 +43,48 @@ func goRecipe(f folder) recipe {
 		if f.has("go.work") {
 			folders = "$(go list -m -f '{{.Dir}}/...')"
 		}
-		r.addTool(lintKind, "golangci-lint", "golangci-lint run "+folders)
+		if tags != "" {
+			folders = "--build-tags=" + tags + " " + folders
+		}
+		r.checks = append(r.checks, goLinter(f, "golangci-lint", "run "+folders))
 	}
 	if f.declares("go vet", "") {
 		r.checks = append(r.checks, check{kind: lintKind, name: "vet", run: "go vet " + packages})
 	}
 	if f.declares("staticcheck", "staticcheck.conf") {
-		r.addTool(lintKind, "staticcheck", "staticcheck "+packages)
+		r.checks = append(r.checks, goLinter(f, "staticcheck", packages))
 	}
 	r.add(testKind, "go test "+packages)
 	return r
+}
+
+// goLinter prefers the version of a linter that go.mod lists as a tool.
+func goLinter(f folder, program, arguments string) check {
+	c := check{kind: lintKind, name: program, needs: program, run: program + " " + arguments}
+	if f.mentions("go.mod", "/cmd/"+program+"\n") {
+		c.needs, c.run = "", "go tool "+c.run
+	}
+	return c
+}
+
+var (
+	plainTags = text.Lazy(`^[\w,.]+$`)
+	// serviceTags turn on tests that need more than the code.
+	serviceTags = text.Lazy(`(?i)integration|e2e|acceptance|functional|docker`)
+)
+
+// goTags returns the build tags without which the CI never tests a module, or "".
+func goTags(f folder) string {
+	tags := ""
+	for _, u := range usesIn(f.ciCalls()) {
+		if u.name != "go test" || u.dir != f.dir {
+			continue
+		}
+		value := u.valueOf("-tags --tags")
+		if !plainTags().MatchString(value) || serviceTags().MatchString(value) || (tags != "" && value != tags) {
+			return ""
+		}
+		tags = value
+	}
+	return tags
 }

@@ -30,21 +30,35 @@ func mavenRecipe(f folder) recipe {
 		r.needs, maven = "java", f.wrapper("mvnw")
 	}
 	maven += " -B -ntp "
-	goal := "test"
-	// Plug-ins that check are bound to the phases after test.
-	if slices.ContainsFunc(f.ciCalls(), func(c call) bool { return c.args[0] == "mvn" && c.hasFlag("verify install package") }) {
-		goal = "verify"
-	}
+	goal := mavenGoal(f)
 	hasSpotless := f.mentions("pom.xml", "spotless-maven-plugin")
-	if f.declares("spotless", "") || (hasSpotless && goal == "test") {
+	if f.declares("spotless", "") || (hasSpotless && goal != "verify") {
 		r.add(formatKind, maven+"spotless:check")
 	}
 	hasCheckstyle := f.mentions("pom.xml", "maven-checkstyle-plugin")
-	if f.declares("checkstyle", "") || (hasCheckstyle && goal == "test") {
+	if f.declares("checkstyle", "") || (hasCheckstyle && goal != "verify") {
 		r.add(lintKind, maven+"checkstyle:check")
+	}
+	if goal == "verify" && f.mentions("pom.xml", "maven-gpg-plugin") {
+		goal += " -Dgpg.skip"
 	}
 	r.add(testKind, maven+goal)
 	return r
+}
+
+// mavenGoal goes as far as the CI does with its tests, since plug-ins that check are bound to the later phases.
+func mavenGoal(f folder) string {
+	goal := "test"
+	for _, c := range f.ciCalls() {
+		switch {
+		case c.args[0] != "mvn" || c.hasFlag("*skipTests *skipTests=true *test.skip *test.skip=true"):
+		case c.hasFlag("verify install"):
+			return "verify"
+		case c.hasFlag("package"):
+			goal = "package"
+		}
+	}
+	return goal
 }
 
 func inGradleBuild(f folder) bool {
@@ -62,8 +76,8 @@ func gradleRecipe(f folder) recipe {
 	gradle += " --no-daemon "
 	build := f.text(f.glob("build.gradle build.gradle.kts")...)
 	// The task check runs the tests and every linter that the build applies.
-	runsCheck := slices.ContainsFunc(f.ciCalls(), func(c call) bool { return c.args[0] == "gradle" && c.hasFlag("check build") })
-	if runsCheck || strings.Contains(build, "multiplatform") {
+	runsCheck := func(c call) bool { return c.args[0] == "gradle" && c.hasFlag("check build") }
+	if slices.ContainsFunc(f.ciCalls(), runsCheck) || strings.Contains(build, "multiplatform") {
 		r.add(testKind, gradle+"check")
 		return r
 	}

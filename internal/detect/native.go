@@ -15,7 +15,8 @@ func inCMakeProject(f folder) bool {
 var (
 	testsOption = text.Lazy(`(?i)\boption\s*\(\s*((?:\w+_)?(?:BUILD_|ENABLE_|WITH_)?(?:UNIT_?)?TEST(?:S|ING)?)\s`)
 	// Options such as X_CUDA_TEST ask for more than the ordinary tests.
-	specialTests = text.Lazy(`(?i)cuda|gpu|fuzz|bench|perf|integration|manual|network|slow|long|extra|skip|disable|no_|system|external`)
+	specialTests = text.Lazy(`(?i)cuda|gpu|fuzz|bench|perf|integration|manual|network|slow|long|extra|` +
+		`skip|disable|no_|system|external`)
 	enablesTests = text.Lazy(`(?i)enable_testing|include\s*\(\s*CTest|add_test`)
 )
 

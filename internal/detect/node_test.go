@@ -19,7 +19,10 @@ func TestNode(t *testing.T) {
 		{name: "yarn 4", files: with("yarn.lock", ".yarnrc.yml"), want: lines("setup: yarn install --immutable", "test: yarn test")},
 		{name: "bun", files: with("bun.lock"), want: lines("setup: bun install --frozen-lockfile", "test: bun run test")},
 		{name: "npm's placeholder", files: files{"package.json": scripts(`"test": "echo \"Error: no test specified\" && exit 1"`)}},
-		{name: "a broken package.json", files: files{"package.json": `{"scripts": {"test": "jest"`}},
+		{
+			name: "a broken package.json", files: files{"package.json": `{"scripts": {"test": "jest"`},
+			want: lines("left out: any check that package.json declares: fix its syntax: unexpected end of JSON input"),
+		},
 		{
 			name:  "fields of odd types",
 			files: files{"package.json": `{"packageManager": 1, "dependencies": [], "scripts": {"lint": {}, "test": "x"}}`},
@@ -55,6 +58,11 @@ func TestNode(t *testing.T) {
 			name:  "fixers only check",
 			files: files{"package.json": scripts(`"lint": "eslint --fix src", "format": "prettier --write 'src/*.js'", "fmt": "./fix"`)},
 			want:  lines("format?: npx --no-install prettier --check 'src/*.js'", "lint?: npx --no-install eslint src"),
+		},
+		{
+			name:  "a fixer in the test script checks nothing",
+			files: files{"package.json": scripts(`"test": "eslint --fix . && jest", "lint": "eslint ."`)},
+			want:  lines("lint?: npm run lint", "test: npm test"),
 		},
 		{
 			name:  "a watching test script gives way",

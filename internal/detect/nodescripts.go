@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,7 +17,8 @@ var usualScripts = []struct {
 	names string
 }{
 	{lintKind, "lint:check lint:ci lint check:lint test:lint eslint"},
-	{formatKind, "format:check check:format check-format format-check fmt:check prettier:check test:format format fmt prettier"},
+	{formatKind, "format:check check:format check-format format-check fmt:check prettier:check test:format " +
+		"format fmt prettier"},
 	{typesKind, "typecheck type-check check-types check:types types:check test:types lint:types tsc check"},
 }
 
@@ -39,20 +41,28 @@ type scriptPicker struct {
 
 // nodeChecks returns a package's checks other than its tests.
 func nodeChecks(f folder, manager packageManager, tests string) []check {
-	p := scriptPicker{folder: f, manager: manager, done: f.follow(tests)}
+	p := scriptPicker{folder: f, manager: manager}
+	p.markDone(tests)
 	ci := f.ciCalls()
+	var unknown []string
 	for _, name := range keysOf(f.packageJSON().Get("scripts")) {
-		if !strings.Contains(name, "build") && runsScript(ci, f, name) {
-			p.pickKnown(name, manager.run(name))
+		if strings.Contains(name, "build") || !runsScript(ci, f, name) {
+			continue
+		}
+		if !p.pickKnown(name, manager.run(name)) && matches("lint:* lint-* *:lint check:* check-* *:check", name) {
+			unknown = append(unknown, name)
 		}
 	}
 	for _, usual := range usualScripts {
 		for name := range strings.FieldsSeq(usual.names) {
 			command := p.commandFor(name)
 			if command != "" && !p.pickKnown(name, command) {
-				p.pickByName(name, command, usual.kind)
+				p.pickUsual(name, command, usual.kind)
 			}
 		}
+	}
+	for _, name := range unknown {
+		p.pickUnknown(name, manager.run(name), lintKind)
 	}
 	if f.script("build") != "" && runsScript(ci, f, "build") && !runsScript(p.done, f, "build") {
 		p.add(check{kind: buildKind, run: manager.run("build")})
@@ -69,7 +79,12 @@ func nodeChecks(f folder, manager packageManager, tests string) []check {
 
 func (p *scriptPicker) add(c check) {
 	p.checks = append(p.checks, c)
-	p.done = append(p.done, p.follow(c.run)...)
+	p.markDone(c.run)
+}
+
+// markDone notes what a command checks. A fixer in it checks nothing.
+func (p *scriptPicker) markDone(command string) {
+	p.done = append(p.done, slices.DeleteFunc(p.follow(command), call.writes)...)
 }
 
 // commandFor returns the command for a script of the package, or else of its workspace's members, or "".
@@ -96,7 +111,8 @@ func (p *scriptPicker) pickKnown(name, command string) bool {
 			continue
 		}
 		if !writes {
-			p.add(check{kind: u.kind, name: name, run: command})
+			dearest := slices.MaxFunc(uses, func(a, b use) int { return cmp.Compare(a.kind, b.kind) })
+			p.add(check{kind: dearest.kind, name: name, run: command})
 			break
 		}
 		readOnly := p.withoutWriting(u)
@@ -107,11 +123,16 @@ func (p *scriptPicker) pickKnown(name, command string) bool {
 	return len(uses) > 0
 }
 
-// pickByName adds a script whose programs are unknown, where its name says that it only checks.
-func (p *scriptPicker) pickByName(name, command string, k kind) {
-	mayWrite := matches("format fmt prettier check", name) || slices.ContainsFunc(p.follow(command), call.writes)
+// pickUsual adds a script of unknown programs if it is the first of its kind, and its name says that it only checks.
+func (p *scriptPicker) pickUsual(name, command string, k kind) {
 	hasKind := slices.ContainsFunc(p.checks, func(c check) bool { return c.kind == k })
-	if !mayWrite && !hasKind && !runsScript(p.done, p.folder, name) {
+	if !hasKind && !matches("format fmt prettier check", name) {
+		p.pickUnknown(name, command, k)
+	}
+}
+
+func (p *scriptPicker) pickUnknown(name, command string, k kind) {
+	if !slices.ContainsFunc(p.follow(command), call.writes) && !runsScript(p.done, p.folder, name) {
 		p.add(check{kind: k, name: name, run: command})
 	}
 }
@@ -119,11 +140,11 @@ func (p *scriptPicker) pickByName(name, command string, k kind) {
 // withoutWriting returns the form of a fixer's call that only checks, or "" if that is not known.
 func (p *scriptPicker) withoutWriting(u use) string {
 	args := slices.DeleteFunc(slices.Clone(u.args), func(arg string) bool { return matches(fixFlags+" -w", arg) })
-	known := matches("eslint prettier biome oxlint stylelint xo standard", args[0])
+	known := matches("eslint prettier oxfmt biome oxlint stylelint xo standard", args[0])
 	if !known || !within(u.dir, p.dir) || u.hasFlag(watchFlags) || strings.Contains(strings.Join(args, ""), shell.Unknown) {
 		return ""
 	}
-	if args[0] == "prettier" && !u.hasFlag(checkFlags) {
+	if matches("prettier oxfmt", args[0]) && !u.hasFlag(checkFlags) {
 		args = slices.Insert(args, 1, "--check")
 	}
 	return inFolder(p.relative(u.dir), p.manager.exec+" "+text.Command(args...))

@@ -39,7 +39,7 @@ func phpRecipe(f folder) recipe {
 	}
 	tests := ""
 	switch {
-	case manifest.Get("scripts.test").Exists() && !slices.ContainsFunc(f.follow("composer test"), call.writes):
+	case len(stringsOf(manifest.Get("scripts.test"))) > 0 && !slices.ContainsFunc(f.follow("composer test"), call.writes):
 		// Composer ends a script after five minutes unless told otherwise.
 		tests = "composer run-script --timeout=0 test"
 	case !f.has(phpunitConfigs) && len(f.sub("tests").find("*Test.php")) == 0:

@@ -17,7 +17,8 @@ func isInstallable(f folder) bool {
 	}
 	isNamed := project.Get("project").Exists() || project.Get("tool.poetry").Exists() ||
 		f.data("setup.cfg").Get("metadata").Exists()
-	return strings.Contains(f.text("setup.py"), "setup(") || (isNamed && project.Get("build-system").Exists())
+	isPackaged := project.Get("build-system").Exists() || project.Get("tool.setuptools").Exists()
+	return strings.Contains(f.text("setup.py"), "setup(") || (isNamed && isPackaged)
 }
 
 // requirementFiles returns the lists of what a project and its tests need.

@@ -27,7 +27,8 @@ const (
 	outsideActiveEnv = "env -u VIRTUAL_ENV -u CONDA_PREFIX "
 	// newLayeredEnv makes an environment that falls back on the packages of the user's Python, for what the
 	// project does not declare. It does not load the .pth files there, which lead to the user's checkout.
-	newLayeredEnv = `python3 -m venv .venv && python3 -c 'import site; print(*site.getsitepackages(), site.USER_SITE, sep="\n")'` +
+	newLayeredEnv = `python3 -m venv .venv && ` +
+		`python3 -c 'import site; print(*site.getsitepackages(), site.USER_SITE, sep="\n")'` +
 		` > "$(echo .venv/lib/*/site-packages)/zz-outer.pth"`
 	pipInstall = ".venv/bin/python -m pip install -q "
 )

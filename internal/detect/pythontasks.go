@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -53,7 +54,7 @@ var (
 	trailingComment = text.Lazy(`(^|\s)#.*`)
 )
 
-// settingLines returns the items of a setting of tox or Hatch that hold everywhere.
+// settingLines returns the items of a setting of tox or Hatch.
 func settingLines(setting gjson.Result) []string {
 	var lines []string
 	for _, item := range setting.Array() {
@@ -64,7 +65,7 @@ func settingLines(setting gjson.Result) []string {
 		value = strings.NewReplacer("\\\n", " ", "{envpython}", "python", "{toxinidir}/", "").Replace(value)
 		for line := range strings.Lines(value) {
 			line = strings.TrimSpace(trailingComment().ReplaceAllString(line, ""))
-			if line != "" && !toxCondition().MatchString(line) {
+			if line != "" {
 				lines = append(lines, line)
 			}
 		}
@@ -75,6 +76,7 @@ func settingLines(setting gjson.Result) []string {
 func (f folder) settingCalls(setting gjson.Result) []call {
 	var calls []call
 	for _, line := range settingLines(setting) {
+		line = toxCondition().ReplaceAllString(line, "")
 		calls = append(calls, f.calls(toxSubstitution().ReplaceAllString(line, "$1"))...)
 	}
 	return calls
@@ -93,7 +95,9 @@ func pythonTaskNeeds(f folder) taskNeeds {
 	}
 	for _, env := range envs {
 		for _, line := range slices.Concat(settingLines(env.Get("extras")), settingLines(env.Get("features"))) {
-			needs.extras = append(needs.extras, strings.Fields(strings.ReplaceAll(line, ",", " "))...)
+			if !toxCondition().MatchString(line) {
+				needs.extras = append(needs.extras, strings.Fields(strings.ReplaceAll(line, ",", " "))...)
+			}
 		}
 		needs.groups = append(needs.groups, settingLines(env.Get("dependency?groups"))...)
 		needs.members = append(needs.members, settingLines(env.Get("workspace.members"))...)
@@ -117,18 +121,21 @@ func (n *taskNeeds) add(f folder, lines []string) {
 		case isFile && f.isFile(file):
 			n.files = append(n.files, file)
 		case strings.HasPrefix(line, "-") || strings.Contains(line, "{") || name == "pre-commit":
+		case toxCondition().MatchString(line):
 		default:
 			n.requirements = append(n.requirements, line)
 		}
 	}
 }
 
-// pythonTaskCalls returns what the project's environments for linting run.
+// pythonTaskCalls returns what the environments of tox and Hatch run.
 func (f folder) pythonTaskCalls() []call {
 	var calls []call
 	tox, hatch := toxEnvs(f), hatchEnvs(f)
-	for name := range strings.FieldsSeq(developmentNames + " default flake8 ruff black format") {
+	for _, name := range slices.Sorted(maps.Keys(tox)) {
 		calls = append(calls, f.settingCalls(tox[name].Get("commands"))...)
+	}
+	for _, name := range keysOf(hatch) {
 		for _, script := range field(hatch, name).Get("scripts.@values").Array() {
 			calls = append(calls, f.settingCalls(script)...)
 		}

@@ -18,6 +18,11 @@ func rubyRecipe(f folder) recipe {
 		r.needs, launcher = "bundle", "bundle exec "
 		r.setup = "(bundle check || (bundle config set --local path .bundle/gems && bundle install))"
 	}
+	if f.has("Gemfile") && f.isFile(".bundle/config") {
+		// A set-up's changes to a tracked file are undone.
+		const gemPath = "BUNDLE_PATH=.bundle/gems "
+		r.setup, launcher = gemPath+"bundle install", gemPath+launcher
+	}
 	const gemLists = "Gemfile Gemfile.lock *.gemspec"
 	switch {
 	case f.declares("standardrb", ".standard.yml") && f.mentions(gemLists, "standard"):
@@ -38,7 +43,8 @@ func rubyRecipe(f folder) recipe {
 	case f.has("Rakefile"):
 		r.add(testKind, launcher+"rake")
 	default:
-		r.add(testKind, launcher+`ruby -Ilib -Itest -e 'Dir["{test,spec}/**/{*_test,test_*,*_spec}.rb"].each { |f| require "./#{f}" }'`)
+		r.add(testKind, launcher+`ruby -Ilib -Itest -e `+
+			`'Dir["{test,spec}/**/{*_test,test_*,*_spec}.rb"].each { |f| require "./#{f}" }'`)
 	}
 	return r
 }

@@ -21,6 +21,16 @@ func TestGoAndRust(t *testing.T) {
 			want: lines(
 				"lint?: go vet ./...", "test: go test ./...", "left out: golangci-lint run ./...: golangci-lint is not installed"),
 		},
+		{
+			name:  "Go's build tags",
+			files: files{"go.mod": "", "a.go": "", workflow: runs("go test -tags sqlite ./...", "go test -race -tags=sqlite .")},
+			want:  lines("test: go test -tags=sqlite ./..."),
+		},
+		{
+			name:  "tags that only some tests have",
+			files: files{"go.mod": "", "a.go": "", workflow: runs("go test -tags slow ./...", "go test ./...")},
+			want:  lines("test: go test ./..."),
+		},
 		{name: "Rust", files: files{"Cargo.toml": "[package]", "src/lib.rs": "", "Makefile": "test:\n"}, want: lines("test: cargo test")},
 		{
 			name: "Rust workspace with its CI's flags",
@@ -139,7 +149,11 @@ func TestOnlyInCI(t *testing.T) {
 		},
 		{name: "a release", files: withCI(".github/workflows/release.yml", runs("typos")), want: lines(goTest)},
 		{name: "a timer", files: withCI(workflow, "on: [schedule]\njobs: {a: {steps: [{run: typos}]}}"), want: lines(goTest)},
-		{name: "a broken file", files: withCI(workflow, "jobs: ["), want: lines(goTest)},
+		{
+			name: "a broken file", files: withCI(workflow, "jobs: ["),
+			want: lines(goTest, "left out: any check that "+workflow+" declares: fix its syntax: "+
+				"yaml: line 1: did not find expected node content"),
+		},
 		{name: "GitLab", files: withCI(".gitlab-ci.yml", "a:\n  script:\n    - typos\n"), want: lines(goTest, "only in CI: typos")},
 		{
 			name:  "CircleCI",

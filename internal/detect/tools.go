@@ -26,7 +26,7 @@ var tools = func() map[string]tool {
 		},
 		lintKind: {
 			"go vet", "golangci-lint", "staticcheck", "revive", "eslint=eslint,next lint,ng lint,vue-cli-service lint",
-			"biome=biome check,biome ci,biome lint", "oxlint", "xo", "standard", "tslint", "jshint", "stylelint", "knip",
+			"biome=biome check,biome ci", "biome lint", "oxlint", "xo", "standard", "tslint", "jshint", "stylelint", "knip",
 			"deno lint", "ruff=ruff,ruff check", "flake8", "pylint", "bandit", "cargo clippy", "cargo deny",
 			"checkstyle=mvn checkstyle:check,gradle checkstyleMain", "ktlint=ktlint,gradle ktlintCheck",
 			"detekt=detekt,gradle detekt", "rubocop", "standardrb", "brakeman", "phpcs", "mix credo", "swiftlint",
@@ -129,7 +129,8 @@ func usesOf(projects []*project) []use { return usesIn(callsOf(projects)) }
 // includes lists, for some tools, the others whose work they do too.
 var includes = map[string][]string{
 	"golangci-lint": {"go vet", "staticcheck"},
-	"biome":         {"biome format"},
+	"biome":         {"biome format", "biome lint"},
+	"mvn test":      {"gradle test"},
 	"xo":            {"eslint"},
 	"standard":      {"eslint"},
 }
