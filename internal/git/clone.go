@@ -22,6 +22,8 @@ type Clone struct {
 	Refs     []Ref
 	User     Identity
 	Settings []Setting
+	// History says that ServeHistory is there for it.
+	History bool
 }
 
 // clone replaces the folder's .git, and with it all that an earlier occupant configured.
@@ -34,7 +36,12 @@ func (f *Folder) clone(c Clone) error {
 	files["info/exclude"] = f.repo.excludes()
 	files["info/attributes"] = f.repo.infoAttributes()
 	files["objects/info/alternates"] = filepath.Join(f.repo.CommonDir, "objects") + "\n"
-	files["config"] = f.repo.folderConfig(false) + ConfigFile(slices.Concat(c.Settings, f.standInSettings())) + ConfigFile([]Setting{
+	settings := slices.Concat(c.Settings, f.standInSettings())
+	if c.History && f.repo.promisor() != "" {
+		files[historyDir+"/serve"] = historyScript
+		settings = append(settings, f.repo.historySettings(dotGit)...)
+	}
+	files["config"] = f.repo.folderConfig(false) + ConfigFile(settings) + ConfigFile([]Setting{
 		{Key: "user.name", Value: c.User.Name}, {Key: "user.email", Value: c.User.Email},
 		{Key: "commit.gpgsign", Value: "false"}, {Key: "tag.gpgsign", Value: "false"}, {Key: "gc.auto", Value: "0"},
 	})

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -33,10 +34,13 @@ type Refused struct {
 // filtering is one Snapshot's way through the filters.
 type filtering struct {
 	*Folder
-	before  oid.Tree                // what the folder held
-	stored  map[string]filteredFile // its filtered files
-	filter  map[string]string       // by path, as the user's attributes have it
-	refused []Refused
+	indexed map[string]filteredFile // the filtered files in the index
+	// given is the tree that the occupant got, and protected its filtered files. The
+	// index may have lost some to a snapshot that was cut off.
+	given     oid.Tree
+	protected map[string]filteredFile
+	filter    map[string]string // by path, as the user's attributes have it
+	refused   []Refused
 }
 
 // store adds the files at paths to the index and returns its tree. A file
@@ -49,13 +53,14 @@ func (f *Folder) store(ctx context.Context, paths []string, before, parent oid.T
 		tree, err := f.writeTree(ctx, paths)
 		return tree, nil, err
 	}
-	s := &filtering{Folder: f, before: before, stored: map[string]filteredFile{}}
-	files, err := f.filteredIn(ctx, before)
-	if err != nil {
+	given, _ := os.ReadFile(filepath.Join(f.gitDir, givenFile)) // it is missing if Reset had no filters
+	s := &filtering{Folder: f, given: cmp.Or(oid.Tree(given), parent)}
+	var err error
+	if s.indexed, err = f.filteredByPath(ctx, before); err != nil {
 		return "", nil, err
 	}
-	for _, file := range files {
-		s.stored[file.Path] = file
+	if s.protected, err = f.filteredByPath(ctx, s.given); err != nil {
+		return "", nil, err
 	}
 	paths = slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return s.unedited(ctx, p) })
 	if paths, err = s.refuseRefiltered(ctx, paths, parent); err != nil {
@@ -75,10 +80,22 @@ func (f *Folder) store(ctx context.Context, paths []string, before, parent oid.T
 	return tree, s.refused, err
 }
 
+// givenFile, in a Folder's git dir, names the tree of its last Reset.
+const givenFile = "given"
+
+func (f *Folder) filteredByPath(ctx context.Context, tree oid.Tree) (map[string]filteredFile, error) {
+	files, err := f.filteredIn(ctx, tree)
+	byPath := map[string]filteredFile{}
+	for _, file := range files {
+		byPath[file.Path] = file
+	}
+	return byPath, err
+}
+
 // unedited reports whether a filtered file is still what was checked out, or what is stored. To clean
 // it again would change it for nothing where a cipher is salted, or would encrypt it twice.
 func (s *filtering) unedited(ctx context.Context, p string) bool {
-	file, ok := s.stored[p]
+	file, ok := s.indexed[p]
 	if !ok {
 		return false
 	}
@@ -210,7 +227,7 @@ func (s *filtering) undo(ctx context.Context, tree, parent oid.Tree) (oid.Tree, 
 	var moved []Entry
 	for _, r := range s.refused {
 		if r.Why == Unfiltered && !s.storable(r.Detail) {
-			moved = append(moved, s.stored[r.Detail].Entry)
+			moved = append(moved, s.protected[r.Detail].Entry)
 		}
 	}
 	tree, err := s.repo.Edit(ctx, tree, moved)

@@ -3,6 +3,7 @@ package git
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -130,7 +131,10 @@ func (f *Folder) do(ctx context.Context, c call) (string, error) {
 	out, err := f.repo.do(ctx, c)
 	if c.stdin == nil && c.stdout == nil && strings.Contains(said, "Permission denied") {
 		disk.OpenUp(f.dir)
-		return f.repo.do(ctx, c)
+		out, err = f.repo.do(ctx, c)
+	}
+	if failed, ok := errors.AsType[*Error](err); ok {
+		failed.Stderr = strings.ReplaceAll(failed.Stderr, f.repo.asInCheckout(), "") // git quotes a filter that fails
 	}
 	return out, err
 }

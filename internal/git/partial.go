@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ralph/ralph/internal/oid"
 )
@@ -35,16 +36,21 @@ func (r *Repo) fetchMissing(ctx context.Context, tree oid.Tree) error {
 		if err != nil || out == "" {
 			return err
 		}
-		_, err = r.do(ctx, call{
-			args: []string{
-				"-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
-				"--no-recurse-submodules", "--filter=blob:none", "--stdin", "--", remote,
-			},
-			stdin: strings.NewReader(strings.ReplaceAll(out, "?", "") + "\n"), user: true,
-		})
-		if err != nil {
+		if err := r.fetchObjects(ctx, strings.Fields(strings.ReplaceAll(out, "?", "")), transferTimeout); err != nil {
 			return fmt.Errorf("this is a partial clone, and the files that it lacks cannot be fetched from %s: %w", remote, err)
 		}
 	}
 	return nil
+}
+
+// fetchObjects gets objects of a partial clone by their hashes, as git does when it misses one.
+func (r *Repo) fetchObjects(ctx context.Context, hashes []string, timeout time.Duration) error {
+	_, err := r.do(ctx, call{
+		args: []string{
+			"-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
+			"--no-recurse-submodules", "--filter=blob:none", "--stdin", "--", r.promisor(),
+		},
+		stdin: strings.NewReader(strings.Join(hashes, "\n") + "\n"), env: []string{"GIT_TERMINAL_PROMPT=0"}, timeout: timeout,
+	})
+	return err
 }

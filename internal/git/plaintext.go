@@ -72,9 +72,9 @@ func (s *filtering) refusePlainText(ctx context.Context, paths []string) ([]stri
 		if source == "" {
 			continue
 		}
-		old, _ := s.repo.ReadFile(s.before, p) // a new file had nothing
+		old, _ := s.repo.ReadFile(s.given, p) // a new file had nothing
 		if secrets.sourceOf(old, s.storable) != source {
-			s.refused = append(s.refused, Refused{Path: p, Why: Unfiltered, Filter: s.stored[source].filter, Detail: source})
+			s.refused = append(s.refused, Refused{Path: p, Why: Unfiltered, Filter: s.protected[source].filter, Detail: source})
 			unsafe = append(unsafe, p)
 		}
 	}
@@ -89,7 +89,7 @@ type secretLines struct {
 
 func (s *filtering) secrets(ctx context.Context) secretLines {
 	found := secretLines{files: map[string][]string{}, sizes: map[string]int{}}
-	for p, file := range s.stored {
+	for p, file := range s.protected {
 		plain, ok := s.plainText(ctx, file)
 		if !ok {
 			continue

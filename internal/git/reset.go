@@ -39,6 +39,12 @@ func (f *Folder) Reset(ctx context.Context, tree oid.Tree, keep Keep, clone Clon
 			return err
 		}
 	}
+	if len(f.filters.guarded) == 0 {
+		return os.RemoveAll(filepath.Join(f.gitDir, givenFile))
+	}
+	if err := writeGitDir(f.gitDir, map[string]string{givenFile: string(tree)}); err != nil {
+		return err
+	}
 	return f.addStandIns(ctx, tree, clone.Head)
 }
 

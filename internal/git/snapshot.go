@@ -49,7 +49,7 @@ func (f *Folder) Snapshot(ctx context.Context, sel Selection) (Taken, error) {
 			return Taken{}, err
 		}
 		// What has left the index may have hidden new files.
-		if found.added, err = f.others(ctx); err != nil {
+		if found.added, err = f.Added(ctx); err != nil {
 			return Taken{}, err
 		}
 	}
@@ -77,7 +77,7 @@ func (f *Folder) Snapshot(ctx context.Context, sel Selection) (Taken, error) {
 // differences is how a folder differs from ralph's index of it.
 type differences struct {
 	changed   []string // tracked, and edited or gone
-	added     []string // new and not ignored; a repository is one entry, which ends in a slash
+	added     []string // as Added has them
 	forced    []string // new, ignored, and in the occupant's index
 	untracked []string // ignored, and taken out of the occupant's index
 }
@@ -86,7 +86,7 @@ func (f *Folder) scan(ctx context.Context, parent oid.Tree) (differences, error)
 	var found differences
 	var scans errgroup.Group
 	scans.Go(func() (err error) {
-		found.added, err = f.others(ctx)
+		found.added, err = f.Added(ctx)
 		return err
 	})
 	scans.Go(func() (err error) {
@@ -105,7 +105,8 @@ func (f *Folder) scan(ctx context.Context, parent oid.Tree) (differences, error)
 	return found, err
 }
 
-func (f *Folder) others(ctx context.Context) ([]string, error) {
+// Added lists the new files that git does not ignore. A repository is one entry, which ends in a slash.
+func (f *Folder) Added(ctx context.Context) ([]string, error) {
 	return f.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 }
 
@@ -132,7 +133,7 @@ func (f *Folder) openNested(ctx context.Context, added []string, wanted func(str
 			return added, nil
 		}
 		var err error
-		if added, err = f.others(ctx); err != nil {
+		if added, err = f.Added(ctx); err != nil {
 			return nil, err
 		}
 	}

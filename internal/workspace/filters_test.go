@@ -71,9 +71,12 @@ func TestFilteredFilesAreNeverStoredAsPlainText(t *testing.T) {
 		{add + "put n.md; echo '*.md working-tree-encoding=UTF-16' > .gitattributes", ".gitattributes n.md vault/new.txt", ""},
 		{add + "echo junk > ../git/top/index", "vault/new.txt", ""},
 	} {
-		snap, changed := s.work(s.open(Work), c.script)
+		w := s.open(Work)
+		snap, changed := s.work(w, c.script)
 		s.equal(c.script, changed, c.changed)
 		s.equal(c.script+" refuses", refusals(snap), c.refused)
+		_, changed = s.work(w, "true") // as after a crash
+		s.equal(c.script+" again", changed, c.changed)
 		s.noPlainText()
 	}
 	s.equal("the user's checkout", s.sh(s.pool.Repo.Root, "git ls-files --others"), "")

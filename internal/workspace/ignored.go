@@ -152,10 +152,13 @@ func (w *Workspace) isOutput(dir string) bool {
 	return w.originOf(dir) != written
 }
 
-// looksGenerated reports whether a file says that a tool wrote it, is minified, or has a source map.
+// looksGenerated reports whether a file says that a tool wrote it, is minified, has a source map, or is no plain file.
 func (w *Workspace) looksGenerated(file string) bool {
 	full := filepath.Join(w.Dir, file)
 	if _, err := os.Lstat(full + ".map"); err == nil {
+		return true
+	}
+	if info, err := os.Lstat(full); err != nil || !info.Mode().IsRegular() {
 		return true
 	}
 	f, err := os.Open(full)

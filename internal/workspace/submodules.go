@@ -11,6 +11,7 @@ import (
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/source"
 )
 
 // Unfetched is a new or moved submodule that a snapshot left as it was, since its remote does not give its commit.
@@ -144,7 +145,16 @@ func (w *Workspace) noteEdits(ctx context.Context, m git.Submodule, s *Snapshot)
 		return err
 	}
 	edited, err := folder.Edited(ctx, m.At.Tree)
-	if edited {
+	if err != nil {
+		return err
+	}
+	added, err := folder.Added(ctx)
+	// A build may leave files there that the submodule does not ignore.
+	isWork := func(file string) bool {
+		file = m.Path + "/" + file
+		return source.LanguageOf(file) != "" && !w.provided(file) && !w.belowOutput(file) && !w.looksGenerated(file)
+	}
+	if edited || slices.ContainsFunc(added, isWork) {
 		s.Submodules = append(s.Submodules, m.Path)
 	}
 	return err

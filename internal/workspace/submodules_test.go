@@ -43,7 +43,8 @@ func TestSubmodulesMoveToWhatTheirRemotesHave(t *testing.T) {
 		{script: "echo edit >> lib/v; git -C lib commit -qam Edit; git add -A", files: "lib v1", unfetched: "lib"},
 		{script: "git -C lib checkout -q mine", files: "lib v1", unfetched: "lib"},
 		{script: "git submodule -q add ~/other new; git -C new commit -q --allow-empty -m A", changed: ".gitmodules", files: "lib v1", unfetched: "new"},
-		{script: "touch lib/v", files: "lib v1"},
+		{script: "put lib/new.c", files: "lib v1", edited: "lib"},
+		{script: "touch lib/v; put lib/a.o lib/build/config.h", files: "lib v1"},
 	} {
 		s.must(w.Checkout(t.Context(), s.head.Commit, s.head.Tree))
 		snap, changed := s.work(w, c.script)

@@ -28,6 +28,8 @@ type Workspace struct {
 	kind   Kind
 	slot   string
 	memory memory
+	// stopHistory ends the fetching of what a partial clone lacks.
+	stopHistory func()
 }
 
 func (p *Pool) open(kind Kind, slot string, lock *os.File) (*Workspace, error) {
@@ -43,11 +45,13 @@ func (p *Pool) open(kind Kind, slot string, lock *os.File) (*Workspace, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("prepare a workspace: %w", err), lock.Close())
 	}
+	w.stopHistory = p.Repo.ServeHistory(w.Dir)
 	return w, nil
 }
 
 // Release hands the workspace back.
 func (w *Workspace) Release() {
+	w.stopHistory()
 	_ = disk.RemoveAll(w.Temp) // the next use tries again
 	_ = w.Lock.Close()
 }
@@ -106,7 +110,7 @@ func (w *Workspace) checkout(ctx context.Context, head oid.Commit, tree oid.Tree
 	if err != nil {
 		return err
 	}
-	clone := git.Clone{Head: head, Branch: p.Branch, Refs: p.Refs, User: p.User}
+	clone := git.Clone{Head: head, Branch: p.Branch, Refs: p.Refs, User: p.User, History: true}
 	if clone.Settings, err = p.Repo.SubmoduleSettings(ctx, tree); err != nil {
 		return err
 	}
