@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -122,32 +123,31 @@ var routes = map[string]route{
 }
 
 func TestToolchainsLoadTheTreeAndNotTheCheckout(t *testing.T) {
-	try := func(t *testing.T, mode string, programs ...string) {
-		for name, r := range routes {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				w := r.world(t, mode, programs)
-				check := strings.ReplaceAll(r.check, "@", w.dir)
-				w.sh(t, check) // it is a route
+	for name, r := range routes {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := r.world(t, tooltest.Path(t, "bwrap"))
+			check := strings.ReplaceAll(r.check, "@", w.dir)
+			w.sh(t, check) // it is a route
 
-				// The worker too must see its own change.
-				task := "Break\nRun: sed -i 's/a + b/a * b/' " + r.project.source
-				if !strings.Contains(r.check, "@") && !strings.Contains(r.check, "~") {
-					task += "; if (" + check + "); then git checkout .; fi"
-				}
-				out := w.run(t, 3, "ralph", "run", "--yes", "--max-iterations", "1", "--check", check, task)
+			task := "Run: sed -i 's/a + b/a * b/' " + r.project.source
+			if !strings.ContainsAny(r.check, "@~") {
+				task += "; if (" + check + "); then git checkout .; fi" // the worker too must see its change
+			}
+			// Each step down takes away the best sandbox, whichever this machine has.
+			for i, step := range []string{":", "rm ../bin/bwrap", `printf '[sandbox]\nmode = "off"\n' >> ~/.config/ralph/config.toml`} {
+				w.sh(t, step)
+				out := w.run(t, 3, "ralph", "run", "--yes", "--max-iterations", "1", "--check", check, fmt.Sprintf("Break %d\n%s", i, task))
 				mustMatch(t, out, `check \S+ passes on the base`, `check \S+ failed`)
-				w.sh(t, "git diff --exit-code")
-			})
-		}
+			}
+			w.sh(t, "git diff --exit-code")
+		})
 	}
-	eachMechanism(t, tooltest.Path(t, "bwrap"), func(t *testing.T, _ string, programs ...string) { try(t, "required", programs...) })
-	t.Run("off", func(t *testing.T) { try(t, "off") })
 }
 
-func (r route) world(t *testing.T, mode string, programs []string) world {
+func (r route) world(t *testing.T, programs ...string) world {
 	files := map[string]string{
-		"home/.config/ralph/config.toml": plainAgents + "[sandbox]\nmode = \"" + mode + "\"\n",
+		"home/.config/ralph/config.toml": plainAgents,
 		"repo/ralph.toml":                "setup = \"\"\n" + r.settings + "\n",
 		"repo/.gitignore":                ".venv\nnode_modules\nbuild\ngo.work\n*.egg-info\n__pycache__\npackage-lock.json\n",
 	}

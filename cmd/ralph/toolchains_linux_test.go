@@ -24,8 +24,10 @@ type toolchain struct {
 	programs func(t *testing.T) []string
 	env      []string
 	files    map[string]string
-	source   string // where "a - b" is
-	cold     string // what the logs of a run show only while its caches are cold
+	// prepare does what the user has done before, if anything.
+	prepare func(t *testing.T, w *world)
+	source  string // where "a - b" is
+	cold    string // what the logs of a run show only while its caches are cold
 	// unseen breaks the project in a way that a stale cache would miss.
 	unseen string
 }
@@ -48,6 +50,36 @@ func asked(t *testing.T, name string, args ...string) string {
 		t.Skipf("%s does not run: %v", name, err)
 	}
 	return strings.TrimSpace(string(out))
+}
+
+func pinned(names ...string) func(*testing.T) []string {
+	return func(t *testing.T) (paths []string) {
+		for _, name := range names {
+			paths = append(paths, tooltest.Path(t, name))
+		}
+		return paths
+	}
+}
+
+// packagedPython has a dependency, and a test that passes only if the project is installed.
+var packagedPython = map[string]string{
+	"pyproject.toml": `[project]
+name = "shop"
+version = "1"
+requires-python = ">=3.11"
+dependencies = ["six"]
+[build-system]
+requires = ["setuptools"]
+build-backend = "setuptools.build_meta"
+[dependency-groups]
+dev = ["pytest"]
+[tool.uv]
+environments = ["sys_platform != 'win32'"]
+`,
+	".gitignore":           ".venv\n*.egg-info\n.pytest_cache\n",
+	"src/shop/__init__.py": "import six\ndef add(a, b):\n    return a - b\n",
+	"tests/test_add.py": "import importlib.metadata, pytest, shop\ndef test_add():\n" +
+		"    assert importlib.metadata.version('shop') == '1'\n    assert shop.add(1, 2) == 3\n",
 }
 
 var toolchains = map[string]toolchain{
@@ -73,21 +105,43 @@ var toolchains = map[string]toolchain{
 		source: "add.js", cold: "added 1 package", unseen: "sed -i s/3/4/ dep/index.js",
 	},
 	"python": {
-		programs: func(t *testing.T) []string {
-			return []string{filepath.Join(filepath.Dir(asked(t, "python3", "-c", "import sys; print(sys.executable)")), "python3")}
-		},
+		programs: pinned("python3"),
 		files: map[string]string{
 			"add.py":      "def add(a, b):\n    return a - b\n",
 			"test_add.py": "import add, unittest\nclass T(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(add.add(1, 2), 3)\n",
 		},
 		source: "add.py", unseen: "sed -i 's/+/*/' add.py",
 	},
+	"pip": {
+		programs: pinned("python3"), files: packagedPython, source: "src/shop/__init__.py",
+		prepare: func(t *testing.T, w *world) {
+			w.env = append(w.env, "PIP_NO_INDEX=1", "PIP_FIND_LINKS="+tooltest.Installed(t, "wheels"), "PIP_DISABLE_PIP_VERSION_CHECK=1")
+		},
+		cold: "# ralph: setup", unseen: "sed -i 's/+/*/' src/shop/__init__.py",
+	},
+	"uv": {
+		programs: pinned("python3", "uv"), files: packagedPython, source: "src/shop/__init__.py",
+		prepare: func(t *testing.T, w *world) {
+			w.write(t, "home/.config/uv/uv.toml", "no-index = true\noffline = true\n")
+			w.env = append(w.env, "UV_FIND_LINKS="+tooltest.Installed(t, "wheels"))
+			w.sh(t, "uv lock -q && "+commitAll)
+		},
+		cold: "+ six==", unseen: "sed -i 's/+/*/' src/shop/__init__.py",
+	},
+	"maven": {
+		programs: func(t *testing.T) []string { return append(installed(t, "expr", "which"), tooltest.Path(t, "mvn")) },
+		files:    map[string]string{".gitignore": "target\n", ".mvn/maven.config": "--offline\n"},
+		prepare: func(t *testing.T, w *world) {
+			// The JVM does not ask HOME where the user's settings are.
+			w.env = append(w.env, "JAVA_HOME="+tooltest.Installed(t, "jdk"), "MAVEN_OPTS=-XX:TieredStopAtLevel=1 -Duser.home="+w.path("home"))
+			w.run(t, 0, "sh", "-ec", `mkdir ~/.m2; cp -R "$0/repository" ~/.m2; cp -R "$0/pom.xml" "$0/src" .
+				sed -i 's/a + b/a - b/' src/main/java/Sum.java; `+commitAll, tooltest.Installed(t, "maven"))
+		},
+		source: "src/main/java/Sum.java", unseen: "sed -i 's/+/*/' src/main/java/Sum.java",
+	},
 	"rust": {
 		programs: func(t *testing.T) []string {
-			bin := asked(t, "rustc", "--print", "sysroot") + "/bin/"
-			if version := strings.Fields(asked(t, "cargo", "--version"))[1]; len(version) < len("1.100.0") && version < "1.91" {
-				t.Skipf("cargo %s cannot keep its build outside the checkout", version)
-			}
+			bin := filepath.Dir(tooltest.Installed(t, "bin/cargo")) + "/"
 			return append(installed(t, "cc", "ld"), bin+"cargo", bin+"rustc", bin+"rustdoc")
 		},
 		files: map[string]string{
@@ -110,6 +164,9 @@ func TestToolchainsWorkWithNoSettings(t *testing.T) {
 				}
 				w := testWorld(t, files, append(c.programs(t), programs...)...)
 				w.env = append(w.env, c.env...)
+				if c.prepare != nil {
+					c.prepare(t, &w)
+				}
 				out := w.run(t, 0, "ralph", "run", "--yes", "First\nRun: sed -i 's/a - b/a + b/' "+c.source)
 				if !strings.Contains(out, "check test passed") || !strings.Contains(out, " "+mechanism) || !strings.Contains(w.logs(t, "first"), c.cold) {
 					t.Fatalf("want a cold pass under %s:\n%s\n%s", mechanism, out, w.logs(t, "first"))

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
-
-	"github.com/ralph/ralph/internal/proc"
-	"golang.org/x/mod/module"
 )
 
 // cacheFolders are the caches that need nothing but a folder of their own.
@@ -22,6 +19,13 @@ var cacheFolders = map[string]string{
 	"YARN_GLOBAL_FOLDER": "yarn", "COREPACK_HOME": "corepack", "BUN_INSTALL_CACHE_DIR": "bun", "DENO_DIR": "deno",
 	"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "UV_TOOL_DIR": "uv-tools", "POETRY_CACHE_DIR": "poetry",
 	"WORKON_HOME": "virtualenvs", "CARGO_HOME": "cargo", "GRADLE_USER_HOME": "gradle", "NUGET_PACKAGES": "nuget",
+	"PRE_COMMIT_HOME": "pre-commit", "HATCH_DATA_DIR": "hatch/data", "HATCH_CACHE_DIR": "hatch/cache",
+	"PDM_CACHE_DIR": "pdm", "PDM_LOG_DIR": "pdm/logs", "PIPENV_CACHE_DIR": "pipenv", "VIRTUALENV_OVERRIDE_APP_DATA": "virtualenv",
+	"MAVEN_USER_HOME": "m2", "KONAN_DATA_DIR": "konan", "ANDROID_USER_HOME": "android",
+	"DOTNET_CLI_HOME": "dotnet", "NUGET_HTTP_CACHE_PATH": "nuget-http", "NUGET_PLUGINS_CACHE_PATH": "nuget-plugins",
+	"GEM_HOME": "gems", "GEM_SPEC_CACHE": "gem-specs", "BUNDLE_USER_CACHE": "bundler", "COMPOSER_CACHE_DIR": "composer",
+	"MIX_HOME": "mix", "HEX_HOME": "hex", "REBAR_CACHE_DIR": "rebar", "PUB_CACHE": "pub", "ANALYZER_STATE_LOCATION_OVERRIDE": "dart-analyzer",
+	"CLANG_MODULE_CACHE_PATH": "clang", "SWIFTPM_MODULECACHE_OVERRIDE": "clang", "npm_package_config_node_gyp_devdir": "node-gyp",
 	// Cargo tells stale from fresh by the times of files, which only holds within one checkout.
 	"CARGO_BUILD_BUILD_DIR": "cargo-build/{workspace-path-hash}",
 }
@@ -47,9 +51,9 @@ func prepareCaches(user map[string]string, dir string) (map[string]string, error
 	for name, folder := range cacheFolders {
 		c.set[name] = filepath.Join(dir, folder)
 	}
-	c.python()
-	c.java()
-	return c.set, errors.Join(c.golang(), c.node(), c.rust())
+	c.ruby()
+	c.cmake()
+	return c.set, errors.Join(c.golang(), c.node(), c.python(), c.rust(), c.java(), c.dotnet(), c.elixir(), c.dart())
 }
 
 // userDir returns the user's folder: the variable's value, else a path in HOME.
@@ -63,51 +67,6 @@ func (c caches) osDir(variable, inHome, onMac string) string {
 		return c.userDir("", onMac)
 	}
 	return c.userDir(variable, inHome)
-}
-
-// goSettings returns a look-up of the user's Go settings.
-func (c caches) goSettings() func(name string) string {
-	program, _ := proc.LookPath("go", []string{"PATH=" + c.user["PATH"]})
-	program, _ = filepath.EvalSymlinks(program)
-	saved := map[string]string{}
-	for _, path := range []string{
-		filepath.Join(cmp.Or(c.user["GOROOT"], filepath.Join("/", program, "../..")), "go.env"),                                // the toolchain's defaults
-		cmp.Or(c.user["GOENV"], filepath.Join(c.osDir("XDG_CONFIG_HOME", ".config", "Library/Application Support"), "go/env")), // by "go env -w"
-	} {
-		file, _ := os.ReadFile(path)
-		for line := range strings.Lines(string(file)) {
-			name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-			saved[name] = value
-		}
-	}
-	return func(name string) string { return cmp.Or(c.user[name], saved[name]) }
-}
-
-func (c caches) golang() error {
-	setting := c.goSettings()
-	c.set["GOFLAGS"] = strings.TrimSpace("-modcacherw " + setting("GOFLAGS")) // so that the cache can be deleted
-
-	gopath := filepath.SplitList(cmp.Or(setting("GOPATH"), c.userDir("", "go")))[0]
-	downloads := filepath.Join(cmp.Or(setting("GOMODCACHE"), filepath.Join(gopath, "pkg/mod")), "cache/download")
-	if !isDir(downloads) {
-		return nil
-	}
-	local := strings.ReplaceAll((&url.URL{Scheme: "file", Path: downloads}).String(), ",", "%2C")
-	if proxy := setting("GOPROXY"); proxy != "" { // behind a version manager's shim the default is not known
-		c.set["GOPROXY"] = local + "," + proxy
-	}
-
-	// Private modules bypass every proxy, and their logins stay outside.
-	private := cmp.Or(setting("GONOPROXY"), setting("GOPRIVATE"))
-	if private == "" {
-		return nil
-	}
-	return c.seed(downloads, "go/pkg/mod/cache/download", c.link, func(rel string) bool {
-		escaped, name, _ := strings.Cut(rel, "/@v/")
-		path, err := module.UnescapePath(escaped)
-		ext := filepath.Ext(name)
-		return err == nil && module.MatchPrefixPatterns(private, path) && ext != "" && ext != ".lock"
-	})
 }
 
 func (c caches) node() error {
@@ -129,22 +88,10 @@ func (c caches) node() error {
 		c.set["YARN_CACHE_FOLDER"] = filepath.Join(c.root.Name(), "yarn/cache")
 	}
 	corepack := cmp.Or(c.user["COREPACK_HOME"], filepath.Join(c.userDir("XDG_CACHE_HOME", ".cache"), "node/corepack"))
-	managers, _ := fs.Glob(os.DirFS(corepack), "v1/*/*")
-	ours, _ := fs.Glob(c.root.FS(), "corepack/v1/*/*")
-	for _, name := range ours {
-		if !exists(filepath.Join(c.root.Name(), name)) { // a link to what the user has deleted
-			_ = c.root.Remove(name)
-		}
-	}
-	var errs []error
-	for _, rel := range managers {
-		errs = append(errs, c.link(filepath.Join(corepack, rel), filepath.Join("corepack", rel)))
-	}
-	const defaults = "lastKnownGood.json"
-	return errors.Join(append(errs, c.copy(filepath.Join(corepack, defaults), "corepack/"+defaults))...)
+	return errors.Join(c.share(corepack, "corepack", "v1/*/*", c.link), c.share(corepack, "corepack", "lastKnownGood.json", c.copy))
 }
 
-func (c caches) python() {
+func (c caches) python() error {
 	// Bytecode would litter the change, and it goes stale when a file is
 	// replaced within a second by one of the same size.
 	c.set["PYTHONDONTWRITEBYTECODE"] = "1"
@@ -152,6 +99,16 @@ func (c caches) python() {
 	if !isDir(cmp.Or(c.user["UV_PYTHON_INSTALL_DIR"], filepath.Join(c.userDir("XDG_DATA_HOME", ".local/share"), "uv/python"))) {
 		c.set["UV_PYTHON_INSTALL_DIR"] = filepath.Join(c.root.Name(), "uv-python")
 	}
+	// Hatch makes a config file where there is none, and stops if it cannot.
+	hatch := filepath.Join(c.osDir("XDG_CONFIG_HOME", ".config", "Library/Application Support"), "hatch/config.toml")
+	if isFile(cmp.Or(c.user["HATCH_CONFIG"], hatch)) {
+		return nil
+	}
+	c.set["HATCH_CONFIG"] = filepath.Join(c.root.Name(), "hatch/config.toml")
+	if isFile(c.set["HATCH_CONFIG"]) {
+		return nil
+	}
+	return c.write("hatch/config.toml", nil)
 }
 
 func (c caches) rust() error {
@@ -177,18 +134,44 @@ func (c caches) rust() error {
 	return errors.Join(errs...)
 }
 
-func (c caches) java() {
-	if dir := filepath.Join(c.userDir("GRADLE_USER_HOME", ".gradle"), "caches"); isDir(dir) {
-		c.set["GRADLE_RO_DEP_CACHE"] = dir
+func (c caches) dotnet() error {
+	if dir := c.userDir("NUGET_PACKAGES", ".nuget/packages"); isDir(dir) {
+		c.set["NUGET_FALLBACK_PACKAGES"] = strings.Trim(c.user["NUGET_FALLBACK_PACKAGES"]+";"+dir, ";")
 	}
-	options := []string{c.user["MAVEN_OPTS"]}
-	for _, option := range []string{
-		"-Dmaven.repo.local=" + filepath.Join(c.root.Name(), "maven"),
-		"-Dmaven.repo.local.tail=" + c.userDir("", ".m2/repository"),
-	} {
-		if !strings.ContainsAny(option, " \t") { // Maven's launcher splits on spaces
-			options = append(options, option)
+	// A build server would take work from other workspaces, which it cannot see.
+	c.set["MSBUILDDISABLENODEREUSE"] = "1"
+	c.set["UseSharedCompilation"] = "false"
+	return c.share(c.userDir("DOTNET_CLI_HOME", ""), "dotnet", ".nuget/NuGet/*.[Cc]onfig", c.copy)
+}
+
+func (c caches) ruby() {
+	// With the empty entry at its end, Ruby's default folders count too.
+	dirs := slices.DeleteFunc([]string{c.user["GEM_HOME"], c.user["GEM_PATH"]}, func(dir string) bool { return dir == "" })
+	if len(dirs) > 0 {
+		c.set["GEM_PATH"] = joinList(append(dirs, ""))
+	}
+}
+
+func (c caches) elixir() error {
+	mix, hex := c.userDir("MIX_HOME", ".mix"), c.userDir("HEX_HOME", ".hex")
+	return errors.Join(
+		c.share(mix, "mix", "archives/*", c.link), // Hex itself is one
+		c.share(mix, "mix", "elixir/*/rebar3", c.link),
+		c.share(hex, "hex", "hex.config", c.link),
+	)
+}
+
+func (c caches) dart() error {
+	c.set["DASH__SUPPRESS_ANALYTICS"] = "true" // they keep their state in HOME
+	c.set["FLUTTER_SUPPRESS_ANALYTICS"] = "true"
+	c.set["FLUTTER_ALREADY_LOCKED"] = "true" // the lock is a file in the SDK
+	return c.share(c.userDir("PUB_CACHE", ".pub-cache"), "pub", "global_packages/*", c.link)
+}
+
+func (c caches) cmake() {
+	for name, folder := range map[string]string{"CPM_SOURCE_CACHE": "cpm", "VCPKG_DOWNLOADS": "vcpkg"} {
+		if c.user[name] != "" {
+			c.set[name] = filepath.Join(c.root.Name(), folder)
 		}
 	}
-	c.set["MAVEN_OPTS"] = strings.TrimSpace(strings.Join(options, " "))
 }

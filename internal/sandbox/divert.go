@@ -145,9 +145,12 @@ func isBuilt(path string) bool {
 	return isProgram(path) && !isScript(path)
 }
 
-// isSearchPath reports whether a variable lists folders from which code is loaded.
+// isSearchPath reports whether a variable lists folders from which the project's own code may be loaded.
 func isSearchPath(name string) bool {
-	return strings.HasSuffix(name, "PATH") || slices.Contains([]string{"PERL5LIB", "RUBYLIB"}, name)
+	if name == "GEM_PATH" || name == "BUNDLE_PATH" {
+		return false
+	}
+	return strings.HasSuffix(name, "PATH") || name == "PERL5LIB" || name == "RUBYLIB"
 }
 
 func (d *Diversion) keepVariable(name, value string) {
@@ -157,11 +160,14 @@ func (d *Diversion) keepVariable(name, value string) {
 			d.keepTools(dir)
 			d.keepLinkedTools(dir)
 		}
-	case !isSearchPath(name) && isDir(value) && d.local(value):
-		d.keep(value) // such as JAVA_HOME or GEM_HOME
-	default:
-		d.keepMentioned(value)
+	case !isSearchPath(name):
+		for _, dir := range filepath.SplitList(value) {
+			if isDir(dir) && d.local(dir) {
+				d.keep(dir) // such as JAVA_HOME
+			}
+		}
 	}
+	d.keepMentioned(value)
 }
 
 // keepTools keeps what the programs in a folder on PATH need, unless they are the repository's own.

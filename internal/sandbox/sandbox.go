@@ -71,6 +71,8 @@ type Policy struct {
 
 	// Diversion is the one part of a policy that has an effect with no sandbox.
 	Diversion Diversion
+
+	swap swap
 }
 
 // Detect starts each of this system's mechanisms in turn, and returns the
@@ -183,6 +185,7 @@ func (s Sandbox) prepare(p Policy, t Twins, c proc.Cmd) (proc.Cmd, error) {
 	l.divert(t)
 	if s.Mounts() {
 		l.mountTwins()
+		l.mountSwap(p.swap)
 	}
 	return s.wrap(l, program, c)
 }

@@ -19,6 +19,23 @@ func (c caches) seed(from, to string, place func(from, to string) error, want fu
 	})
 }
 
+// share places what a pattern matches in the user's folder from below to, and
+// removes the links to what the user has since deleted.
+func (c caches) share(from, to, pattern string, place func(from, to string) error) error {
+	ours, _ := fs.Glob(c.root.FS(), to+"/"+pattern)
+	for _, name := range ours {
+		if !exists(filepath.Join(c.root.Name(), name)) {
+			_ = c.root.Remove(name) // another call may be quicker
+		}
+	}
+	theirs, _ := fs.Glob(os.DirFS(from), pattern)
+	var errs []error
+	for _, rel := range theirs {
+		errs = append(errs, place(filepath.Join(from, rel), filepath.Join(to, rel)))
+	}
+	return errors.Join(errs...)
+}
+
 // prune removes the links to files that the user has since deleted, which
 // would stand in the way of downloading them again.
 func (c caches) prune(dir string) {

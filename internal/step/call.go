@@ -30,7 +30,7 @@ func (m *Machine) agentCell(ws *workspace.Workspace, spec agent.Spec, role agent
 	if err != nil {
 		return nil, agent.Call{}, err
 	}
-	c.policy.Needed = []string{m.Self}
+	c.policy.Needed = append(c.policy.Needed, m.Self)
 	for _, arg := range spec.Command {
 		_, value, _ := strings.Cut(arg, "=")
 		c.policy.Needed = append(c.policy.Needed, arg, value)

@@ -54,6 +54,9 @@ func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, err
 		if c.env, err = sandbox.Environment(c.env, pass, ws.Temp, ws.Cache); err != nil {
 			return nil, err
 		}
+		if c.env, err = m.Sandbox.Equip(&c.policy, c.env, m.Env, ws.Cache, m.baseHas); err != nil {
+			return nil, err
+		}
 	}
 	c.policy.Diversion = m.diversion(ws, own)
 	c.env, err = withhold.Find(m.Repo, m.Env).Environment(c.env, pass, filepath.Join(ws.Temp, "no-login"))

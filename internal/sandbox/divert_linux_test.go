@@ -1,0 +1,92 @@
+package sandbox
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+// divertedWorld has a checkout and a second worktree whose files say "user", and a workspace whose files say "tree".
+func divertedWorld(t *testing.T) *world {
+	dir := scratch(t)
+	for folder, word := range map[string]string{"my repo": "user", "other": "user", "pool/1": "tree"} {
+		put(t, dir+"/"+folder, "top", word, "src/deep/file", word, "bin/shop", "#!/bin/sh\necho "+word)
+	}
+	put(t, dir, "my repo/.git/objects/ab", "user", "my repo/src/deleted", "user", "my repo/dist/built", "user",
+		"my repo/src/venv/pyvenv.cfg", "", "my repo/src/venv/bin/tool", "#!/bin/sh\necho user", "my repo/data/file", "user",
+		"pool/1/added", "tree", "pool/1/src/venv/bin/tool", "#!/bin/sh\necho tree", "home/.keep", "", "tmp/.keep", "")
+	link(t, dir+"/my repo/bin/shop", dir+"/npm/bin/linked")
+	tracked := []string{"top", "src", "src/deep", "src/deep/file", "src/deleted", "bin", "bin/shop"}
+	return &world{
+		dir: dir,
+		env: []string{"HOME=" + dir + "/home", "PATH=" + dir + "/my repo/src/venv/bin:" + dir + "/my repo/bin:" + dir + "/npm/bin:/usr/bin:/bin"},
+		policy: Policy{
+			Writable: []string{dir + "/pool/1", dir + "/tmp", dir + "/my repo/data"}, Hidden: []string{dir + "/pool"},
+			Readable: []string{dir + "/my repo", dir + "/other", dir + "/my repo/.git"},
+			Diversion: Diversion{
+				Twins: Twins{Checkouts: []string{dir + "/my repo", dir + "/other"}, Workspace: dir + "/pool/1"},
+				Temp:  dir + "/tmp", InWorkspace: func(rel string) bool { return slices.Contains(tracked, rel) },
+			},
+		},
+	}
+}
+
+func TestPathsIntoACheckoutReachTheTreeOrNothing(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, s Sandbox) {
+		w := divertedWorld(t)
+		mounted := ""
+		if s.Mounts() {
+			mounted = "tree"
+		}
+		for script, want := range map[string]string{
+			`cat "../../my repo/top"`: mounted, `cat "../../my repo/src/deep/file"`: mounted, `cat "../../my repo/added"`: mounted,
+			`cat ../../other/src/deep/file`: mounted, `cat "../../my repo/src/deleted"`: "", `cat "../../my repo/dist/built"`: "",
+			`shop`: "tree", `linked`: "tree", `tool`: "user", `cat "../../my repo/.git/objects/ab"`: "user",
+			`cd "../../my repo/data"; cp file new; cat new`: "user",
+		} {
+			output, ok := w.run(t, s, script)
+			if ok != (want != "") || (ok && strings.TrimSpace(output) != want) {
+				t.Errorf("%s: got %q, want %q", script, output, want)
+			}
+		}
+		if !s.Mounts() {
+			output, _ := w.run(t, s, "cat '"+w.dir+"/my repo/top'")
+			if rel, setting := Diverted(output, w.policy, w.env), Explain(output, w.policy, w.env); rel != "top" || setting != "" {
+				t.Errorf("%s is explained by %q and %q", output, rel, setting)
+			}
+		}
+	})
+}
+
+func TestANewFileInTheTreeStandsInForNoInstalledProgram(t *testing.T) {
+	w := divertedWorld(t)
+	put(t, w.dir, "pool/1/bin/cat", "#!/bin/sh\necho fake")
+	if output, _ := w.run(t, Sandbox{}, "shop; cat top"); output != "tree\ntree" {
+		t.Errorf("got %q", output)
+	}
+}
+
+func TestLineNamesTheTwins(t *testing.T) {
+	w := divertedWorld(t)
+	w.policy.Diversion.Workspace = w.dir + "/work space"
+	link(t, w.dir+"/other", w.dir+"/home/alias")
+	for line, want := range map[string]string{
+		`sh @/other/bin/shop`:              `sh '@/work space/bin/shop'`,
+		`sh "@/my repo/bin/shop" x`:        `sh ""'@/work space/bin/shop'"" x`,
+		`cd @/my\ repo/ && ls`:             `cd '@/work space'/ && ls`,
+		`cc -I@/other/src @/other/src/*.c`: `cc -I'@/work space/src' '@/work space/src'/*.c`,
+		`cat ~/alias/top $HOME/alias/top`:  `cat '@/work space/top' '@/work space/top'`,
+		`get file://@/other/top`:           `get file://'@/work space/top'`,
+		// These are no paths into a checkout, or stay the user's.
+		`ls @/others "$PWD"@/other x@/other @/other/login`: "",
+		`'@/my repo/src/venv/bin/tool' '@/my repo/data'`:   "",
+	} {
+		if want == "" {
+			want = line
+		}
+		got := w.policy.Line(strings.ReplaceAll(line, "@", w.dir), w.env)
+		if got = strings.ReplaceAll(got, w.dir, "@"); got != want {
+			t.Errorf("%s\n got %s\nwant %s", line, got, want)
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package sandbox
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// goCacheCommand is the first argument with which this program serves as Go's GOCACHEPROG.
+const goCacheCommand = "sandbox-go-cache"
+
+// Taking over here makes every binary that links this package, tests included, that server.
+func init() {
+	if len(os.Args) != 4 || os.Args[1] != goCacheCommand {
+		return
+	}
+	cache := goCache{user: os.Args[2], own: os.Args[3]}
+	if err := cache.serve(os.Stdin, os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, "ralph: serve Go's build cache:", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// goCache is a build cache that answers from the user's too, and only ever
+// reads that. Links would not do: Go sets the times of the entries that it
+// uses, which Landlock allows. Both folders have the layout of Go's own cache.
+type goCache struct{ user, own string }
+
+// goRequest and goResponse are the messages of `go doc cmd/go/internal/cacheprog`.
+type goRequest struct {
+	ID       int64
+	Command  string
+	ActionID []byte
+	OutputID []byte
+	BodySize int64
+}
+
+type goResponse struct {
+	ID            int64
+	Err           string     `json:",omitempty"`
+	KnownCommands []string   `json:",omitempty"`
+	Miss          bool       `json:",omitempty"`
+	OutputID      []byte     `json:",omitempty"`
+	Size          int64      `json:",omitempty"`
+	Time          *time.Time `json:",omitempty"`
+	DiskPath      string     `json:",omitempty"`
+}
+
+func (c goCache) serve(in io.Reader, out io.Writer) error {
+	requests, responses := bufio.NewReaderSize(in, 64<<10), json.NewEncoder(out)
+	if err := responses.Encode(goResponse{KnownCommands: []string{"get", "put", "close"}}); err != nil {
+		return err
+	}
+	for {
+		var req goRequest
+		var body []byte
+		err := readMessage(requests, &req)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil && req.BodySize > 0 {
+			err = readMessage(requests, &body)
+		}
+		if err != nil {
+			return fmt.Errorf("read a request: %w", err)
+		}
+		res := c.answer(req, body)
+		res.ID = req.ID
+		if err := responses.Encode(res); err != nil {
+			return fmt.Errorf("answer a request: %w", err)
+		}
+	}
+}
+
+// readMessage reads the next line that is not empty.
+func readMessage(r *bufio.Reader, message any) error {
+	for {
+		line, err := r.ReadBytes('\n')
+		if err != nil {
+			return err
+		}
+		if len(line) > 1 {
+			return json.Unmarshal(line, message)
+		}
+	}
+}
+
+func (c goCache) answer(req goRequest, body []byte) goResponse {
+	switch req.Command {
+	case "get":
+		return c.get(req.ActionID)
+	case "put":
+		path, err := c.put(req.ActionID, req.OutputID, body)
+		if err != nil {
+			return goResponse{Err: err.Error()}
+		}
+		return goResponse{DiskPath: path}
+	}
+	c.trim()
+	return goResponse{}
+}
+
+// goEntry names the file of an action ("a") or of its output ("d").
+func goEntry(id []byte, kind string) string {
+	return filepath.Join(fmt.Sprintf("%.1x", id), fmt.Sprintf("%x-%s", id, kind))
+}
+
+func (c goCache) get(action []byte) goResponse {
+	for _, dir := range []string{c.own, c.user} {
+		index := filepath.Join(dir, goEntry(action, "a"))
+		entry, err := os.ReadFile(index)
+		if err != nil {
+			continue
+		}
+		var res goResponse
+		var nanoseconds int64
+		if _, err := fmt.Sscanf(string(entry), "v1 %x %x %d %d", new([]byte), &res.OutputID, &res.Size, &nanoseconds); err != nil {
+			continue
+		}
+		res.Time, res.DiskPath = new(time.Unix(0, nanoseconds)), filepath.Join(dir, goEntry(res.OutputID, "d"))
+		info, err := os.Stat(res.DiskPath)
+		if err != nil || !info.Mode().IsRegular() || info.Size() != res.Size {
+			continue
+		}
+		if dir == c.own && time.Since(info.ModTime()) > time.Hour {
+			now := time.Now()
+			_ = errors.Join(os.Chtimes(index, now, now), os.Chtimes(res.DiskPath, now, now)) // else it is built again
+		}
+		return res
+	}
+	return goResponse{Miss: true}
+}
+
+func (c goCache) put(action, output, body []byte) (string, error) {
+	if err := os.MkdirAll(c.own, 0o755); err != nil {
+		return "", err
+	}
+	root, err := os.OpenRoot(c.own)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	files := caches{root: root}
+	if err := files.write(goEntry(output, "d"), body); err != nil {
+		return "", err
+	}
+	entry := fmt.Sprintf("v1 %x %x %20d %20d\n", action, output, len(body), time.Now().UnixNano())
+	return filepath.Join(c.own, goEntry(output, "d")), files.write(goEntry(action, "a"), []byte(entry))
+}
+
+// trim removes, once a day, the entries that have not been used for five, as Go would.
+func (c goCache) trim() {
+	const day = 24 * time.Hour
+	stamp := filepath.Join(c.own, "trimmed")
+	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()) < day {
+		return
+	}
+	if os.WriteFile(stamp, []byte("\n"), 0o644) != nil {
+		return
+	}
+	names, _ := fs.Glob(os.DirFS(c.own), "??/*")
+	for _, name := range names {
+		path := filepath.Join(c.own, name)
+		if info, err := os.Lstat(path); err == nil && time.Since(info.ModTime()) > 5*day {
+			_ = os.RemoveAll(path) // tomorrow is another chance
+		}
+	}
+}
+
+// goCacheProgram returns the value of GOCACHEPROG, or "" if Go's quoting cannot spell it.
+func goCacheProgram(self string, c goCache) string {
+	var words []string
+	for _, word := range []string{self, goCacheCommand, c.user, c.own} {
+		if strings.Contains(word, `"`) {
+			return ""
+		}
+		words = append(words, `"`+word+`"`)
+	}
+	return strings.Join(words, " ")
+}
