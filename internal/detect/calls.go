@@ -141,6 +141,8 @@ func (f folder) started(c call) []call {
 		return f.packageScriptCalls(c)
 	case "make":
 		return f.makeCalls(c)
+	case "mvn":
+		return f.defaultGoalCalls(c)
 	case "task":
 		return f.taskfileCalls(c)
 	case "just":

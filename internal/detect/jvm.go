@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/text"
 )
 
 const gradleSettings = "settings.gradle settings.gradle.kts"
@@ -39,6 +41,11 @@ func mavenRecipe(f folder) recipe {
 	if f.declares("checkstyle", "") || (hasCheckstyle && goal != "verify") {
 		r.add(lintKind, maven+"checkstyle:check")
 	}
+	for _, plugin := range []string{"pmd", "spotbugs"} {
+		if f.declares(plugin, "") {
+			r.checks = append(r.checks, check{kind: lintKind, name: plugin, run: maven + "compile " + plugin + ":check"})
+		}
+	}
 	if goal == "verify" && f.mentions("pom.xml", "maven-gpg-plugin") {
 		goal += " -Dgpg.skip"
 	}
@@ -59,6 +66,17 @@ func mavenGoal(f folder) string {
 		}
 	}
 	return goal
+}
+
+var defaultGoal = text.Lazy(`<defaultGoal>([^<]+)<`)
+
+// defaultGoalCalls returns what Maven runs when it is given no goal.
+func (f folder) defaultGoalCalls(c call) []call {
+	goals := defaultGoal().FindStringSubmatch(f.text("pom.xml"))
+	if goals == nil || len(c.operands()) > 0 {
+		return nil
+	}
+	return []call{newCall(f.dir, strings.Fields("mvn "+goals[1]))}
 }
 
 func inGradleBuild(f folder) bool {

@@ -185,7 +185,8 @@ func (f folder) scriptRequest(c call) scriptRequest {
 			}
 		}
 	case "turbo", "nx", "lerna":
-		request.names, request.inMembers = append(c.operands(), c.valueOf("--target --targets")), true
+		request.names = slices.Concat(c.operands(), strings.Split(c.valueOf("--target --targets"), ","))
+		request.inMembers = true
 	case "npm", "pnpm", "yarn", "bun":
 		request.inMembers = c.hasFlag("-r --recursive --workspaces -ws workspaces --filter=* --workspace=* " + memberOptions)
 		for i := 1; i < len(c.args) && request.names == nil; i++ {

@@ -35,7 +35,7 @@ func (r *repo) onlyInCI(projects []*project, surplus []string) []string {
 		}
 		command := r.ownCheck(s[0])
 		isRun := slices.ContainsFunc(calls, func(c call) bool { return c.dir == s[0].dir && r.ownCheck(c) == command })
-		if len(known) == 0 && command != "" && !isRun {
+		if len(known) == 0 && command != "" && !isRun && !hasFolder(testFolders, s[0].dir) {
 			note(s[0], command)
 		}
 	}

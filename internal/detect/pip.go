@@ -64,6 +64,8 @@ func pipEnvironment(f folder, usesPytest bool) pythonEnv {
 		return env
 	}
 
+	requirements, selfExtras := withoutSelf(f, requirements)
+	extras = slices.Compact(slices.Sorted(slices.Values(append(extras, selfExtras...))))
 	var args []string
 	switch {
 	case !isInstallable(f):
@@ -99,4 +101,22 @@ func pipEnvironment(f folder, usesPytest bool) pythonEnv {
 		env.setup += " && (" + strings.Join(installs, " && ") + ` || test -n "$VIRTUAL_ENV$CONDA_PREFIX")`
 	}
 	return env
+}
+
+var nameAndExtras = text.Lazy(`^([\w.-]+)\s*(?:\[([\w, -]+)\])?`)
+
+// withoutSelf takes the project itself out of some requirements, since pip would
+// look for it among its releases. It returns the extras that they ask of it.
+func withoutSelf(f folder, requirements []string) (others, extras []string) {
+	const longest = 200
+	self := text.Slug(f.pyproject().Get("project.name").Str, longest)
+	for _, requirement := range requirements {
+		match := nameAndExtras().FindStringSubmatch(requirement)
+		if match == nil || text.Slug(match[1], longest) != self {
+			others = append(others, requirement)
+			continue
+		}
+		extras = append(extras, strings.Fields(strings.ReplaceAll(match[2], ",", " "))...)
+	}
+	return others, extras
 }

@@ -223,7 +223,8 @@ func (r *repo) rank(projects []*project) []*project {
 			p.required = p.size*shareOfMain >= main.size || (p.dir == "" && p.row == main.row)
 		}
 	}
-	if slices.ContainsFunc(projects, hasTests) && !main.tested() && main.compiles != "" {
+	othersChecked := slices.ContainsFunc(projects[1:], func(p *project) bool { return len(p.checks) > 0 })
+	if othersChecked && !main.tested() && main.compiles != "" {
 		main.add(buildKind, main.compiles)
 	}
 	setBrowserTestsAside(projects)

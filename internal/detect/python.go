@@ -123,7 +123,21 @@ func pythonRecipe(f folder) recipe {
 		r.checks = append(r.checks, c)
 	}
 	if tests != "" {
-		r.add(testKind, env.prefix+env.python+" "+tests)
+		r.add(testKind, rebuild(f, env)+env.prefix+env.python+" "+tests)
 	}
 	return r
+}
+
+var nativeBuild = text.Lazy(`build-backend.*(maturin|scikit_build|mesonpy)|ext[_-]modules|rust_extensions|tool\.poetry\.build`)
+
+// rebuild returns the command, with its &&, that compiles a project's extension modules. Without it,
+// tests would load those that the set-up made from an older tree.
+func rebuild(f folder, env pythonEnv) string {
+	switch {
+	case env.setup == "" || !nativeBuild().MatchString(f.text("pyproject.toml", "setup.py")):
+		return ""
+	case env.needs == "uv":
+		return env.setup + " " + text.Command("--reinstall-package="+f.pyproject().Get("project.name").Str) + " && "
+	}
+	return pipInstall + "--no-deps -e . && "
 }

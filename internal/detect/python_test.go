@@ -30,9 +30,9 @@ func TestPython(t *testing.T) {
 			name: "extras and groups",
 			files: files{"test_a.py": "", "pyproject.toml": library + `optional-dependencies = {test = ["pytest"], gpu = ["torch"]}
 				[dependency-groups]
-				dev = ["a>=1; os_name != 'nt'", {include-group = "b"}, "--index-url=x"]
-				b = ["b"]`},
-			want: lines(pip+`-e '.[test]' 'a>=1; os_name != '\''nt'\''' b`+orActive, pytest),
+				dev = ["c>=1; os_name != 'nt'", {include-group = "b"}, "--index-url=x"]
+				b = ["b", "A[socks]"]`},
+			want: lines(pip+`-e '.[socks,test]' 'c>=1; os_name != '\''nt'\''' b`+orActive, pytest),
 		},
 		{
 			name:  "an application is not installed itself",
@@ -48,6 +48,14 @@ func TestPython(t *testing.T) {
 			},
 			want: lines(
 				pip+"-r lists/x.txt && "+pipInstall+"-e . pytest flake8"+orActive, "lint?: "+activate+"flake8 a", pytest),
+		},
+		{
+			name: "an extension module is built in the check",
+			files: files{
+				"pyproject.toml": "build-system.build-backend = 'maturin'\nproject = {name = 'a', dependencies = ['pytest']}",
+				"test_a.py":      "",
+			},
+			want: lines(pip+"-e ."+orActive, "test: "+pipInstall+"--no-deps -e . && "+activate+"python3 -m pytest"),
 		},
 		{
 			name:  "Hatch",

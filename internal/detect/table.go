@@ -124,7 +124,7 @@ type recipe struct {
 	workspace *folder
 	checks    []check
 	// compiles shows at least that the code is well formed. It is for a main
-	// project without tests, beside other projects that have some.
+	// project without tests, beside other projects that have checks.
 	compiles string
 }
 

@@ -68,6 +68,11 @@ func TestOtherEcosystems(t *testing.T) {
 			want: lines("test: sh ./mvnw -B -ntp verify"),
 		},
 		{
+			name:  "Maven's default goal",
+			files: files{"pom.xml": "<defaultGoal>verify pmd:check</defaultGoal>", "A.java": "", workflow: runs("mvn -B")},
+			want:  lines("lint?: mvn -B -ntp compile pmd:check", "test: mvn -B -ntp verify"),
+		},
+		{
 			name: "Gradle",
 			files: files{
 				"settings.gradle.kts": "", "build.gradle.kts": `id("com.diffplug.spotless")`, "gradlew": "#!/usr/bin/env bash\n",
