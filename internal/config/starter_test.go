@@ -1,7 +1,10 @@
 package config
 
 import (
+	"os"
+	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -40,6 +43,33 @@ func TestStarterChoosesAgents(t *testing.T) {
 	} {
 		if s := Starter(c.imported, c.user, detect.Result{}, c.available); [2]string{s.Worker, s.Reviewer} != c.want {
 			t.Errorf("got %q and %q, want %q", s.Worker, s.Reviewer, c.want)
+		}
+	}
+}
+
+func TestAddChecksKeepsTheFileAsItWasSaved(t *testing.T) {
+	found := detect.Result{Setup: "npm ci", Checks: []detect.Check{{Run: `echo "it's"` + "\nnpm test"}}}
+	for old, wantSetup := range map[string]string{
+		"":                   "npm ci",
+		"[limits]\ncost = 5": "npm ci",
+		"\uFEFF# Mine\r\n[limits]\r\ncost = 5\r\n": "npm ci",
+		"setup = ''\n": "",
+	} {
+		path := filepath.Join(t.TempDir(), FileName)
+		if err := os.WriteFile(path, []byte(old), 0o640); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := AddChecks(path, found); err != nil {
+			t.Fatalf("%q: %v", old, err)
+		}
+		data, _ := os.ReadFile(path)
+		s, err := Parse(FileName, data)
+		if err != nil || *s.Setup != wantSetup || len(s.Check) != 1 || s.Check[0].Run != found.Checks[0].Run {
+			t.Errorf("%q: got %q, %v", old, data, err)
+		}
+		info, _ := os.Stat(path)
+		if !strings.Contains(string(data), strings.TrimPrefix(old, "\uFEFF")) || info.Mode() != 0o640 {
+			t.Errorf("%q became %q, with the mode %s", old, data, info.Mode())
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/ralph/ralph/internal/gate/rules"
 )
 
 // outcome is a judgement in brief: "fail F1=open F2=observation".
@@ -180,4 +182,22 @@ func FuzzAnswers(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAnExceptionNeedsAnExplicitYes(t *testing.T) {
+	r := &Round{Tier: "t", Exceptions: []rules.Exception{{Path: "lib", Reason: "it adds a submodule"}}}
+	for _, round := range [][2]string{
+		{answer("SHIP", ""), "needs_human"},
+		{answer("SHIP", `"tests_changed_ok": true,`), "needs_human"},
+		{answer("SHIP", `"exceptions_ok": false,`), "fail F1=open"},
+		{answer("NEEDS_WORK", `"exceptions_ok": false,`), "fail F1=open"},
+		{answer("SHIP", `"exceptions_ok": true,`), "pass F1=fixed"},
+	} {
+		if got := outcome(t, r, round[0]); got != round[1] {
+			t.Errorf("%s: got %q, want %q", round[0], got, round[1])
+		}
+	}
+	if got := outcome(t, &Round{Tier: "t"}, answer("SHIP", `"exceptions_ok": false,`)); got != "pass" {
+		t.Errorf("with no exception to approve: got %q", got)
+	}
 }

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ralph/ralph/internal/tooltest"
+)
+
+const addsRight = "require('node:assert').equal(require('./add')(1, 2), 3)\n"
+
+// nodeWorld is a world with npm, whose worker runs the last line of its task.
+func nodeWorld(t *testing.T, files map[string]string) world {
+	files["worker.sh"] = `sed -n 's/^Run: //p' "$OUT/worker.$N" | tail -n 1 | sh -e`
+	w := testWorld(t, files, append(installed(t, "npm"), tooltest.Path(t, "node"))...)
+	w.env = append(w.env, "NPM_CONFIG_OFFLINE=true", "NPM_CONFIG_UPDATE_NOTIFIER=false")
+	return w
+}
+
+func TestDeclaredChecksCountIfTheyPassOnTheBase(t *testing.T) {
+	t.Parallel()
+	w := nodeWorld(t, map[string]string{
+		"repo/package.json": `{"scripts": {"test": "node --test", "lint": "! grep -n var add.js", "typecheck": "node -e 'throw 1'"}}`,
+		"repo/add.js":       "module.exports = (a, b) => a + b\n", "repo/add.test.js": addsRight,
+		"repo/.github/workflows/ci.yml": "jobs:\n  all:\n    steps:\n      - run: npm test\n      - run: shellcheck bin/*\n",
+	})
+	out := w.run(t, 3, "ralph", "run", "--yes", "--once", "Untidy\nRun: echo 'var unused' >> add.js")
+	mustMatch(t, out, `check lint: npm run lint \(if it passes on the base\)`, "your CI also runs .*shellcheck.*`ralph init --agent`",
+		"check types is left out, as it fails on the base", "check lint failed")
+	if strings.Contains(out, "check test passed") {
+		t.Errorf("the tests ran before the linter:\n%s", out)
+	}
+
+	out = w.run(t, 0, "ralph", "run", "--yes", "Tidy\nRun: echo '// Adds.' >> add.js")
+	mustMatch(t, out, `(?s)check lint passed.*check test passed.*reach passed.*Worth knowing.*check types is left out`)
+	w.run(t, 0, "ralph", "verify")
+
+	// A review leaves out the same, and asks nothing the second time.
+	w.sh(t, "git switch -q -c mine; echo '// Sums.' >> add.js; git commit -qam Comment")
+	mustMatch(t, w.run(t, 0, "ralph", "review", "main", "--yes"), "check types is left out", "check lint passed")
+	w.run(t, 0, "ralph", "review", "main")
+
+	mustMatch(t, w.run(t, 0, "ralph", "doctor"), "^warning +check +check types is left out", "^ok +check +lint passes")
+	mustMatch(t, w.run(t, 0, "ralph", "init"), "`npm run typecheck` is left out")
+	if file := w.read("repo/ralph.toml"); !strings.Contains(file, "npm run lint") || strings.Contains(file, "typecheck") {
+		t.Errorf("want the linter that passes, and no other:\n%s", file)
+	}
+}
+
+func TestASubProjectThatFailsHoldsUpOnlyItsOwnChanges(t *testing.T) {
+	t.Parallel()
+	const manifest = `{"scripts": {"test": "node --test"}}`
+	w := nodeWorld(t, map[string]string{
+		"repo/api/package.json": manifest, "repo/api/add.js": "module.exports = (a, b) => a + b\n", "repo/api/add.test.js": addsRight,
+		"repo/web/package.json": manifest, "repo/web/add.js": "module.exports = (a, b) => a - b\n", "repo/web/add.test.js": addsRight,
+	})
+	inAPI := func(code, task string) string {
+		return w.sh(t, "cd api; ralph run --yes --once '"+task+"' && exit=0 || exit=$?; test $exit = "+code)
+	}
+	mustMatch(t, inAPI("0", "Comment\nRun: echo // >> api/add.js"),
+		"check test-web fails on the base, so only a change in web has to pass it", "check test-web does not apply", "reach passed")
+	mustMatch(t, inAPI("3", "Break\nRun: sed -i s/+/*/ api/add.js"), "check test failed")
+	mustMatch(t, inAPI("3", "Stray\nRun: echo // >> web/add.js"), "check test-web failed")
+	mustMatch(t, inAPI("0", "Fix\nRun: sed -i s/-/+/ web/add.js"), "check test-web passed")
+}
