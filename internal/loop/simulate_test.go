@@ -44,7 +44,7 @@ func newSimulation(t *testing.T, seed uint64, tasks int) *simulation {
 	w := &world{
 		T: t, dice: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2026, 1, 1, 22, 0, 0, 0, time.UTC),
 		trees: map[oid.Tree]map[string]string{}, landed: map[string]oid.Commit{}, receipts: map[string]receipt{},
-		sessions: map[int]*loop.Worked{}, calls: map[agent.Class]int{},
+		sessions: map[int]*loop.Worked{}, calls: map[agent.Class]int{}, failedOnBase: map[string]bool{},
 	}
 	w.tip = w.commit(map[string]string{"plan": ""})
 	w.verified = w.tip
@@ -302,6 +302,10 @@ func (s *simulation) shuffle() {
 	}
 	if s.chance(0.3) {
 		c.Fallback, c.Stronger, c.EscalateAfter = agent.Spec{Name: "spare"}, agent.Spec{Name: "strong"}, 2
+	}
+	if s.chance(0.5) {
+		c.Checks = slices.Insert(c.Checks, 0, config.CheckGate("lint", "lint", ""))
+		c.ChecksDetected, c.Optional, s.start.Hooks = true, map[string]config.OptionalCheck{"lint": {}}, []string{"pre-commit"}
 	}
 	if s.chance(0.1) {
 		c.Limits.Time = text.Duration(time.Hour)

@@ -47,6 +47,8 @@ type world struct {
 	receipts map[string]receipt
 	sessions map[int]*loop.Worked // as the work step's memo keeps them
 	calls    map[agent.Class]int
+
+	failedOnBase map[string]bool // by command
 }
 
 type receipt struct {
@@ -115,6 +117,7 @@ func (w *world) do(b *loop.Began, step loop.Step) loop.Outcome {
 		e := &loop.Baselined{Gate: s.Gate, Rev: s.Rev}
 		if w.chance(w.odds.redBase) {
 			e.Failure = &loop.Failure{Gate: s.Gate.String(), Reason: "red"}
+			w.failedOnBase[s.Gate.Run] = true
 		}
 		return e
 	case loop.Work:
@@ -170,6 +173,9 @@ func (w *world) work(b *loop.Began, s loop.Work) *loop.Worked {
 			e.Answer.Disputes = []gate.Dispute{{Finding: gate.Loose(s.Findings[0].ID), Reason: "it is right as it is"}}
 		}
 	}
+	if w.chance(w.odds.oddWorker / 4) {
+		e.Ignored = []string{"lib/a.js"}
+	}
 	e.Snapshot = loop.Snapshot{Parent: s.Tip, Rev: rev, Ref: fmt.Sprint(b.Step)}
 	return e
 }
@@ -185,7 +191,7 @@ func (w *world) judge(s loop.Judge) loop.Outcome {
 	case s.Accept != nil:
 		e.How = loop.Accepted
 	case s.Carry != nil:
-		e.How = loop.Carried
+		e.How, e.Exceptions = loop.Carried, w.receipts[s.Carry.ID()].Judgement.Exceptions
 		w.checkCarry(q, *s.Carry)
 	case q.Gate.Kind == gate.Rules:
 		reviewed := slices.ContainsFunc(q.Required, func(g gate.Gate) bool { return g.Kind == gate.Review })
@@ -196,6 +202,13 @@ func (w *world) judge(s loop.Judge) loop.Outcome {
 			e.Verdict, e.Reason = gate.Fail, "empty"
 		} else if !reviewed && (q.AlreadyDone || e.ChangedTests != nil) {
 			e.Verdict, e.Reason = gate.NeedsHuman, "no reviewer"
+		}
+	case q.Gate.Kind == gate.Reach:
+		if w.changesUnreadFile(q.Base, q.Tree) {
+			e.Exceptions = []rules.Exception{{Path: unreadFile}}
+			if !slices.ContainsFunc(q.Required, func(g gate.Gate) bool { return g.Kind == gate.Review }) {
+				e.Verdict, e.Reason = gate.NeedsHuman, "no reviewer"
+			}
 		}
 	case q.Gate.Kind == gate.Check:
 		if w.chance(w.odds.failedCheck) {
@@ -217,6 +230,20 @@ func (w *world) judge(s loop.Judge) loop.Outcome {
 	return e
 }
 
+// unreadFile is the one that no check reads.
+const unreadFile = "task-2"
+
+func (w *world) changesUnreadFile(base, tree oid.Tree) bool {
+	return w.trees[base][unreadFile] != w.trees[tree][unreadFile]
+}
+
+// excepted reports whether a reviewer has passed a span with its exception, or a person has accepted it.
+func (w *world) excepted(base, tree oid.Tree) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(w.receipts)), func(r receipt) bool {
+		return r.Base == base && r.Tree == tree && r.Judgement.Verdict == gate.Pass && (r.accepted || len(r.Exceptions) > 0)
+	})
+}
+
 func (w *world) review() string {
 	switch {
 	case w.chance(w.odds.oddReviewer):
@@ -224,7 +251,7 @@ func (w *world) review() string {
 	case w.chance(w.odds.rejection):
 		return fmt.Sprintf(`{"verdict": "NEEDS_WORK", "findings": [{"severity": "P%d", "title": "fault %d"}]}`, w.dice.IntN(4), w.dice.IntN(3))
 	}
-	return `{"verdict": "SHIP", "tests_changed_ok": true}`
+	return `{"verdict": "SHIP", "tests_changed_ok": true, "exceptions_ok": true}`
 }
 
 // checkCarry holds a carried review to its rule: the same change, passed by the same gate.
@@ -239,7 +266,8 @@ func (w *world) checkCarry(to, from gate.Question) {
 		return lines
 	}
 	unreviewed := func(line string) bool { return !slices.Contains(change(from), line) }
-	if w.receipts[from.ID()].Judgement.Verdict != gate.Pass || from.Gate.ID() != to.Gate.ID() || to.Gate.Kind != gate.Review || slices.ContainsFunc(change(to), unreviewed) {
+	carries := to.Gate.Kind == gate.Review || to.Gate.Kind == gate.Reach
+	if w.receipts[from.ID()].Judgement.Verdict != gate.Pass || from.Gate.ID() != to.Gate.ID() || !carries || slices.ContainsFunc(change(to), unreviewed) {
 		w.Fatalf("%s was carried from\n%s\nto\n%s", to.Gate, change(from), change(to))
 	}
 }
@@ -262,7 +290,13 @@ func (w *world) land(b *loop.Began, s loop.Land) loop.Outcome {
 		return &loop.Moved{Tip: w.tip}
 	}
 	c := w.start.Config
+	if c.ChecksDetected && w.changesUnreadFile(w.verified.Tree, s.Change.Rev.Tree) && !w.excepted(w.verified.Tree, s.Change.Rev.Tree) {
+		w.Fatalf("task %s lands with an exception that nobody has approved", b.Task)
+	}
 	for _, g := range slices.Concat([]gate.Gate{c.Rules}, c.Checks, c.Tiers) {
+		if w.failedOnBase[g.Run] && g.Run == "lint" {
+			continue
+		}
 		passed, accepted := w.passed(g, w.verified.Tree, s.Change.Rev.Tree)
 		if !passed {
 			w.Fatalf("task %s lands without a receipt of %s", b.Task, g)

@@ -21,7 +21,13 @@ func (j *job) reach(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 	if err != nil {
 		return err
 	}
-	files := changedSource(changes)
+	own := changes
+	if j.Start.Review == nil { // as for the rules, what a person committed on a run's branch is theirs to decide
+		if own, err = j.Repo.Changes(ctx, s.Change.Parent.Tree, q.Tree); err != nil {
+			return err
+		}
+	}
+	files := changedSource(own)
 	if len(files) == 0 {
 		e.Verdict, e.Unneeded = gate.Pass, true
 		return nil

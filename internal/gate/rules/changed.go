@@ -123,7 +123,8 @@ var (
 		`(jest|vitest|karma|playwright|cypress|ava|wdio)[.-]([\w-]+\.)?(config|conf|setup|workspace|projects)(\.[\w-]+)*\.\w+`,
 		`setupTests\.\w+`, `\.(mocharc|nycrc|c8rc|taprc)(\.\w+)?`, `mocha\.opts`, `jasmine\.json`, `__mocks__/.*`, `node_modules/\.bin/.*`,
 		`\.npmrc`, `\.yarnrc(\.yml)?`, `\.pnpmfile\.[cm]js`, `bunfig\.toml`, `go\.work`, `\.cargo/config(\.toml)?`, `nextest\.toml`,
-		`\.rspec`, `\.mvn/(\w+\.config|extensions\.xml)`, `junit-platform\.properties`, `testng\.xml`, `phpunit\.xml(\.dist)?`,
+		`\.rspec`, `\.mvn/(\w+\.config|extensions\.xml)`, `junit-platform\.properties`, `testng\.xml`, `phpunit(\.dist)?\.xml(\.dist)?`,
+		`dart_test\.yaml`, `xunit\.runner\.json`, `[^/]*\.runsettings`, `CTestCustom\.cmake`,
 	}, "|") + `)$`)
 )
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/tidwall/jsonc"
 
 	"github.com/ralph/ralph/internal/text"
 )
@@ -36,6 +38,20 @@ func (u *usage) partsOf(name string) func(src string) parts {
 		return matching(`(?i)set_tests_properties\s*\([^)]*\)`, `(?i)(?:add_test|enable_testing|gtest_discover_tests)\s*\([^)]*\)`)
 	case strings.HasPrefix(base, "build.gradle"):
 		return itemsAbout(kotlin, regexp.MustCompile(`(?i)test|\bcheck\b`))
+	case strings.HasPrefix(base, "settings.gradle"):
+		return matching(`$^`, `['"]:?[\w:-]+['"]`)
+	case base == "composer.json":
+		return u.composerParts
+	case base == "deno.json", base == "deno.jsonc":
+		return u.denoParts
+	case base == "mix.exs":
+		return matching(`\b(?:test|test_paths|test_pattern|test_load_filters|test_ignore_filters)"?:\s*(?:\[[^\]]*\]|.*)`, `$^`)
+	case base == "Package.swift":
+		return matching(`$^`, `\.testTarget\(\s*name:\s*"[^"]*"`)
+	case oneOf(path.Ext(base), ".sln .slnx"):
+		return matching(`$^`, `"[^"]*\.\w+proj"`)
+	case oneOf(path.Ext(base), ".csproj .fsproj"), base == "Directory.Build.props":
+		return matching(`<(?:IsTestProject|VSTest\w+|RunSettingsFilePath)>[^<]*|<Compile\s+Remove="[^"]*"`, `"Microsoft\.NET\.Test\.Sdk"`)
 	case strings.HasPrefix(base, "vite.config."):
 		return itemsAbout(javascript, regexp.MustCompile(`^test :`))
 	}
@@ -135,6 +151,42 @@ func (u *usage) setupParts(src string) parts {
 		}
 	}
 	return p
+}
+
+func (u *usage) composerParts(src string) parts {
+	doc, p := decoded(src, json.Unmarshal)
+	p.takeEach(doc, "autoload-dev.files")
+	p.takeScripts(doc, "scripts", u.scripts)
+	return p
+}
+
+func (u *usage) denoParts(src string) parts {
+	doc, p := decoded(string(jsonc.ToJSON([]byte(src))), json.Unmarshal)
+	p.take(doc, "test", "exclude", "lint", "fmt")
+	p.takeEach(doc, "workspace")
+	p.takeScripts(doc, "tasks", u.scripts)
+	return p
+}
+
+// takeScripts records the scripts of a table that checks name, and those that these name in turn.
+func (p parts) takeScripts(doc table, key string, named map[string]bool) {
+	scripts, _ := doc[key].(table)
+	var visit func(name string)
+	visit = func(name string) {
+		part := "+" + key + "." + name
+		if _, seen := p[part]; seen || scripts[name] == nil {
+			return
+		}
+		p[part] = fmt.Sprint(scripts[name])
+		for word := range strings.FieldsSeq(p[part]) {
+			visit(strings.Trim(word, "@[]"))
+		}
+	}
+	for name, isNamed := range named {
+		if isNamed {
+			visit(name)
+		}
+	}
 }
 
 func cargoParts(src string) parts {

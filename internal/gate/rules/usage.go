@@ -129,6 +129,10 @@ func (u *usage) call(call shell.Call, at origin) {
 	switch {
 	case oneOf(tool, "make gmake"):
 		u.make(args, at)
+	case tool == "composer", tool == "deno" && len(args) > 0 && args[0] == "task":
+		for _, name := range operands {
+			u.scripts[name] = true
+		}
 	case oneOf(tool, scriptRunners) || tool == "bun" && len(args) > 0 && args[0] == "run":
 		u.packageScripts(args, at)
 	case oneOf(tool, testRunners), oneOf(tool, interpreter) && (slices.Contains(args, "--test") || slices.Contains(args, "test")):
@@ -242,6 +246,18 @@ var toolSettings = map[string]text.Pattern{
 	"flake8":        text.Lazy(`^\.flake8$`),
 	"pylint":        text.Lazy(`^\.?pylintrc$`),
 	"rubocop":       text.Lazy(`^\.rubocop(_todo)?\.yml$`),
+	"oxlint":        text.Lazy(`^\.oxlintrc\.json$`),
+	"pre-commit":    text.Lazy(`^\.pre-commit-config\.ya?ml$`),
+	"prek":          text.Lazy(`^(\.pre-commit-config\.ya?ml|prek\.toml)$`),
+	"hatch":         text.Lazy(`^hatch\.toml$`),
+	"cargo":         text.Lazy(`^\.?clippy\.toml$`),
+	"standardrb":    text.Lazy(`^\.standard(_todo)?\.yml$`),
+	"phpstan":       text.Lazy(`^phpstan[\w.-]*\.neon(\.dist)?$`),
+	"psalm":         text.Lazy(`^psalm[\w.-]*\.xml(\.dist)?$`),
+	"mix":           text.Lazy(`^\.credo\.exs$`),
+	"swiftlint":     text.Lazy(`^\.swiftlint\.yml$`),
+	"dart":          text.Lazy(`^analysis_options\.yaml$`),
+	"flutter":       text.Lazy(`^analysis_options\.yaml$`),
 	"rake":          text.Lazy(`^[rR]akefile(\.rb)?$`),
 	"just":          text.Lazy(`^\.?[jJ]ustfile$`),
 	"task":          text.Lazy(`^[tT]askfile\.ya?ml$`),
