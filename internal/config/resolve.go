@@ -34,8 +34,12 @@ type Facts struct {
 // Resolve makes the Config for a run. It reads the prompts, checklists and
 // held-out files that the settings name from the user's checkout.
 func Resolve(s Settings, f Facts) (*Config, error) {
+	detectedSetup := f.Detected.Setup
+	if s.Check != nil {
+		detectedSetup = f.Detected.SetupForOwnChecks
+	}
 	c := &Config{
-		Setup:  orElse(s.Setup, f.Detected.Setup),
+		Setup:  orElse(s.Setup, detectedSetup),
 		Detect: s.Check == nil && f.Untested, SetupGiven: s.Setup != nil,
 		Rules: gate.Gate{Kind: gate.Rules, Name: string(gate.Rules), Protect: s.Protect, Tests: cmp.Or(s.Tests, gate.TestsReview)},
 		Jobs:  orElse(s.Jobs, 1), CommitMessage: s.CommitMessage, Limits: limits(s.Limits, f.Plan),

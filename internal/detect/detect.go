@@ -56,7 +56,7 @@ type Check struct {
 
 // LeftOut is a check that is not run, with the reason.
 type LeftOut struct {
-	Run string `json:"run"`
+	Run string `json:"run"` // its command or, for several checks, a phrase
 	Why string `json:"why"`
 }
 

@@ -38,7 +38,7 @@ func (r *Run) detectIn(ctx context.Context, tree oid.Tree) (detect.Result, error
 func detectionNotes(found detect.Result) []string {
 	var notes []string
 	for _, check := range found.LeftOut {
-		notes = append(notes, fmt.Sprintf("`%s` is left out: %s", text.Line(check.Run, 200), text.Line(check.Why, 300)))
+		notes = append(notes, fmt.Sprintf("left out: %s (%s)", text.Line(check.Run, 200), text.Line(check.Why, 300)))
 	}
 	if len(found.OnlyInCI) > 0 {
 		commands := text.Line(text.List(found.OnlyInCI, 5), 600)
