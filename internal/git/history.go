@@ -33,7 +33,7 @@ const (
 // historyScript is the server's side of a fetch, as gitprotocol-pack(5) has it.
 // Its arguments are the object format and some object, since a server must offer one.
 const historyScript = `offer="$2 refs/none"
-features="allow-reachable-sha1-in-want filter shallow object-format=$1"
+features="allow-reachable-sha1-in-want filter shallow no-progress object-format=$1"
 printf '%04x%s\000%s\n0000' $((${#offer} + ${#features} + 6)) "$offer" "$features"
 
 wanted=$(mktemp "$(dirname "$0")/XXXXXX") || exit
@@ -97,6 +97,25 @@ type historyServer struct {
 	repo    *Repo
 	objects int
 	time    time.Duration
+	trees   []string // of the commits, newest first, once they have been listed
+}
+
+// withOlderTrees adds to a request for one commit's tree those of the commits
+// before it. In a treeless clone git would ask for each in turn, by the thousand.
+func (s *historyServer) withOlderTrees(ctx context.Context, hashes []string) []string {
+	if len(hashes) > 1 {
+		return hashes
+	}
+	if s.trees == nil {
+		out, _ := s.repo.run(ctx, "rev-list", "--all", "--no-commit-header", "--format=%T", fmt.Sprint("--max-count=", historyObjects))
+		s.trees = strings.Fields(out) // without them it is only slower
+	}
+	at := slices.Index(s.trees, hashes[0])
+	if at < 0 {
+		return hashes
+	}
+	const batch = 500
+	return s.trees[at:min(len(s.trees), at+batch, at+s.objects)]
 }
 
 func (s *historyServer) answerAll(ctx context.Context, dir string) {
@@ -148,6 +167,7 @@ func (s *historyServer) answer(ctx context.Context, root *os.Root, name string) 
 		return fs.ErrInvalid
 	}
 	start := time.Now()
+	hashes = s.withOlderTrees(ctx, hashes)
 	err = s.repo.fetchObjects(ctx, hashes, s.time)
 	s.objects, s.time = s.objects-len(hashes), s.time-time.Since(start)
 	if err != nil {

@@ -40,7 +40,7 @@ func TestAForcedFileStaysAndAnUntrackedOneGoes(t *testing.T) {
 	s.equal("forced", changed, "a.log web/lib/c.js")
 
 	s.must(w.Checkout(t.Context(), s.head.Commit, snap.Tree))
-	snap, changed = s.work(w, `git reset -q; git rm -q --cached old.log`)
+	_, changed = s.work(w, `git reset -q; git rm -q --cached old.log`)
 	s.equal("in the next attempt", changed, "a.log old.log web/lib/c.js")
 
 	for _, damage := range []string{"echo junk > .git/index", "rm .git/index; mkfifo .git/index", "rm -rf .git"} {
