@@ -19,7 +19,8 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
-      - run: sudo apt-get update && sudo apt-get install --yes bubblewrap sqlite3 tmux
+      - run: sudo apt-get update && sudo apt-get install --yes bubblewrap maven python3-pip python3-venv sqlite3 tmux
+      - run: rustup toolchain install 1.96.0 --profile minimal && rustup default 1.96.0
       # AppArmor would deny bubblewrap and the browser their user namespaces, and bubblewrap's tests would be skipped.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bwrap --unshare-user --unshare-pid --ro-bind / / true

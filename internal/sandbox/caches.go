@@ -24,7 +24,8 @@ var cacheFolders = map[string]string{
 	"MAVEN_USER_HOME": "m2", "KONAN_DATA_DIR": "konan", "ANDROID_USER_HOME": "android",
 	"DOTNET_CLI_HOME": "dotnet", "NUGET_HTTP_CACHE_PATH": "nuget-http", "NUGET_PLUGINS_CACHE_PATH": "nuget-plugins",
 	"GEM_HOME": "gems", "GEM_SPEC_CACHE": "gem-specs", "BUNDLE_USER_CACHE": "bundler", "COMPOSER_CACHE_DIR": "composer",
-	"MIX_HOME": "mix", "HEX_HOME": "hex", "REBAR_CACHE_DIR": "rebar", "PUB_CACHE": "pub", "ANALYZER_STATE_LOCATION_OVERRIDE": "dart-analyzer",
+	"MIX_HOME": "mix", "HEX_HOME": "hex", "REBAR_CACHE_DIR": "rebar",
+	"PUB_CACHE": "pub", "DART_DATA_HOME": "dart", "ANALYZER_STATE_LOCATION_OVERRIDE": "dart-analyzer",
 	"CLANG_MODULE_CACHE_PATH": "clang", "SWIFTPM_MODULECACHE_OVERRIDE": "clang", "npm_package_config_node_gyp_devdir": "node-gyp",
 	// Cargo tells stale from fresh by the times of files, which only holds within one checkout.
 	"CARGO_BUILD_BUILD_DIR": "cargo-build/{workspace-path-hash}",
@@ -67,28 +68,6 @@ func (c caches) osDir(variable, inHome, onMac string) string {
 		return c.userDir("", onMac)
 	}
 	return c.userDir(variable, inHome)
-}
-
-func (c caches) node() error {
-	// Browsers are installed once, by hand, into the user's cache.
-	userCache := c.osDir("XDG_CACHE_HOME", ".cache", "Library/Caches")
-	for name, folder := range map[string]string{"PLAYWRIGHT_BROWSERS_PATH": "ms-playwright", "CYPRESS_CACHE_FOLDER": "Cypress"} {
-		if dir := filepath.Join(userCache, folder); c.user[name] == "" && isDir(dir) {
-			c.set[name] = dir
-		}
-	}
-	// Without this, pnpm before version 11 would put its store in the workspace.
-	// npm warns of the setting, so it is made only where pnpm is installed.
-	for _, dir := range filepath.SplitList(c.user["PATH"]) {
-		if exists(filepath.Join(dir, "pnpm")) {
-			c.set["npm_config_store_dir"] = c.set["pnpm_config_store_dir"]
-		}
-	}
-	if c.user["YARN_CACHE_FOLDER"] != "" {
-		c.set["YARN_CACHE_FOLDER"] = filepath.Join(c.root.Name(), "yarn/cache")
-	}
-	corepack := cmp.Or(c.user["COREPACK_HOME"], filepath.Join(c.userDir("XDG_CACHE_HOME", ".cache"), "node/corepack"))
-	return errors.Join(c.share(corepack, "corepack", "v1/*/*", c.link), c.share(corepack, "corepack", "lastKnownGood.json", c.copy))
 }
 
 func (c caches) python() error {

@@ -59,7 +59,7 @@ func (l *layout) needsMount(path string) bool {
 			return true
 		}
 	}
-	return l.inWritable(path) || l.Sources[path] != ""
+	return l.inWritable(path) || l.inPrivate(path) || l.Sources[path] != ""
 }
 
 // raiseFences makes the layout's mounts and links, and leaves in it only what Landlock still has to enforce.
@@ -82,7 +82,7 @@ func raiseFences(l *layout) error {
 	}
 	var blanks []string
 	for i, path := range paths {
-		if sources[i] < 0 {
+		if sources[i] < 0 && !slices.Contains(l.Private, path) {
 			blanks = append(blanks, path)
 		}
 		if err := fence(path, sources[i]); err != nil {

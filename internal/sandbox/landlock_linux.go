@@ -73,6 +73,11 @@ func restrictFiles(l *layout, abi int) error {
 			rules.spread(l, path, pinned, allRights)
 		}
 	}
+	// Mounts keep what is the user's below these read-only.
+	for _, dir := range l.Private {
+		rules[dir] |= allRights &^ ll.AccessFSResolveUnix
+		rules.scratch(l, dir)
+	}
 	for _, path := range devices {
 		rules.spread(l, path, pinned, allRights)
 	}

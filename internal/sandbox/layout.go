@@ -30,6 +30,8 @@ type layout struct {
 	Sockets []string          // real paths
 	// A mount namespace shows other folders at these paths, and makes these links in the checkouts.
 	Sources, Links map[string]string
+	// Private lists the temporary folders that Landlock's namespace replaces with empty ones, as bubblewrap always does.
+	Private []string
 
 	twins Twins
 	links map[string]string // the symbolic links that lead to what is visible

@@ -63,7 +63,7 @@ func (s Sandbox) wrap(l *layout, program string, c proc.Cmd) (proc.Cmd, error) {
 	if s.Mechanism == Landlock {
 		c.Self = true
 		o := order{Step: enterLandlock, Program: program, Layout: l, ABI: s.abi}
-		if s.fences && len(l.mixed())+len(l.Links)+len(l.Sources) > 0 {
+		if s.fences && len(l.mixed())+len(l.Links)+len(l.Sources)+len(l.Private) > 0 {
 			o.Step = enterNamespace
 		}
 		c.Args, err = o.args(stageName, c.Args)

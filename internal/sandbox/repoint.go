@@ -24,7 +24,7 @@ func (t Twins) repoint(env []string) []string {
 		case "PATH":
 			result[i] = name + "=" + t.repointPath(value)
 		default:
-			result[i] = name + "=" + t.Rewrite(value, anyPath)
+			result[i] = name + "=" + t.rewriteValue(value)
 		}
 	}
 	return result

@@ -72,7 +72,9 @@ type Policy struct {
 	// Diversion is the one part of a policy that has an effect with no sandbox.
 	Diversion Diversion
 
-	swap swap
+	// Equip sets these.
+	swap        swap
+	privateTemp bool
 }
 
 // Detect starts each of this system's mechanisms in turn, and returns the
@@ -186,6 +188,9 @@ func (s Sandbox) prepare(p Policy, t Twins, c proc.Cmd) (proc.Cmd, error) {
 	if s.Mounts() {
 		l.mountTwins()
 		l.mountSwap(p.swap)
+	}
+	if p.privateTemp {
+		l.mountTemp()
 	}
 	return s.wrap(l, program, c)
 }

@@ -53,41 +53,51 @@ func (t Twins) twin(path string) (string, bool) {
 	return filepath.Join(t.Workspace, rel), ok
 }
 
-// Rewrite replaces the paths in a text with those of their twins that want accepts.
+// Rewrite replaces the paths in the content of a file with those of their twins that want accepts.
 func (t Twins) Rewrite(content string, want func(rel string) bool) string {
-	const short = 4 << 10 // a longer text is not worth following every path in it
-	named := func(dir string) bool { return strings.Contains(content, filepath.Base(dir)) }
+	const short = 512 // a longer text is not worth following every path in it
+	named := func(dir string) bool { return strings.Contains(content, "/"+filepath.Base(dir)) }
 	if len(content) > short && !slices.ContainsFunc(t.Checkouts, named) {
 		return content
 	}
-	return t.replace(content, want, func(_, twin string) string { return twin })
+	return t.replace(content, func(_, path string) (string, bool) {
+		rel, ok := t.Rel(path)
+		if !ok { // it may be a link out of the checkout, as a virtual environment's interpreter is
+			rel, ok = t.Rel(filepath.Dir(path))
+			rel = filepath.Join(rel, filepath.Base(path))
+			ok = ok && exists(path)
+		}
+		return filepath.Join(t.Workspace, rel), ok && want(rel)
+	})
+}
+
+// rewriteValue replaces the paths in a variable's value with their twins.
+func (t Twins) rewriteValue(value string) string {
+	return t.replace(value, func(_, path string) (string, bool) { return t.twin(path) })
 }
 
 // rewriteLine replaces the paths in a shell's command line with their twins.
 func (t Twins) rewriteLine(line string) string {
-	return t.replace(line, anyPath, func(before, twin string) string {
+	return t.replace(line, func(before, path string) (string, bool) {
+		twin, ok := t.twin(path)
 		quoted := text.Command(twin)
 		if quoted == twin {
-			return twin
+			return twin, ok
 		}
 		quote := openQuote(before)
-		return quote + quoted + quote
+		return quote + quoted + quote, ok
 	})
 }
 
-func anyPath(string) bool { return true }
-
-func (t Twins) replace(content string, want func(rel string) bool, spell func(before, twin string) string) string {
+// replace puts in the place of each path in a text what spell makes of it and of the text before it.
+func (t Twins) replace(content string, spell func(before, path string) (string, bool)) string {
 	var result strings.Builder
 	done := 0
 	for _, m := range t.mentions(content) {
-		rel, ok := t.Rel(m.path)
-		if !ok || !want(rel) {
-			continue
+		if spelling, ok := spell(content[:m.start], m.path); ok {
+			result.WriteString(content[done:m.start] + spelling)
+			done = m.end
 		}
-		result.WriteString(content[done:m.start])
-		result.WriteString(spell(content[:m.start], filepath.Join(t.Workspace, rel)))
-		done = m.end
 	}
 	return result.String() + content[done:]
 }
@@ -102,7 +112,7 @@ func openQuote(line string) string {
 			open = ""
 		case char == `\` && open != "'":
 			i++
-		case open == "" && strings.Contains(`'"`, char):
+		case open == "" && (char == "'" || char == `"`):
 			open = char
 		}
 	}
@@ -123,7 +133,7 @@ func (t Twins) mentions(content string) []mention {
 	heads := t.spellings()
 	var found []mention
 	for i := 0; i < len(content); i++ {
-		if !strings.Contains("/~$", content[i:i+1]) || !startsPath(content[:i]) {
+		if strings.IndexByte("/~$", content[i]) < 0 || !startsPath(content[:i]) {
 			continue
 		}
 		head := ""

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -62,7 +63,7 @@ func (w world) equipped(t *testing.T, s Sandbox, cache string) *world {
 	w.policy = Policy{Writable: []string{w.dir + "/pool/1", w.dir + "/tmp", cache}, Hidden: []string{w.dir + "/pool"}}
 	env, err := Environment(w.env, nil, w.dir+"/tmp", cache)
 	must(t, err)
-	w.env, err = s.Equip(&w.policy, env, w.env, cache, func(string) bool { return false })
+	w.env, err = s.Equip(&w.policy, env, w.env, cache, func(path string) ([]byte, error) { return os.ReadFile(w.dir + "/pool/1/" + path) })
 	must(t, err)
 	return &w
 }
@@ -128,6 +129,64 @@ func TestGoCacheForgetsOnlyItsOwnUnusedEntries(t *testing.T) {
 	for id, want := range []bool{true, true, false} {
 		if found := !c.get([]byte{byte(id)}).Miss; found != want {
 			t.Errorf("entry %d: found = %v", id, found)
+		}
+	}
+}
+
+func TestJavaHasATemporaryFolderThatIsNotTheUsers(t *testing.T) {
+	jdk := tooltest.Installed(t, "jdk")
+	eachMechanism(t, tooltest.Path(t, "bwrap"), func(t *testing.T, s Sandbox) {
+		for _, s.fences = range slices.Compact([]bool{s.fences, false}) {
+			dir := scratch(t)
+			put(t, dir, "tmp/.keep", "", "home/notes", "", "pool/1/A.java", `class A { public static void main(String[] a) `+
+				`throws Exception { System.out.println(java.io.File.createTempFile("made", null)); } }`)
+			w := world{dir: dir, env: []string{"HOME=" + dir + "/home", "PATH=" + jdk + "/bin:/usr/bin:/bin"}}.equipped(t, s, "gate")
+			output, ok := w.run(t, s, "java A.java 2> errors || cat errors; cat ~/notes")
+			made := strings.TrimSpace(output)
+			if !ok || !filepath.IsAbs(made) || (exists(made) && !within(made, dir)) {
+				t.Errorf("with fences %v: %s", s.fences, output)
+			}
+			if _, ok := w.run(t, s, "echo >> ~/notes || echo > ~/new"); ok {
+				t.Errorf("with fences %v, a HOME in the temporary folder was written", s.fences)
+			}
+		}
+	})
+}
+
+func TestNpmInstallsFromTheUsersDownloads(t *testing.T) {
+	eachProject(t, "npm", func(t *testing.T, s Sandbox, p *project) {
+		p.publishNode("dep", tarred(t, "package/package.json", `{"name":"dep","version":"1.0.0"}`, "package/index.js", ""))
+		put(t, p.dir, "home/.npmrc", "registry="+p.registry.URL+"\nupdate-notifier=false\naudit=false\n",
+			"pool/1/package.json", `{"dependencies":{"dep":"1.0.0"}}`)
+		p.succeed(t, Sandbox{}, "npm install; rm -r node_modules")
+		before := stamps(t, p.dir+"/home")
+		if output, ok := p.equipped(t, s, "gate").run(t, s, "npm ci --offline; test -f node_modules/dep/index.js"); !ok {
+			t.Error(output)
+		}
+		if !maps.Equal(before, stamps(t, p.dir+"/home")) {
+			t.Error("the user's cache has changed")
+		}
+		// What the user then deletes is downloaded.
+		must(t, os.RemoveAll(p.dir+"/home/.npm"))
+		if output, ok := p.equipped(t, s, "gate").run(t, s, "npm ci; npm ci --offline"); !ok {
+			t.Error(output)
+		}
+	})
+}
+
+func TestWrappersFindTheUsersDistributions(t *testing.T) {
+	dir := scratch(t)
+	const gradle, maven = "wrapper/dists/gradle-9-bin/hash/", "wrapper/dists/apache-maven-3/hash/"
+	put(t, dir+"/home", ".gradle/"+gradle+"gradle-9/bin/gradle", "", ".gradle/"+gradle+"gradle-9-bin.zip.ok", "",
+		".gradle/"+gradle+"gradle-9-bin.zip.lck", "", ".m2/"+maven+"bin/mvn", "", ".mix/archives/hex-2/ebin/hex.app", "")
+	_, err := Environment([]string{"HOME=" + dir + "/home"}, nil, dir, dir+"/cache")
+	must(t, err)
+	for name, want := range map[string]bool{
+		"gradle/" + gradle + "gradle-9/bin/gradle": true, "gradle/" + gradle + "gradle-9-bin.zip.ok": true,
+		"gradle/" + gradle + "gradle-9-bin.zip.lck": false, "m2/" + maven + "bin/mvn": true, "mix/archives/hex-2/ebin/hex.app": true,
+	} {
+		if exists(filepath.Join(dir, "cache", name)) != want {
+			t.Errorf("%s: want it there: %v", name, want)
 		}
 	}
 }

@@ -54,7 +54,7 @@ func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, err
 		if c.env, err = sandbox.Environment(c.env, pass, ws.Temp, ws.Cache); err != nil {
 			return nil, err
 		}
-		if c.env, err = m.Sandbox.Equip(&c.policy, c.env, m.Env, ws.Cache, m.baseHas); err != nil {
+		if c.env, err = m.Sandbox.Equip(&c.policy, c.env, m.Env, ws.Cache, m.Repo.Files(m.Start.Base.Tree)); err != nil {
 			return nil, err
 		}
 	}

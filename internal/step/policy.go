@@ -48,7 +48,7 @@ func (m *Machine) diversion(ws *workspace.Workspace, own agent.Footprint) sandbo
 		Temp:  ws.Temp,
 		InWorkspace: func(rel string) bool {
 			copied := slices.ContainsFunc(m.Start.Config.Copy, func(path string) bool { return workspace.Within(rel, path) })
-			return copied || m.baseHas(rel)
+			return copied || m.Repo.BlobHash(m.Start.Base.Tree, rel) != ""
 		},
 	}
 	// Commit hooks are the user's, even those that are links to tracked files, and they name their tools.
@@ -68,8 +68,6 @@ func (m *Machine) diversion(ws *workspace.Workspace, own agent.Footprint) sandbo
 	}
 	return d
 }
-
-func (m *Machine) baseHas(path string) bool { return m.Repo.BlobHash(m.Start.Base.Tree, path) != "" }
 
 // MayOpen reports whether `writable` can grant a path. Folders of the user's
 // checkout can be granted, but not the whole, nor git's or ralph's own.
