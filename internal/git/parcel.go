@@ -62,6 +62,22 @@ func (r *Repo) FetchAs(ctx context.Context, remote string, names map[string]stri
 	return withoutAdvice(err)
 }
 
+// TrackAsOrigin gives the repository the remote-tracking refs that a clone of url has.
+func (r *Repo) TrackAsOrigin(ctx context.Context, url string) error {
+	const origin = "refs/remotes/origin/"
+	if err := r.FetchAs(ctx, url, map[string]string{BranchRef(""): origin}); err != nil {
+		return err
+	}
+	out, err := r.transfer(ctx, "ls-remote", "--symref", "--", url, "HEAD")
+	head, _, _ := strings.Cut(out, "\t")
+	branch, named := strings.CutPrefix(head, "ref: "+BranchRef(""))
+	if err != nil || !named {
+		return withoutAdvice(err)
+	}
+	_, err = r.run(ctx, "symbolic-ref", origin+"HEAD", origin+branch)
+	return err
+}
+
 // PushAll moves all of a remote's refs forward to the given commits, or none. It never forces.
 func (r *Repo) PushAll(ctx context.Context, remote string, refs ...Ref) error {
 	args := []string{"push", "--quiet", "--atomic", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--", remote}

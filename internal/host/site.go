@@ -49,6 +49,9 @@ func (h *Host) siteFor(ctx context.Context, p *post, e *relay.Errand) (*site, er
 	if err := p.FetchTags(ctx); err != nil {
 		return nil, err
 	}
+	if err := p.repo.TrackAsOrigin(ctx, p.Remote); err != nil {
+		return nil, err
+	}
 	var a relay.Answer
 	s, err := h.openSite(ctx, p, terms, &a)
 	if err != nil {
