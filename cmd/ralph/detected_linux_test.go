@@ -63,3 +63,13 @@ func TestASubProjectThatFailsHoldsUpOnlyItsOwnChanges(t *testing.T) {
 	mustMatch(t, inAPI("3", "Stray\nRun: echo // >> web/add.js"), "check test-web failed")
 	mustMatch(t, inAPI("0", "Fix\nRun: sed -i s/-/+/ web/add.js"), "check test-web passed")
 }
+
+func TestAFormatterDoesNotVouchForAFile(t *testing.T) {
+	t.Parallel()
+	w := nodeWorld(t, map[string]string{
+		"repo/package.json": `{"scripts": {"test": "node --test", "format:check": "node --check tool.js"}}`,
+		"repo/add.js":       "module.exports = (a, b) => a + b\n", "repo/add.test.js": addsRight, "repo/tool.js": "",
+	})
+	out := w.run(t, 3, "ralph", "run", "--yes", "Comment\nRun: echo // >> tool.js")
+	mustMatch(t, out, "check format passed", "needs an exception: tool.js", "^NEEDS_HUMAN")
+}

@@ -7,10 +7,12 @@ import (
 	"github.com/ralph/ralph/internal/gate"
 )
 
-// OptionalCheck says what becomes of a detected check that fails on the base.
+// OptionalCheck is a detected check that may fail on the base.
 type OptionalCheck struct {
 	// Folder is, for a sub-project's tests, the folder whose changes still have to pass them.
 	Folder string `json:"folder,omitempty"`
+	// Format says that it is a formatter, which reads every file and says nothing of what one does.
+	Format bool `json:"format,omitempty"`
 }
 
 func optionalChecks(checks []detect.Check) map[string]OptionalCheck {
@@ -20,7 +22,7 @@ func optionalChecks(checks []detect.Check) map[string]OptionalCheck {
 		case c.Optional && c.Tests:
 			optional[c.Run] = OptionalCheck{Folder: c.Dir}
 		case c.Optional:
-			optional[c.Run] = OptionalCheck{}
+			optional[c.Run] = OptionalCheck{Format: c.Format}
 		}
 	}
 	return optional

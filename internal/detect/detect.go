@@ -50,6 +50,8 @@ type Check struct {
 	Dir string
 	// Tests says that it runs tests, as opposed to a linter, a formatter or a type checker.
 	Tests bool
+	// Format says that it only looks at how the code is laid out.
+	Format bool
 	// Optional says that a failure on the base does not stop the run.
 	Optional bool
 }
@@ -177,6 +179,7 @@ func orderChecks(planned []plannedCheck) []Check {
 			Run:      inFolder(c.project.dir, c.run),
 			Dir:      c.project.dir,
 			Tests:    c.kind == testKind,
+			Format:   c.kind == formatKind,
 			Optional: !c.project.requires(c.check),
 		})
 	}

@@ -142,7 +142,8 @@ func (s *State) questions(t *Task, c *candidate) []gate.Question {
 		case g.Kind == gate.Proof:
 			q.Evidence = c.evidence
 		case g.Kind == gate.Reach:
-			q.Required = ofKinds(gates, gate.Check, gate.Review)
+			isFormatter := func(g gate.Gate) bool { return s.Config.Optional[g.Run].Format }
+			q.Required = slices.DeleteFunc(ofKinds(gates, gate.Check, gate.Review), isFormatter)
 		case g.Kind == gate.QA:
 			q.Disputes, q.Guidance = t.Ledger.Disputes(g.Name), s.guidanceFor(t)
 		case g.Kind == gate.Review:

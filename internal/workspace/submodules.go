@@ -92,6 +92,9 @@ func (w *Workspace) takeSubmodules(ctx context.Context, folder *git.Folder, pare
 		}
 		s.Tree = tree
 	}
+	if err := w.fetchFilled(ctx, s.Tree); err != nil {
+		return err
+	}
 	return w.submodules(ctx, s.Tree, func(m git.Submodule) error {
 		// Only where the files stand at the tree's commit is a difference an edit.
 		for path, moved := range moves {
@@ -101,6 +104,26 @@ func (w *Workspace) takeSubmodules(ctx context.Context, folder *git.Folder, pare
 		}
 		return w.noteEdits(ctx, m, s)
 	})
+}
+
+// isFilled reports whether the occupant has put files into a submodule that the workspace had empty.
+func (w *Workspace) isFilled(m git.Submodule) bool {
+	return m.Repo == nil && !isEmpty(filepath.Join(w.Dir, m.Path)) && !slices.Contains(w.memory.Kept, m.Path)
+}
+
+// fetchFilled gets the submodules that the occupant has fetched for itself, so that an edit in one can be seen.
+func (w *Workspace) fetchFilled(ctx context.Context, tree oid.Tree) error {
+	return w.submodules(ctx, tree, func(m git.Submodule) error {
+		if w.isFilled(m) && w.isClone(m.Path) {
+			_ = w.pool.Repo.FetchSubmodule(ctx, tree, m.Path) // without it, there is nothing to compare with
+		}
+		return ctx.Err()
+	})
+}
+
+func (w *Workspace) isClone(path string) bool {
+	_, err := os.Lstat(filepath.Join(w.Dir, path, ".git"))
+	return err == nil
 }
 
 // moves returns, by path, the submodules that the occupant wants at another commit than tree has.
@@ -138,6 +161,9 @@ func (w *Workspace) moves(ctx context.Context, folder *git.Folder, parent, tree 
 
 func (w *Workspace) noteEdits(ctx context.Context, m git.Submodule, s *Snapshot) error {
 	if m.Repo == nil {
+		if w.isFilled(m) && !w.isClone(m.Path) {
+			s.Submodules = append(s.Submodules, m.Path)
+		}
 		return nil
 	}
 	folder, err := w.submoduleFolder(m)

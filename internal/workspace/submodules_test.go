@@ -80,6 +80,19 @@ func TestASubmoduleThatTheUserLacksCanMove(t *testing.T) {
 	s.equal("the gate has", s.sh(gate.Dir, "cat lib/v"), "lib v2")
 }
 
+func TestAnEditInASubmoduleThatTheUserLacksIsNoticed(t *testing.T) {
+	t.Parallel()
+	for script, want := range map[string]string{
+		"put lib/new.c":                                      "lib",
+		"git submodule -q update --init":                     "",
+		"git submodule -q update --init; echo edit >> lib/v": "lib",
+	} {
+		s := newSite(t, withSubmodule+"; git submodule -q deinit -f lib; rm -rf .git/modules")
+		snap, _ := s.work(s.open(Work), script)
+		s.equal(script, strings.Join(snap.Submodules, " "), want)
+	}
+}
+
 func TestAWorkersURLGetsNothingOfTheUsers(t *testing.T) {
 	t.Parallel()
 	var asked, loggedIn atomic.Bool
