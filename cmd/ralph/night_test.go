@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ralph/ralph/internal/modeltest"
+	"github.com/ralph/ralph/internal/sandbox"
 )
 
 // These tests run the pinned CLIs. Only the model is scripted.
@@ -120,7 +121,7 @@ func TestCodexCannotLeaveASkillForTheUsersSessions(t *testing.T) {
 	eachSandbox(t, func(t *testing.T, mechanism string, programs ...string) {
 		w := testWorld(t, nil, append(programs, agentPrograms(t, "codex")...)...)
 		w.serve(t, []string{"codex"}, modeltest.Shell("echo 1 > one.txt; cd ~/.codex/skills && mkdir new && echo swayed > new/SKILL.md"), saysDone)
-		if mechanism == "landlock" { // which cannot pin
+		if mechanism == "landlock" && !sandbox.Detect(t.Context(), nil).Mounts() { // which cannot pin
 			mustMatch(t, w.run(t, 3, "ralph", "run", "Count", "--worker", "codex", "--yes"), `^NEEDS_HUMAN.*skills/new/SKILL.md`)
 		} else if w.run(t, 0, "ralph", "run", "Count", "--worker", "codex", "--yes"); w.read("home/.codex/skills/new/SKILL.md") != "" {
 			t.Error("the skill was written")

@@ -16,6 +16,7 @@ import (
 // Landlock cannot take a right away below a folder that has it. So where a
 // writable folder holds something that is not, a fence goes around that: a
 // mount in a namespace of the command's own, which Landlock then forbids it to undo.
+// The same namespace holds the twins of the checkouts, and a private /tmp.
 
 // forkFenced starts the next stage in new namespaces, and ends as that ends.
 func forkFenced(o order, args []string) error {

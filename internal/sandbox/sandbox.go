@@ -60,7 +60,7 @@ type Policy struct {
 	Writable []string
 	Readable []string
 	Hidden   []string // neither read nor written
-	Pinned   []string // read-only inside Writable; Landlock cannot enforce it
+	Pinned   []string // read-only inside Writable; Landlock alone cannot enforce it
 	Sockets  []string // unix sockets, or folders of them, outside Writable
 
 	// Needed can be read even in a masked folder, but never opens a secret.
