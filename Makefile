@@ -40,6 +40,8 @@ lint:
 	.tools/bin/actionlint -shellcheck= -pyflakes= .github/workflows/*.yml
 	.tools/bin/goreleaser check --quiet
 	.tools/bin/tsc --project internal/report/web
+	.tools/python-linters/bin/ruff check --no-cache internal/sandbox
+	.tools/python-linters/bin/mypy --strict --cache-dir=/dev/null internal/sandbox/sitecustomize.py
 	go vet ./...
 	go vet -tags manual ./internal/cli
 	GOOS=darwin go vet ./...

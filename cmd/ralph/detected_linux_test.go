@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -72,4 +73,37 @@ func TestAFormatterDoesNotVouchForAFile(t *testing.T) {
 	})
 	out := w.run(t, 3, "ralph", "run", "--yes", "Comment\nRun: echo // >> tool.js")
 	mustMatch(t, out, "check format passed", "needs an exception: tool.js", "^NEEDS_HUMAN")
+}
+
+func TestTheFirstDependencyBringsASetUp(t *testing.T) {
+	t.Parallel()
+	w := nodeWorld(t, map[string]string{
+		"repo/package.json": `{"scripts": {"test": "node --test"}}`, "repo/.gitignore": "node_modules\n",
+		"repo/add.js": "module.exports = (a, b) => a + b\n", "repo/add.test.js": addsRight,
+		"repo/plan.md": "### Task 1: Depend\nRun: sh \"$OUT/depend.sh\"\n\n### Task 2: Comment\nRun: echo // >> add.js\n",
+		"out/depend.sh": `mkdir -p vendor/sum; mv add.js vendor/sum/index.js; echo '{"name": "sum"}' > vendor/sum/package.json
+			echo 'module.exports = require("sum")' > add.js
+			echo '{"scripts": {"test": "node --test"}, "dependencies": {"sum": "file:vendor/sum"}}' > package.json`,
+	})
+	mustMatch(t, w.run(t, 3, "ralph", "run", "plan.md", "--yes", "--once"), `\[1\] landed`)
+	mustMatch(t, w.run(t, 0, "ralph", "run", "plan.md", "--yes", "--max-iterations", "2"), `^Set-up +npm install`, `\[2\] landed`)
+	w.run(t, 0, "ralph", "verify")
+}
+
+func TestASetUpThatFailsIsNamed(t *testing.T) {
+	t.Parallel()
+	const needsDependency = `{"scripts": {"%s": "node -e 'require(\"gone\")'"}, "dependencies": {"gone": "1"}}`
+
+	// A secondary project's checks are left out, and a change there is not held to them.
+	w := nodeWorld(t, map[string]string{
+		"repo/package.json": `{"scripts": {"test": "node --test add.test.js"}}`, "repo/add.test.js": addsRight,
+		"repo/add.js": "module.exports = (a, b) => a + b\n", "repo/web/package.json": fmt.Sprintf(needsDependency, "test"), "repo/web/a.js": "",
+	})
+	mustMatch(t, w.run(t, 0, "ralph", "run", "--yes", "--once", "Describe\nRun: echo Web > web/README.md"),
+		"check test-web is left out, as it lacks its set-up: `cd web && npm install")
+
+	// The main project's stops the run, though it has only a linter.
+	w = nodeWorld(t, map[string]string{"repo/package.json": fmt.Sprintf(needsDependency, "lint"), "repo/a.js": ""})
+	mustMatch(t, w.run(t, 3, "ralph", "run", "--yes", "Anything"), "^TOOL_UNAVAILABLE: the set-up")
+	w.wantCalls(t)
 }

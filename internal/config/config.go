@@ -30,6 +30,8 @@ type Config struct {
 	Detect bool `json:"detect,omitempty"`
 	// ChecksDetected says that the user has named no check.
 	ChecksDetected bool `json:"checks_detected,omitempty"`
+	// Reach says that a check must notice each changed source file being broken.
+	Reach bool `json:"reach,omitempty"`
 	// Optional holds, by command, the detected checks that may fail on the base without stopping the run.
 	Optional map[string]OptionalCheck `json:"optional,omitempty"`
 	// SetupGiven says that Setup is the user's, which detection leaves alone.

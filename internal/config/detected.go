@@ -9,10 +9,11 @@ import (
 
 // OptionalCheck is a detected check that may fail on the base.
 type OptionalCheck struct {
+	Tests bool `json:"tests,omitempty"`
 	// Folder is, for a sub-project's tests, the folder whose changes still have to pass them.
 	Folder string `json:"folder,omitempty"`
-	// Format says that it is a formatter, which reads every file and says nothing of what one does.
-	Format bool `json:"format,omitempty"`
+	// Setup is the part of the set-up that it needs, if a failure of that part is passed over.
+	Setup string `json:"setup,omitempty"`
 }
 
 func optionalChecks(checks []detect.Check) map[string]OptionalCheck {
@@ -20,9 +21,9 @@ func optionalChecks(checks []detect.Check) map[string]OptionalCheck {
 	for _, c := range checks {
 		switch {
 		case c.Optional && c.Tests:
-			optional[c.Run] = OptionalCheck{Folder: c.Dir}
+			optional[c.Run] = OptionalCheck{Tests: true, Folder: c.Dir, Setup: c.Setup}
 		case c.Optional:
-			optional[c.Run] = OptionalCheck{Format: c.Format}
+			optional[c.Run] = OptionalCheck{Setup: c.Setup}
 		}
 	}
 	return optional

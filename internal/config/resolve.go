@@ -47,7 +47,7 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 			Mode: cmp.Or(s.Sandbox.Mode, SandboxAuto), Env: s.Sandbox.Env,
 			Writable: f.allAbs(s.Sandbox.Writable), Readable: f.allAbs(s.Sandbox.Readable), Sockets: f.allAbs(s.Sandbox.Sockets),
 		},
-		Reserved: OwnPaths(),
+		Reserved: OwnPaths(), Reach: orElse(s.Reach, s.Check == nil),
 	}
 	for _, path := range s.Copy {
 		c.Copy = append(c.Copy, filepath.ToSlash(filepath.Clean(path)))

@@ -19,10 +19,11 @@ type Settings struct {
 	Reviewer      string         `toml:"reviewer" json:"reviewer,omitempty" doc:"The agent that reviews, or trio, or none. Default: another vendor's agent if one is installed, else the worker's strongest model."`
 	Fallback      string         `toml:"fallback" json:"-" doc:"The agent that takes over while another is at its usage limit or down."`
 	Setup         *string        `toml:"setup" json:"-" doc:"A command run in each workspace, and again when a lock file changes. Default: detected; an empty one means none."`
-	Copy          []string       `toml:"copy" json:"-" doc:"Ignored files or folders that workspaces need. They are never committed."`
+	Copy          []string       `toml:"copy" json:"-" doc:"Ignored files or folders that workspaces need. They are never committed, and paths to your checkout in them are made to lead to the workspace."`
 	Protect       []string       `toml:"protect" json:"-" doc:"Globs of paths that a worker may not change."`
 	Tests         gate.TestsMode `toml:"tests" json:"-" doc:"What a change to existing tests needs: review, frozen or free. Default: review."`
 	Proof         *bool          `toml:"proof" json:"-" doc:"Whether every ticked box needs evidence that ralph can check. Default: true with the trio and in ralph review."`
+	Reach         *bool          `toml:"reach" json:"-" doc:"Whether a check must fail when a changed source file is broken. Default: true if the checks are detected."`
 	Jobs          *int           `toml:"jobs" json:"jobs,omitempty" doc:"How many tasks run at once. Default: 1."`
 	CommitMessage string         `toml:"commit_message" json:"-" doc:"The subject of ralph's commits, in which {subject} stands for the proposed one."`
 

@@ -30,6 +30,9 @@ func Starter(imported, user Settings, found detect.Result, available []string) S
 	if s.Check = checkTables(found.Checks); found.Setup != "" {
 		s.Setup = &found.Setup
 	}
+	if len(s.Check) > 0 && user.Reach == nil {
+		s.Reach = new(true) // no person has chosen these checks
+	}
 	return s
 }
 
@@ -42,6 +45,9 @@ func StarterFile(s Settings) string {
 	f.key("reviewer", s.Reviewer, "codex", `or "trio", or "none"`)
 	f.key("fallback", nil, "gemini", "takes over while another agent is at its usage limit")
 	f.key("setup", orElse(s.Setup, ""), "npm ci", "runs in each workspace")
+	if s.Reach != nil {
+		f.reach(*s.Reach)
+	}
 	f.key("copy", nil, []string{".env.test"}, "ignored files that workspaces need")
 	f.key("protect", nil, []string{"migrations/**"}, "what no worker may change")
 	f.checks(s.Check)
@@ -88,6 +94,9 @@ func AddChecks(path string, found detect.Result) (string, error) {
 	if settings.Setup == nil && found.Setup != "" {
 		top.key("setup", found.Setup, "", "runs in each workspace") // a key after a table's heading would belong to that table
 	}
+	if settings.Reach == nil {
+		top.reach(true)
+	}
 	if !strings.HasSuffix(old, "\n") {
 		end.WriteString("\n")
 	}
@@ -111,6 +120,10 @@ func AddChecks(path string, found detect.Result) (string, error) {
 }
 
 type starterFile struct{ strings.Builder }
+
+func (f *starterFile) reach(on bool) {
+	f.key("reach", on, "", "a check must read each changed source file")
+}
 
 func (f *starterFile) checks(checks []Check) {
 	for _, g := range checkGates(checks, "") { // each with a name of its own

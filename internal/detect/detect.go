@@ -25,6 +25,8 @@ type Tree struct {
 type Options struct {
 	// Dir is the folder in which the user started ralph, from the top. It is "" at the top.
 	Dir string
+	// SetupGiven says that the user has chosen the set-up, so the checks cannot count on the detected one.
+	SetupGiven bool
 	// Installed reports whether a program is on PATH. Nil means that every program is.
 	Installed func(program string) bool
 }
@@ -50,10 +52,10 @@ type Check struct {
 	Dir string
 	// Tests says that it runs tests, as opposed to a linter, a formatter or a type checker.
 	Tests bool
-	// Format says that it only looks at how the code is laid out.
-	Format bool
 	// Optional says that a failure on the base does not stop the run.
 	Optional bool
+	// Setup is the part of the set-up that it needs, if a failure of that part is passed over.
+	Setup string
 }
 
 // LeftOut is a check that is not run, with the reason.
@@ -77,11 +79,10 @@ func Find(t Tree, options Options) Result {
 		if len(runnable) == 0 && p.dir != "" {
 			continue
 		}
-		needed := p.required && p.tested()
-		setups = p.addSetup(setups, needed)
+		setups = p.addSetup(setups, p.needsSetup())
 		if !strings.HasPrefix(p.setup, newLayeredEnv) {
 			// The user's checks may not need a set-up, but those of Node and Python at the top nearly always do.
-			forOwnChecks = p.addSetup(forOwnChecks, needed && p.dir == "" && matches("node python", p.row.name))
+			forOwnChecks = p.addSetup(forOwnChecks, p.required && p.tested() && p.dir == "" && matches("node python", p.row.name))
 		}
 	}
 	result.Setup = strings.Join(setups, " && ")
@@ -122,17 +123,36 @@ func (p *project) runnable() (runnable []plannedCheck, leftOut []LeftOut) {
 }
 
 // requires reports whether a run must stop if the check does not work on the base.
-func (p *project) requires(c check) bool { return p.required && c.kind == testKind }
+// Of a project without tests, that is its build.
+func (p *project) requires(c check) bool {
+	return p.required && (c.kind == testKind || (c.kind == buildKind && !p.tested()))
+}
+
+// needsSetup reports whether a run must stop if the project's set-up fails.
+func (p *project) needsSetup() bool { return p.required && len(p.checks) > 0 }
+
+// setupFolder returns the folder in which the project's set-up runs.
+func (p *project) setupFolder() string {
+	if p.workspace != nil {
+		return p.workspace.dir
+	}
+	return p.dir
+}
+
+// lenientSetup returns the project's set-up if a run goes on when that fails.
+func (p *project) lenientSetup() string {
+	if p.setup == "" || p.needsSetup() || p.SetupGiven {
+		return ""
+	}
+	return inFolder(p.setupFolder(), p.setup)
+}
 
 // addSetup adds a project's set-up to those of the others. Only one that is needed can fail.
 func (p *project) addSetup(setups []string, needed bool) []string {
 	if p.setup == "" {
 		return setups
 	}
-	dir := p.dir
-	if p.workspace != nil {
-		dir = p.workspace.dir
-	}
+	dir := p.setupFolder()
 	command := inFolder(dir, p.setup)
 	strict, lenient := command, "("+command+" || true)"
 	if dir != "" {
@@ -179,7 +199,7 @@ func orderChecks(planned []plannedCheck) []Check {
 			Run:      inFolder(c.project.dir, c.run),
 			Dir:      c.project.dir,
 			Tests:    c.kind == testKind,
-			Format:   c.kind == formatKind,
+			Setup:    c.project.lenientSetup(),
 			Optional: !c.project.requires(c.check),
 		})
 	}

@@ -56,6 +56,7 @@ type example struct {
 	files files
 	// dir is where ralph was started, and missing names the programs that are not installed.
 	dir, missing string
+	setupGiven   bool
 	want         []string
 }
 
@@ -63,7 +64,7 @@ func checkExamples(t *testing.T, examples []example) {
 	t.Helper()
 	for _, e := range examples {
 		t.Run(e.name, func(t *testing.T) {
-			options := Options{Dir: e.dir, Installed: func(program string) bool { return !matches(e.missing, program) }}
+			options := Options{Dir: e.dir, SetupGiven: e.setupGiven, Installed: func(program string) bool { return !matches(e.missing, program) }}
 			asOnWindows := files{}
 			for name, content := range e.files {
 				asOnWindows[name] = "\uFEFF" + strings.ReplaceAll(content, "\n", "\r\n")
@@ -88,7 +89,7 @@ func TestSubProjects(t *testing.T) {
 			files: files{
 				"Makefile": "check:\n\t@which sh\n", "backend/pyproject.toml": "", "backend/a.py": "", "backend/test_a.py": unittest,
 			},
-			want: lines("test: cd backend && python3 -m unittest discover", "test-make?: make check"),
+			want: lines("test: cd backend && "+inVenv+"python3 -m unittest discover", "test-make?: make check"),
 		},
 		{
 			name:  "a Makefile that wraps a sub-project is not run too",
@@ -148,8 +149,8 @@ func TestSubProjects(t *testing.T) {
 			name:  "assets are not the only check of a project without tests",
 			files: files{"composer.json": "{}", "a.php": "", "b.php": "", "c.php": "", "package.json": `{"scripts": {"test": "x"}}`},
 			want: lines(
-				"setup: (composer install --no-interaction || true)",
-				"build?: "+eachFile("*.php", "php -l"), "test?: npm test"),
+				"setup: composer install --no-interaction",
+				"build: "+eachFile("*.php", "php -l"), "test?: npm test"),
 		},
 		{
 			name: "a suite for the browser gives way to other tests",

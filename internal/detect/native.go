@@ -63,10 +63,11 @@ func swiftRecipe(f folder) recipe {
 	if f.declares("swiftlint", ".swiftlint.yml") {
 		r.addTool(lintKind, "swiftlint", "swiftlint lint"+f.ciFlags("swiftlint", "--strict"))
 	}
+	// On macOS, SwiftPM's own sandbox cannot start inside ralph's.
 	if f.mentions("Package.swift", ".testTarget") {
-		r.add(testKind, "swift test")
+		r.add(testKind, "swift test --disable-sandbox")
 	} else {
-		r.add(buildKind, "swift build")
+		r.add(buildKind, "swift build --disable-sandbox")
 	}
 	return r
 }

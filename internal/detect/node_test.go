@@ -12,6 +12,14 @@ func TestNode(t *testing.T) {
 	}
 	scripts := func(list string) string { return `{"scripts": {` + list + `}}` }
 	checkExamples(t, []example{
+		{
+			name: "a tsconfig that only refers to others",
+			files: files{
+				"package.json": `{"devDependencies": {"typescript": "5"}}`, "a.ts": "",
+				"tsconfig.json": `{"files": [], "references": [{"path": "./tsconfig.app.json"}]} // as Vite has it`,
+			},
+			want: lines("setup: npm install --no-package-lock", "types?: npx --no-install tsc --build"),
+		},
 		{name: "npm", files: with("package-lock.json"), want: lines("setup: npm ci", "test: npm test")},
 		{name: "no lock", files: with(), want: lines("setup: npm install --no-package-lock", "test: npm test")},
 		{name: "pnpm", files: with("pnpm-lock.yaml"), want: lines("setup: pnpm install --frozen-lockfile", "test: pnpm test")},

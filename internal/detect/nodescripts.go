@@ -71,7 +71,11 @@ func nodeChecks(f folder, manager packageManager, tests string) []check {
 		u := f.calls(t.command)[0].uses()[0]
 		// A workspace's packages have settings of their own, which a call at the top would miss.
 		if f.dependsOn(t.dependency) && f.declares(u.name, t.configs) && len(f.members()) == 0 && !u.among(usesIn(p.done)) {
-			p.add(check{kind: u.kind, name: u.name, run: manager.exec + " " + t.command})
+			command := t.command
+			if f.data("tsconfig.json").Get("references").Exists() {
+				command = strings.Replace(command, "--noEmit", "--build", 1) // or it would check none of the projects that it refers to
+			}
+			p.add(check{kind: u.kind, name: u.name, run: manager.exec + " " + command})
 		}
 	}
 	return p.checks

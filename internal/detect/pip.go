@@ -38,7 +38,7 @@ func requirementFiles(f folder) []string {
 
 // pipEnvironment serves a project that has no lock file. One without dependencies uses the user's Python as it is.
 func pipEnvironment(f folder, usesPytest bool) pythonEnv {
-	env := pythonEnv{needs: "python3", python: "python3"}
+	env := pythonEnv{needs: "python3", prefix: inVenv, python: "python3"}
 	if len(f.sub("src").find("*.py")) > 0 {
 		// Without this, a copy that the user has installed could be tested in place of the change.
 		env.python = "PYTHONPATH=src python3"
@@ -95,7 +95,7 @@ func pipEnvironment(f folder, usesPytest bool) pythonEnv {
 	if len(args) > 0 {
 		installs = append(installs, pipInstall+text.Command(args...))
 	}
-	env.prefix, env.setup = activate, newLayeredEnv
+	env.setup = newLayeredEnv
 	if len(installs) > 0 {
 		// An active environment may hold what pip cannot install, so there the checks decide.
 		env.setup += " && (" + strings.Join(installs, " && ") + ` || test -n "$VIRTUAL_ENV$CONDA_PREFIX")`

@@ -220,7 +220,8 @@ func (r *repo) rank(projects []*project) []*project {
 			p.required = true
 		case main.dir != "" && !assets[p] && p.tested():
 			const shareOfMain = 3
-			p.required = p.size*shareOfMain >= main.size || (p.dir == "" && p.row == main.row)
+			isLarge := p.size*shareOfMain >= main.size || (p.dir == "" && p.row == main.row)
+			p.required = isLarge && p.missing(p.needs) == "" // few have every toolchain of a repository in many languages
 		}
 	}
 	othersChecked := slices.ContainsFunc(projects[1:], func(p *project) bool { return len(p.checks) > 0 })

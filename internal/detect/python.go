@@ -19,7 +19,7 @@ func (f folder) pyproject() gjson.Result { return f.data("pyproject.toml") }
 
 // hasPythonTestsAtTop tells a test suite from a stray script deep in another language's project.
 func hasPythonTestsAtTop(f folder) bool {
-	return f.has(pythonTestFiles) || f.sub("test").has(pythonTestFiles) || f.sub("tests").has(pythonTestFiles)
+	return f.has(pythonTestFiles) || len(f.sub("test").find(pythonTestFiles))+len(f.sub("tests").find(pythonTestFiles)) > 0
 }
 
 // uvWorkspace returns the workspace that lists a project.
@@ -56,28 +56,31 @@ func pythonTestsOf(f folder) []string {
 	})
 }
 
-// pythonTests returns the arguments with which Python runs a project's tests, or "".
-func pythonTests(f folder) string {
+// pythonTests returns the arguments of each start of Python that runs a project's tests.
+func pythonTests(f folder) []string {
 	tests := pythonTestsOf(f)
 	configured := f.has("pytest.ini") || f.pyproject().Get("tool.pytest").Exists()
 	namedOtherwise := configured && len(f.sub("tests").find("*.py")) > 0
 	if len(tests) == 0 && !namedOtherwise {
-		return ""
+		return nil
 	}
 	sample := f.text(tests[:min(len(tests), 5)]...)
 	named := configured || f.has("conftest.py") || f.mentions(pythonConfigs, "pytest") || f.declaresPytest()
 	switch {
 	case named || strings.Contains(sample, "pytest"):
 	case f.has("manage.py"):
-		return "manage.py test"
+		return []string{"manage.py test"}
 	case strings.Contains(sample, "TestCase"):
-		return "-m unittest discover" + unittestOptions(f, tests[0])
+		const mostStarts = 8
+		if starts := unittestStarts(f, tests); len(starts) <= mostStarts {
+			return starts
+		}
 	}
 	// Tests of the projects below need those projects' dependencies.
 	if !configured && len(tests) < len(f.find(pythonTestFiles)) {
-		return "-m pytest " + text.Command(topNames(tests)...)
+		return []string{"-m pytest " + text.Command(topNames(tests)...)}
 	}
-	return "-m pytest"
+	return []string{"-m pytest"}
 }
 
 func (f folder) declaresPytest() bool {
@@ -85,16 +88,26 @@ func (f folder) declaresPytest() bool {
 	return c.file != "" && matches("pytest hatch", c.args[0])
 }
 
-func unittestOptions(f folder, first string) string {
-	options := ""
-	dir := dirOf(first)
-	if dir != "" && !f.isFile(dir+"/__init__.py") {
-		options += " -s " + text.Command(asArgument(dir))
+// unittestStarts returns the discoveries that find all the tests. One goes only into packages, and by one pattern.
+func unittestStarts(f folder, tests []string) []string {
+	var starts []string
+	for _, file := range tests {
+		root := dirOf(file)
+		for root != "" && f.isFile(root+"/__init__.py") {
+			root = dirOf(root)
+		}
+		start := "-m unittest discover"
+		if root != "" {
+			start += " -s " + text.Command(asArgument(root))
+		}
+		if !strings.HasPrefix(path.Base(file), "test") {
+			start += " -p '*_test.py'"
+		}
+		if !slices.Contains(starts, start) {
+			starts = append(starts, start)
+		}
 	}
-	if !strings.HasPrefix(path.Base(first), "test") {
-		options += " -p '*_test.py'"
-	}
-	return options
+	return starts
 }
 
 // topNames returns the first names of some sorted paths, as arguments.
@@ -110,7 +123,7 @@ func topNames(files []string) []string {
 func pythonRecipe(f folder) recipe {
 	tests := pythonTests(f)
 	linters := pythonLinters(f)
-	env := pythonEnvironment(f, strings.HasPrefix(tests, "-m pytest"), linters)
+	env := pythonEnvironment(f, len(tests) > 0 && strings.HasPrefix(tests[0], "-m pytest"), linters)
 	r := recipe{
 		needs: env.needs, setup: env.setup,
 		compiles: `python3 -m compileall -q -x '/(\.|node_modules)' .`,
@@ -122,8 +135,9 @@ func pythonRecipe(f folder) recipe {
 		}
 		r.checks = append(r.checks, c)
 	}
-	if tests != "" {
-		r.add(testKind, rebuild(f, env)+env.prefix+env.python+" "+tests)
+	if len(tests) > 0 {
+		python := env.prefix + env.python + " "
+		r.add(testKind, rebuild(f, env)+python+strings.Join(tests, " && "+python))
 	}
 	return r
 }

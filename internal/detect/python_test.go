@@ -6,25 +6,35 @@ func TestPython(t *testing.T) {
 	const (
 		pip      = "setup: VENV && (" + pipInstall
 		orActive = ` || test -n "$VIRTUAL_ENV$CONDA_PREFIX")`
-		pytest   = "test: " + activate + "python3 -m pytest"
+		pytest   = "test: " + inVenv + "python3 -m pytest"
 		library  = "[build-system]\n[project]\nname = 'a'\n"
 	)
 	checkExamples(t, []example{
-		{name: "pytest", files: files{"pyproject.toml": "", "tests/test_a.py": ""}, want: lines("test: python3 -m pytest")},
-		{name: "pytest by its config", files: files{"pytest.ini": "", "tests/test_a.py": unittest}, want: lines("test: python3 -m pytest")},
+		{name: "pytest", files: files{"pyproject.toml": "", "tests/test_a.py": ""}, want: lines("test: " + inVenv + "python3 -m pytest")},
+		{name: "pytest by its config", files: files{"pytest.ini": "", "tests/test_a.py": unittest}, want: lines("test: " + inVenv + "python3 -m pytest")},
 		{
 			name:  "a src layout",
 			files: files{"setup.py": "", "src/a/b.py": "", "tests/test_a.py": ""},
-			want:  lines("test: PYTHONPATH=src python3 -m pytest"),
+			want:  lines("test: " + inVenv + "PYTHONPATH=src python3 -m pytest"),
 		},
-		{name: "unittest", files: files{"test_a.py": unittest}, want: lines("test: python3 -m unittest discover")},
-		{name: "unittest in a folder", files: files{"tests/test_a.py": unittest}, want: lines("test: python3 -m unittest discover -s tests")},
-		{name: "unittest by its ending", files: files{"a_test.py": unittest}, want: lines("test: python3 -m unittest discover -p '*_test.py'")},
+		{name: "unittest", files: files{"test_a.py": unittest}, want: lines("test: " + inVenv + "python3 -m unittest discover")},
+		{name: "unittest in a folder", files: files{"tests/test_a.py": unittest}, want: lines("test: " + inVenv + "python3 -m unittest discover -s tests")},
+		{name: "unittest by its ending", files: files{"a_test.py": unittest}, want: lines("test: " + inVenv + "python3 -m unittest discover -p '*_test.py'")},
+		{
+			name:  "unittest in several folders",
+			files: files{"tests/a/test_a.py": unittest, "tests/b/__init__.py": "", "tests/b/test_b.py": unittest},
+			want:  lines("test: " + inVenv + "python3 -m unittest discover -s tests/a && " + inVenv + "python3 -m unittest discover -s tests"),
+		},
+		{
+			name: "Poetry after the user's own set-up", setupGiven: true,
+			files: files{"pyproject.toml": "", "poetry.lock": "", "test_a.py": ""},
+			want:  lines("test: poetry run python -m pytest"),
+		},
 		{name: "pytest is fetched", files: files{"test_a.py": ""}, missing: "pytest", want: lines(pip+"pytest"+orActive, pytest)},
 		{
 			name:  "Django",
 			files: files{"manage.py": "", "requirements.txt": "django\n", "requirements-docs.txt": "sphinx\n", "app/tests.py": unittest},
-			want:  lines(pip+"-r requirements.txt"+orActive, "test: "+activate+"python3 manage.py test"),
+			want:  lines(pip+"-r requirements.txt"+orActive, "test: "+inVenv+"python3 manage.py test"),
 		},
 		{
 			name: "extras and groups",
@@ -47,7 +57,7 @@ func TestPython(t *testing.T) {
 					"[testenv:lint]\ndeps = flake8\ncommands = flake8 {posargs:a}\n",
 			},
 			want: lines(
-				pip+"-r lists/x.txt && "+pipInstall+"-e . pytest flake8"+orActive, "lint?: "+activate+"flake8 a", pytest),
+				pip+"-r lists/x.txt && "+pipInstall+"-e . pytest flake8"+orActive, "lint?: "+inVenv+"flake8 a", pytest),
 		},
 		{
 			name: "an extension module is built in the check",
@@ -55,7 +65,7 @@ func TestPython(t *testing.T) {
 				"pyproject.toml": "build-system.build-backend = 'maturin'\nproject = {name = 'a', dependencies = ['pytest']}",
 				"test_a.py":      "",
 			},
-			want: lines(pip+"-e ."+orActive, "test: "+pipInstall+"--no-deps -e . && "+activate+"python3 -m pytest"),
+			want: lines(pip+"-e ."+orActive, "test: "+pipInstall+"--no-deps -e . && "+inVenv+"python3 -m pytest"),
 		},
 		{
 			name:  "Hatch",
@@ -80,13 +90,13 @@ func TestPython(t *testing.T) {
 			},
 			want: lines(
 				"setup: "+outsideActiveEnv+"POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --with test",
-				"test: "+activate+"python -m pytest"),
+				"test: "+inVenv+"python -m pytest"),
 		},
 		{
 			name:    "a linter that only has settings is not fetched",
 			files:   files{"pyproject.toml": "[tool.ruff]\n", "test_a.py": unittest},
 			missing: "ruff",
-			want:    lines("test: python3 -m unittest discover", "left out: ruff check --no-fix .: ruff is not installed"),
+			want:    lines("test: "+inVenv+"python3 -m unittest discover", "left out: "+inVenv+"ruff check --no-fix .: ruff is not installed"),
 		},
 	})
 }

@@ -22,7 +22,8 @@ const (
 	// developmentNames are the names of the extras, groups and environments that tests and linters need.
 	developmentNames = "dev develop development test tests testing hatch-test lint linting linters style " +
 		"typing types typecheck type-check type mypy"
-	activate = ". .venv/bin/activate && "
+	// inVenv does no harm where there is no .venv: with the user's own set-up, or before the first dependency.
+	inVenv = `PATH="$PWD/.venv/bin:$PATH" `
 	// Poetry and its kind would install into the user's active environment.
 	outsideActiveEnv = "env -u VIRTUAL_ENV -u CONDA_PREFIX "
 	// newLayeredEnv makes an environment that falls back on the packages of the user's Python, for what the
@@ -41,7 +42,7 @@ func pythonEnvironment(f folder, usesPytest bool, linters []pythonLinter) python
 	if isMember {
 		return uvEnvironment(f, root, usesPytest)
 	}
-	env := pythonEnv{prefix: activate, python: "python"}
+	env := pythonEnv{prefix: inVenv, python: "python"}
 	isPoetry := f.pyproject().Get("tool.poetry.dependencies").Exists() || f.pyproject().Get("tool.poetry.group").Exists()
 	switch {
 	case f.has("poetry.lock") || (isPoetry && f.missing("poetry") == ""):
@@ -57,6 +58,13 @@ func pythonEnvironment(f folder, usesPytest bool, linters []pythonLinter) python
 	default:
 		env = pipEnvironment(f, usesPytest)
 		usesPytest = false
+	}
+	if f.SetupGiven {
+		if env.needs != "python3" {
+			env.prefix = env.needs + " run " // only that tool knows where the user's set-up has put the environment
+		}
+		env.setup = ""
+		return env
 	}
 	if usesPytest && !env.lists("pytest") {
 		env.setup += " && " + pipInstall + "pytest"
@@ -97,7 +105,7 @@ func (e pythonEnv) tool(l pythonLinter) string {
 		return e.prefix + "--with " + l.requirement + " " + command
 	case e.needs == "python3" && e.lists(l.program) && matches("mypy pylint", l.program):
 		// These must see the environment's packages even if they come from the user's.
-		return e.prefix + "python -m " + command
+		return e.prefix + "python3 -m " + command
 	}
 	return e.prefix + command
 }

@@ -75,7 +75,7 @@ func TestPythonEnvironmentFallsBackOnTheActiveOne(t *testing.T) {
 	c.env = append(c.env, "VIRTUAL_ENV="+user.dir+"/env", "PATH="+user.dir+"/env/bin:"+os.Getenv("PATH"))
 	c.run(t, true, found.Setup)
 	c.run(t, true, found.Checks[0].Run)
-	output := c.run(t, false, activate+"python3 -c 'import deleted'")
+	output := c.run(t, false, inVenv+"python3 -c 'import deleted'")
 	if !strings.Contains(output, "No module named 'deleted'") {
 		t.Errorf("got %s, want the user's checkout out of reach", output)
 	}

@@ -109,7 +109,7 @@ func TestOtherEcosystems(t *testing.T) {
 		{
 			name:  "Swift, and CMake beside it",
 			files: files{"Package.swift": ".testTarget(", "CMakeLists.txt": "enable_testing()"},
-			want:  lines("test: swift test"),
+			want:  lines("test: swift test --disable-sandbox"),
 		},
 		{
 			name:  "CMake",

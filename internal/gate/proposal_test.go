@@ -8,7 +8,7 @@ import (
 
 func TestReadProposal(t *testing.T) {
 	const one = `{"setup": " npm ci ", "checks": [{"name": "Unit Tests", "run": "npm test", "tests": true}]}`
-	const read = "npm ci [{unit-tests npm test  true false false}] 0"
+	const read = "npm ci [{unit-tests npm test  true false }] 0"
 	tooMany := `{"checks": [` + strings.Repeat(`{"run": "true"},`, maxProposedChecks) + `{"run": "true"}]}`
 	for message, want := range map[string]string{
 		one: read,

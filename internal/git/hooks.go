@@ -54,3 +54,8 @@ func (r *Repo) withoutHooks() []string {
 	}
 	return options
 }
+
+// HideEditsCommand returns the command after which git, in a clone, overlooks the edits to its tracked files.
+func HideEditsCommand() []string {
+	return []string{"/bin/sh", "-c", "git ls-files -z --modified | git update-index -z --assume-unchanged --stdin"}
+}

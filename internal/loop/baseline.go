@@ -131,9 +131,18 @@ func (s *State) triedHook(e *Baselined) {
 	case e.Failure == nil, s.Request.AllowRed:
 	case e.Missing != "":
 		s.haltOver(e, ToolUnavailable, e.Missing)
-	case len(s.red) == 0:
+	case len(s.red) > 0, s.Plan.Lone && s.hasRedOptional():
+	default:
 		s.haltOver(e, RedBase, RedHook(e.Gate))
 	}
+}
+
+// hasRedOptional reports whether an optional check ran on the base and failed.
+func (s *State) hasRedOptional() bool {
+	return slices.ContainsFunc(s.checks, func(g gate.Gate) bool {
+		failed := s.failedOptional[g.Run]
+		return failed != nil && failed.Missing == ""
+	})
 }
 
 // RedHook explains a stop over a commit hook that refuses the base.

@@ -56,18 +56,19 @@ func TestWhatTheBaseDecides(t *testing.T) {
 		results map[string]Baselined
 		want    string
 	}{
-		"all green":                   {nil, "lint test web"},
-		"a red linter":                {map[string]Baselined{"lint": red}, "test web"},
-		"a missing linter":            {map[string]Baselined{"lint": missing}, "test web"},
-		"red tests":                   {map[string]Baselined{"test": red}, "lint test web"},
-		"tests that cannot run":       {map[string]Baselined{"test": missing}, "TOOL_UNAVAILABLE"},
-		"a red sub-project":           {map[string]Baselined{"web": red}, "lint test web@web"},
-		"a sub-project with no tool":  {map[string]Baselined{"web": missing}, "lint test"},
-		"no set-up, under a linter":   {map[string]Baselined{"lint": noSetup}, "TOOL_UNAVAILABLE"},
-		"a hook that cannot run":      {map[string]Baselined{"pre-commit": missing, "test": red}, "TOOL_UNAVAILABLE"},
-		"a hook that refuses":         {map[string]Baselined{"pre-commit": red}, "RED_BASE"},
-		"a hook as red as the tests":  {map[string]Baselined{"pre-commit": red, "test": red}, "lint test web"},
-		"a hook as red as the linter": {map[string]Baselined{"pre-commit": red, "lint": red}, "RED_BASE"},
+		"all green":                    {nil, "lint test web"},
+		"a red linter":                 {map[string]Baselined{"lint": red}, "test web"},
+		"a missing linter":             {map[string]Baselined{"lint": missing}, "test web"},
+		"red tests":                    {map[string]Baselined{"test": red}, "lint test web"},
+		"tests that cannot run":        {map[string]Baselined{"test": missing}, "TOOL_UNAVAILABLE"},
+		"a red sub-project":            {map[string]Baselined{"web": red}, "lint test web@web"},
+		"a sub-project with no tool":   {map[string]Baselined{"web": missing}, "lint test"},
+		"no set-up, under a linter":    {map[string]Baselined{"lint": noSetup}, "TOOL_UNAVAILABLE"},
+		"a hook that cannot run":       {map[string]Baselined{"pre-commit": missing, "test": red}, "TOOL_UNAVAILABLE"},
+		"a hook that refuses":          {map[string]Baselined{"pre-commit": red}, "RED_BASE"},
+		"a hook as red as the tests":   {map[string]Baselined{"pre-commit": red, "test": red}, "lint test web"},
+		"a hook as red as the linter":  {map[string]Baselined{"pre-commit": red, "lint": red}, "test web"},
+		"a hook, and a missing linter": {map[string]Baselined{"pre-commit": red, "lint": missing}, "RED_BASE"},
 	} {
 		if got := afterBaseline(t, c.results); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

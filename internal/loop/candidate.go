@@ -50,7 +50,7 @@ func (s *State) checkGates(t *Task, c *candidate) []gate.Gate {
 
 // detected returns the run's set-up and checks with what c adds to them.
 func (s *State) detected(c *candidate) (string, []gate.Gate) {
-	if !s.Config.Detect {
+	if !s.Config.Detect && c.setup == "" {
 		return s.setup, s.checks
 	}
 	setup, checks := cmp.Or(c.setup, s.setup), []gate.Gate{}
@@ -85,8 +85,7 @@ func (s *State) gates(t *Task, c *candidate) []gate.Gate {
 	if len(c.evidence) > 0 {
 		gates = append(gates, gate.Gate{Kind: gate.Proof, Name: string(gate.Proof)})
 	}
-	// The user vouches for checks that they name. Detected ones may miss what has changed.
-	if s.Config.ChecksDetected && len(checks) > 0 {
+	if s.Config.Reach && len(checks)+len(s.checks) > 0 { // even if all are left out
 		gates = append(gates, gate.Gate{Kind: gate.Reach, Name: string(gate.Reach)})
 	}
 	return s.ownQA(append(gates, s.Config.Tiers...), c)
@@ -142,7 +141,6 @@ func (s *State) questions(t *Task, c *candidate) []gate.Question {
 		case g.Kind == gate.Proof:
 			q.Evidence = c.evidence
 		case g.Kind == gate.Reach:
-			isFormatter := func(g gate.Gate) bool { return s.Config.Optional[g.Run].Format }
 			q.Required = slices.DeleteFunc(ofKinds(gates, gate.Check, gate.Review), isFormatter)
 		case g.Kind == gate.QA:
 			q.Disputes, q.Guidance = t.Ledger.Disputes(g.Name), s.guidanceFor(t)
@@ -157,6 +155,11 @@ func (s *State) questions(t *Task, c *candidate) []gate.Question {
 		questions[i] = q
 	}
 	return questions
+}
+
+// isFormatter goes by the name. A formatter reads every file, and says nothing of what one does.
+func isFormatter(g gate.Gate) bool {
+	return g.Kind == gate.Check && (g.Name == "format" || strings.HasPrefix(g.Name, "format-"))
 }
 
 func ofKinds(gates []gate.Gate, kinds ...gate.Kind) []gate.Gate {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/plan"
 )
 
@@ -75,7 +76,7 @@ const NoGates = "there is no check and no reviewer, so nothing could show that t
 func (s *State) nextReview(t *Task, judge Judge, last bool) (Event, Step) {
 	c, q := t.candidate, judge.Question
 	if len(q.ChangedTests) > 0 && !c.compared {
-		compare := Compare{Change: c.Change, Checks: s.checkGates(t, c)}
+		compare := Compare{Change: c.Change, Checks: s.checksToCompare(t, q.ChangedTests)}
 		for _, changed := range q.ChangedTests {
 			compare.Paths = append(compare.Paths, changed.Path)
 		}
@@ -96,6 +97,14 @@ func (s *State) nextReview(t *Task, judge Judge, last bool) (Event, Step) {
 		judge.Round.Exceptions = q.Exceptions
 	}
 	return s.begin(t, judge, Began{Gate: q.Gate.String(), Agent: session.Agent.String()})
+}
+
+// checksToCompare leaves out the detected linters, unless their settings may be among what has changed.
+func (s *State) checksToCompare(t *Task, changes []rules.TestChange) []gate.Gate {
+	onlyTests := !slices.ContainsFunc(changes, func(c rules.TestChange) bool { return !rules.IsTest(c.Path) })
+	return slices.DeleteFunc(slices.Clone(s.checkGates(t, t.candidate)), func(g gate.Gate) bool {
+		return onlyTests && s.isOptional(g) && !s.Config.Optional[g.Run].Tests
+	})
 }
 
 // carried returns the passed question whose verdict answers q, if there is

@@ -305,7 +305,7 @@ func (s *simulation) shuffle() {
 	}
 	if s.chance(0.5) {
 		c.Checks = slices.Insert(c.Checks, 0, config.CheckGate("lint", "lint", ""))
-		c.ChecksDetected, c.Optional, s.start.Hooks = true, map[string]config.OptionalCheck{"lint": {}}, []string{"pre-commit"}
+		c.Reach, c.Optional, s.start.Hooks = true, map[string]config.OptionalCheck{"lint": {}}, []string{"pre-commit"}
 	}
 	if s.chance(0.1) {
 		c.Limits.Time = text.Duration(time.Hour)

@@ -290,7 +290,7 @@ func (w *world) land(b *loop.Began, s loop.Land) loop.Outcome {
 		return &loop.Moved{Tip: w.tip}
 	}
 	c := w.start.Config
-	if c.ChecksDetected && w.changesUnreadFile(w.verified.Tree, s.Change.Rev.Tree) && !w.excepted(w.verified.Tree, s.Change.Rev.Tree) {
+	if c.Reach && w.changesUnreadFile(w.verified.Tree, s.Change.Rev.Tree) && !w.excepted(w.verified.Tree, s.Change.Rev.Tree) {
 		w.Fatalf("task %s lands with an exception that nobody has approved", b.Task)
 	}
 	for _, g := range slices.Concat([]gate.Gate{c.Rules}, c.Checks, c.Tiers) {

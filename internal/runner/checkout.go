@@ -24,7 +24,7 @@ const (
 )
 
 // inspectCheckout reads what the user has not committed, and what detection finds.
-func (r *Run) inspectCheckout(ctx context.Context, facts *config.Facts) (err error) {
+func (r *Run) inspectCheckout(ctx context.Context, settings config.Settings, facts *config.Facts) (err error) {
 	repo, start := r.project.Repo, r.Start
 	if r.status, err = repo.Status(ctx); err != nil {
 		return err
@@ -45,7 +45,7 @@ func (r *Run) inspectCheckout(ctx context.Context, facts *config.Facts) (err err
 			return err
 		}
 	}
-	return r.detect(ctx, facts)
+	return r.detect(ctx, settings, facts)
 }
 
 // includeUncommitted puts the user's uncommitted work under the run's first

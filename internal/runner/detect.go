@@ -12,21 +12,27 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-// detect finds the checks of the base or, if it has no tests, those of the tip.
-func (r *Run) detect(ctx context.Context, facts *config.Facts) (err error) {
+// detect finds the set-up and the checks of the base. If it has no tests, or needs no set-up, the tip may have brought them.
+func (r *Run) detect(ctx context.Context, settings config.Settings, facts *config.Facts) (err error) {
 	start := r.Start
-	if facts.Detected, err = r.detectIn(ctx, start.Base.Tree); err != nil {
+	if facts.Detected, err = r.detectIn(ctx, settings, start.Base.Tree); err != nil {
 		return err
 	}
-	facts.Untested = !slices.ContainsFunc(facts.Detected.Checks, func(c detect.Check) bool { return c.Tests })
-	if facts.Untested && start.Tip.Tree != start.Base.Tree {
-		facts.Detected, err = r.detectIn(ctx, start.Tip.Tree)
+	facts.Untested = !slices.ContainsFunc(facts.Detected.Checks, runsTests)
+	if start.Tip.Tree == start.Base.Tree || (!facts.Untested && facts.Detected.Setup != "") {
+		return nil
+	}
+	atTip, err := r.detectIn(ctx, settings, start.Tip.Tree)
+	if facts.Untested {
+		facts.Detected = atTip
+	} else {
+		facts.Detected.Setup, facts.Detected.SetupForOwnChecks = atTip.Setup, atTip.SetupForOwnChecks
 	}
 	return err
 }
 
-func (r *Run) detectIn(ctx context.Context, tree oid.Tree) (detect.Result, error) {
-	options := detect.Options{Dir: r.Start.Request.Folder()}
+func (r *Run) detectIn(ctx context.Context, settings config.Settings, tree oid.Tree) (detect.Result, error) {
+	options := detect.Options{Dir: r.Start.Request.Folder(), SetupGiven: settings.Setup != nil}
 	if r.away == nil { // on Temporal the tools are on the workers
 		options.Installed = step.Installed(r.project.Env)
 	}

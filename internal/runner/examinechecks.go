@@ -50,7 +50,7 @@ func (d *doctor) checks(ctx context.Context) {
 	}
 }
 
-// check reports false for a check that fails and that a run cannot leave out.
+// check reports false for a check that fails, and that the work may be meant to fix.
 func (d *doctor) check(ctx context.Context, trials *baseTrials, g gate.Gate) bool {
 	r, began := d.run, time.Now()
 	d.say("check", Running, "%s, on a clean checkout of the base", g.Name)
@@ -69,7 +69,7 @@ func (d *doctor) check(ctx context.Context, trials *baseTrials, g gate.Gate) boo
 	}
 	if optional, ok := r.Start.Config.Optional[g.Run]; ok && e.Failure.Gate != loop.SetupGate {
 		d.sayFailure("check", Warning, e.LeftOut(optional), trials, e)
-		return true
+		return e.Missing != "" || !d.named || !r.Start.Plan.Lone
 	}
 	status, fix := Problem, "A plan would stop as RED_BASE: mend that first, or pass --allow-red if its first task does"
 	if d.named && r.Start.Plan.Lone && e.Missing == "" {

@@ -39,12 +39,15 @@ func (p *Project) Init(ctx context.Context, o InitOptions) (content string, note
 	if absent == nil && settings.Check != nil {
 		return "", nil, usagef("%s names its checks already, and is left as it is; take them out first, to have an agent propose others", path)
 	}
-	found, err := p.detect(ctx)
+	found, err := p.detect(ctx, settings)
 	if err != nil {
 		return "", nil, err
 	}
 	if !o.Agent {
 		notes = detectionNotes(found)
+	}
+	if settings.Setup != nil {
+		found.Setup = *settings.Setup
 	}
 	found, leftOut, err := p.chooseChecks(ctx, found, o)
 	notes = append(notes, leftOut...)
@@ -105,8 +108,8 @@ const maxUncommitted = 20_000
 
 // detect looks at the files that a run would see: the committed ones, or
 // before the first commit those in the checkout.
-func (p *Project) detect(ctx context.Context) (detect.Result, error) {
-	options := detect.Options{Installed: step.Installed(p.Env)}
+func (p *Project) detect(ctx context.Context, settings config.Settings) (detect.Result, error) {
+	options := detect.Options{SetupGiven: settings.Setup != nil, Installed: step.Installed(p.Env)}
 	head, err := p.Repo.Resolve("HEAD")
 	if err != nil {
 		return detect.Result{}, err

@@ -56,7 +56,6 @@ func (p *Project) chooseChecks(ctx context.Context, found detect.Result, o InitO
 		}
 	}
 	c := &checkChooser{baseTrials: trials, progress: o.Progress}
-	found.Setup = r.Start.Config.Setup
 	if o.Agent {
 		found, err = c.withAgent(ctx, found)
 	} else {
@@ -76,7 +75,12 @@ func (c *checkChooser) passing(ctx context.Context, setup string, checks []detec
 		passes := true
 		if inDoubt(check) {
 			var err error
-			if passes, err = c.passes(ctx, check.Run, config.CheckGate(cmp.Or(check.Name, "check"), check.Run, setup)); err != nil {
+			g := config.CheckGate(cmp.Or(check.Name, "check"), check.Run, setup)
+			passes, err = c.passes(ctx, check.Run, g)
+			if passes && check.Tests {
+				passes, err = c.readsSource(ctx, g)
+			}
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -105,6 +109,15 @@ func (c *checkChooser) passes(ctx context.Context, command string, g gate.Gate) 
 	}
 	c.notes = append(c.notes, fmt.Sprintf("%s is left out, as it %s; see %s", shown, why, c.log(e.Failure.Log)))
 	return false, nil
+}
+
+// readsSource reports whether tests fail on broken code, and notes that they are left out if they do not.
+func (c *checkChooser) readsSource(ctx context.Context, g gate.Gate) (bool, error) {
+	reads, err := c.run.machine.ReadsSource(ctx, c.nextStep(), g)
+	if err == nil && !reads {
+		c.notes = append(c.notes, "`"+text.Line(g.Run, 200)+"` is left out, as it passes even with every source file broken")
+	}
+	return reads, err
 }
 
 // withAgent returns what an agent proposes and passes on the base. It gives up

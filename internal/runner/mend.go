@@ -86,7 +86,7 @@ func (r *Run) prepareMend(ctx context.Context, m Mend) error {
 		}
 	}
 	facts := config.Facts{Sources: p.sources(start.Request), Plan: start.Plan, Available: agent.Installed(p.Env)}
-	if err := r.detect(ctx, &facts); err != nil {
+	if err := r.detect(ctx, settings, &facts); err != nil {
 		return err
 	}
 	if err := r.configure(ctx, settings, facts); err != nil || !r.Spends {

@@ -86,7 +86,7 @@ func (r *Planning) prepare(ctx context.Context, o PlanOptions, settings config.S
 		return err
 	}
 	facts := config.Facts{Sources: p.sources(start.Request), Plan: start.Plan, Available: agent.Installed(p.Env), Planning: true}
-	if err := r.detect(ctx, &facts); err != nil {
+	if err := r.detect(ctx, settings, &facts); err != nil {
 		return err
 	}
 	if err := r.configure(ctx, settings, facts); err != nil || !r.Spends {

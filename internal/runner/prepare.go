@@ -167,7 +167,7 @@ func (r *Run) prepare(ctx context.Context, o Options) (err error) {
 	} else if jobs := settings.Jobs; jobs != nil && *jobs > config.MaxLocalJobs {
 		return usagef("jobs is %d, and one machine takes at most %d; lower it, or pass --temporal", *jobs, config.MaxLocalJobs)
 	}
-	if err := r.inspectCheckout(ctx, &facts); err != nil {
+	if err := r.inspectCheckout(ctx, settings, &facts); err != nil {
 		return err
 	}
 	if err := r.configure(ctx, settings, facts); err != nil {

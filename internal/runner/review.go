@@ -73,7 +73,7 @@ func (r *Review) prepare(ctx context.Context) error {
 		}
 	}
 	facts := config.Facts{Sources: sources, Plan: start.Plan, Available: agent.Installed(p.Env), NoWorker: !r.options.Fix}
-	if err := r.detect(ctx, &facts); err != nil {
+	if err := r.detect(ctx, settings, &facts); err != nil {
 		return err
 	}
 	if err := r.configure(ctx, settings, facts); err != nil {

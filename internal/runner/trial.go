@@ -25,10 +25,13 @@ func (r *Run) newBaseTrials() (*baseTrials, error) {
 	return &baseTrials{run: r}, err
 }
 
-func (b *baseTrials) try(ctx context.Context, g gate.Gate) (*loop.Baselined, error) {
+func (b *baseTrials) nextStep() *loop.Began {
 	b.steps++
-	began := &loop.Began{Of: loop.Of{Step: b.steps}, Action: loop.ActBaseline}
-	outcome, err := b.run.machine.Do(ctx, began, loop.Baseline{Gate: g, Rev: b.run.Start.Verified})
+	return &loop.Began{Of: loop.Of{Step: b.steps}, Action: loop.ActBaseline}
+}
+
+func (b *baseTrials) try(ctx context.Context, g gate.Gate) (*loop.Baselined, error) {
+	outcome, err := b.run.machine.Do(ctx, b.nextStep(), loop.Baseline{Gate: g, Rev: b.run.Start.Verified})
 	if err != nil {
 		return nil, err
 	}

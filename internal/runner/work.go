@@ -267,14 +267,14 @@ func runName(r loop.Request) string {
 }
 
 // runID names a run by its work and its base branch. The same words in another
-// folder are other work, unless they resume a run that did not record its folder.
+// folder are other work, unless they resume a run that began without recording its folder.
 func (p *Project) runID(r loop.Request, baseBranch string) string {
 	id := runName(r) + "-" + text.Digest(r.Text, r.File, append([]string{}, r.Specs...), baseBranch)[:6]
 	if r.Text == "" || r.Folder() == "" {
 		return id
 	}
 	replay, err := journal.At(p.Repo.CommonDir, id).Read(nil)
-	if err == nil && replay.State.Plan != nil && replay.State.Request.Dir == "" {
+	if err == nil && replay.State.Plan != nil && slices.Contains([]string{"", r.Dir}, replay.State.Request.Dir) {
 		return id
 	}
 	return runName(r) + "-" + text.Digest(id, r.Dir)[:6]

@@ -101,7 +101,7 @@ func (t Twins) overrideInstalls(env []string, temp string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	script := strings.Replace(pythonStartup, "SETTINGS", string(settings), 1)
+	script := strings.Replace(pythonStartup, `([], [], "")`, string(settings), 1)
 	folder := ".ralph/python-" + text.Digest(script)[:8]
 	if err := files.write(folder+"/sitecustomize.py", []byte(script)); err != nil {
 		return nil, fmt.Errorf("write Python's start-up file: %w", err)

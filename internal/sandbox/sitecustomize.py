@@ -1,17 +1,24 @@
-# -*- coding: utf-8 -*-
 # Python runs this at its start, after the .pth files. It has whatever would be
 # imported from the user's checkout come from ralph's workspace.
 import os
 import sys
 
+# Importing typing would slow every start of Python.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from importlib.machinery import ModuleSpec
+    from typing import Any
+
+SETTINGS: "tuple[list[str], list[str], str]" = ([], [], "")  # ralph fills these in
 CHECKOUTS, KEPT, WORKSPACE = SETTINGS
 
 
-def within(path, folder):
+def within(path: str, folder: str) -> bool:
     return (path + os.sep).startswith(folder + os.sep)
 
 
-def twin(path):
+def twin(path: str) -> str:
     if not os.path.isabs(path):
         return path
     real = os.path.realpath(path)
@@ -21,15 +28,15 @@ def twin(path):
     return WORKSPACE + real[len(checkout):]
 
 
-def divert(finder):
+def divert(finder: "Any") -> None:
     """Wraps a finder such as those that editable installs add."""
     original = finder.find_spec
 
-    def find_spec(name, *args, **kwargs):
-        spec = original(name, *args, **kwargs)
+    def find_spec(name: str, *args: object, **kwargs: object) -> "ModuleSpec | None":
+        spec: ModuleSpec | None = original(name, *args, **kwargs)
         if spec is None:
             return None
-        if spec.has_location and twin(spec.origin) != spec.origin:
+        if spec.has_location and spec.origin and twin(spec.origin) != spec.origin:
             from importlib.util import spec_from_file_location
 
             origin = twin(spec.origin)
@@ -41,10 +48,10 @@ def divert(finder):
     finder.find_spec = staticmethod(find_spec) if isinstance(finder, type) else find_spec
 
 
-def divert_hook(hook):
+def divert_hook(hook: "Callable[[str], Any]") -> "Callable[[str], Any]":
     """Wraps a maker of finders, by which editable installs provide namespace packages."""
 
-    def make_finder(path):
+    def make_finder(path: str) -> "Any":
         finder = hook(path)
         if is_added(finder):
             divert(finder)
@@ -53,12 +60,12 @@ def divert_hook(hook):
     return make_finder
 
 
-def is_added(part):
+def is_added(part: object) -> bool:
     module = getattr(part, "__module__", None) or ""
     return not module.startswith(("_frozen_importlib", "importlib", "zipimport", "_distutils_hack", "_virtualenv"))
 
 
-def main():
+def main() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [twin(path) for path in sys.path if os.path.abspath(path) != here]
     for finder in sys.meta_path:

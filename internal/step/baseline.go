@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/obstacle"
 	"github.com/ralph/ralph/internal/loop"
@@ -26,10 +27,31 @@ func (j *job) baseline(ctx context.Context, s loop.Baseline) (loop.Outcome, erro
 		return nil, err
 	}
 	e := &loop.Baselined{Gate: s.Gate, Rev: s.Rev, Flaky: res.flaky, Failure: res.failure}
-	if res.failure != nil {
-		e.Cause, e.Missing = cannotRun(s.Gate, *res.failure)
+	if res.failure == nil {
+		return e, nil
 	}
-	return e, nil
+	e.Cause, e.Missing = cannotRun(s.Gate, *res.failure)
+	if res.failure.Gate == loop.SetupGate {
+		return e, nil
+	}
+	return e, j.blameOwnSetup(ctx, s, e)
+}
+
+// blameOwnSetup finds out whether a check has failed for want of its own part
+// of the set-up, whose failure is passed over for the sake of the other projects.
+func (j *job) blameOwnSetup(ctx context.Context, s loop.Baseline, e *loop.Baselined) error {
+	setup := j.config.Optional[s.Gate.Run].Setup
+	if setup == "" {
+		return nil
+	}
+	g := config.CheckGate(s.Gate.Name+" set-up", setup, s.Gate.Setup)
+	g.Retries = 0
+	res, err := j.check(ctx, g, s.Rev.Commit, s.Rev.Tree)
+	if res.failure != nil {
+		e.Failure, e.Cause = res.failure, "lacks its set-up: "+res.failure.Reason
+		e.Missing = s.Gate.String() + " " + e.Cause
+	}
+	return err
 }
 
 // cannotRun says why a check that fails on the base could not run at all, if

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
-	"github.com/ralph/ralph/internal/detect"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/workspace"
@@ -18,21 +18,13 @@ import (
 
 func (j *job) commit(ctx context.Context, s loop.Commit) (loop.Outcome, error) {
 	e := &loop.Committed{Snapshot: s.Snapshot}
-	if j.config.Detect {
-		files, err := Files(ctx, j.Repo, s.Snapshot.Rev.Tree)
-		if err != nil {
-			return nil, err
-		}
-		found := detect.Find(files, detect.Options{Dir: j.Start.Request.Folder(), Installed: Installed(j.Env)})
-		if !j.config.SetupGiven && found.Setup != "" {
-			s.Setup = found.Setup
-		}
-		found.Setup = s.Setup
-		e.Setup, e.Checks = found.Setup, config.RequiredGates(found)
+	var err error
+	if e.Setup, e.Checks, err = j.detect(ctx, s); err != nil {
+		return nil, err
 	}
+	s.Setup = cmp.Or(e.Setup, s.Setup)
 	// The config's commit_message may have changed since the snapshot.
 	e.Snapshot.Message = j.message(s.Snapshot.Message)
-	var err error
 	if e.Failure, err = j.runHooks(ctx, &e.Snapshot, s, true); err != nil {
 		return nil, err
 	}

@@ -3,8 +3,10 @@ package step
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
+	"github.com/ralph/ralph/internal/detect"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/reach"
 	"github.com/ralph/ralph/internal/gate/rules"
@@ -61,7 +63,7 @@ func changedSource(changes []git.Change) []string {
 	for _, c := range changes {
 		name := c.New.Path
 		isEdited := slices.Contains([]string{"100644", "100755"}, c.New.Mode) && c.New.Hash != c.Old.Hash
-		if isEdited && source.LanguageOf(name) != "" && !rules.IsTest(name) {
+		if isEdited && source.LanguageOf(name) != "" && !rules.IsTest(name) && !detect.DecidesSetup(name) {
 			files = append(files, name)
 		}
 	}
@@ -88,6 +90,10 @@ func (j *job) tryGarbled(
 		if err := ws.Edit(files, reach.Garble); err != nil {
 			return false, "", fmt.Errorf("garble the changed files: %w", err)
 		}
+		// A check may fail on any uncommitted edit, as one does that regenerates files.
+		if _, err := c.run(ctx, git.HideEditsCommand(), g.Timeout, io.Discard); err != nil {
+			return false, "", err
+		}
 		part := fmt.Sprintf("reach %d %s", trial, g.Name)
 		logName, failure, err := j.command(ctx, c, g.String(), part, g.Run, g.Timeout)
 		if err != nil || failure != nil {
@@ -96,4 +102,17 @@ func (j *job) tryGarbled(
 		}
 	}
 	return false, "", nil
+}
+
+// ReadsSource reports whether a check fails on the base when all of its source is garbled. With no source it is true.
+func (m *Machine) ReadsSource(ctx context.Context, b *loop.Began, g gate.Gate) (bool, error) {
+	base := m.Start.Base
+	all, err := m.Repo.Changes(ctx, "", base.Tree)
+	files := changedSource(all)
+	if err != nil || len(files) == 0 {
+		return true, err
+	}
+	j := &job{Machine: m, Began: b, config: m.Start.Config}
+	failed, _, err := j.tryGarbled(ctx, loop.Change{Rev: base}, []gate.Gate{g}, files, 1)
+	return failed, err
 }

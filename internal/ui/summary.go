@@ -125,7 +125,7 @@ func gates(s *loop.State) []string {
 	if c.Proof != nil && *c.Proof {
 		lines = append(lines, "proof: evidence for every box")
 	}
-	if c.ChecksDetected && len(c.Checks) > 0 {
+	if c.Reach && len(c.Checks) > 0 {
 		lines = append(lines, "reach: a check must fail when a changed source file is broken")
 	}
 	for _, g := range c.Reviews() {

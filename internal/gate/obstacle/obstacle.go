@@ -51,6 +51,7 @@ var signs = []struct {
 			`JAVA_HOME (environment variable )?is (not|set to an invalid)|Unable to locate a Java Runtime|(invalid target release|release version \d+ not supported)`,
 			`Cannot find a Java installation|NET SDK (was not found|does not support)|Your Ruby version is|requires php\b.*does not satisfy`,
 			`ensurepip is not|requires a different Python|(pyenv|rbenv): version .* is not installed|No version is set for`,
+			`Require(Maven|Java)Version failed|Detected (Maven|JDK) [Vv]ersion.* not in the allowed range|CMake [\d.]+ or higher is required`,
 			`ERR_PNPM_UNSUPPORTED_ENGINE|The engine "node" is incompatible|npm (ERR!|error) code EBADENGINE`),
 		cause: "needs a toolchain that this machine lacks",
 		fix:   "Install the version that the project asks for, and put it first on PATH",
@@ -68,8 +69,9 @@ var signs = []struct {
 			"or name the tests that need none with --check",
 	},
 	{
-		line: lineWith(`(?i:connection refused|could not connect to (the )?(server|database|redis)|can.t (connect to|reach) .*(mysql|database) server)`,
-			`ECONNREFUSED|connection to server (at|on socket) .* failed|could not translate host name|Mongo\w*ServerSelection|ServerSelectionTimeout`,
+		line: lineWith(`(?i:could not connect to (the )?(server|database|redis)|can.t (connect to|reach) .*(mysql|database) server)`,
+			`ECONNREFUSED \S+:\d+|code: 'ECONNREFUSED'|:\d+\b.*(?i:connection refused)|(?i:connection refused).*(:\d+|os error)|Errno \d+\] Conn`,
+			`connection to server (at|on socket) .* failed|could not translate host name|Mongo\w*ServerSelection|ServerSelectionTimeout`,
 			`\b(DATABASE|DB|REDIS|MONGO|MONGODB|POSTGRES|MYSQL)_(URL|URI|DSN|HOST)\b.*(?i:not (set|defined|found)|missing|required|must be)`,
 			`(KeyError|(?i:not found|missing|set)).*\b(DATABASE|DB|REDIS|MONGO|MONGODB|POSTGRES|MYSQL)_(URL|URI|DSN|HOST)\b`),
 		cause: "needs a database or another service that it cannot reach",
@@ -77,6 +79,8 @@ var signs = []struct {
 			"`copy = [\".env\"]`, or name the tests that need none with --check",
 	},
 }
+
+var testResult = text.Lazy(`(?m)^\s*((not )?ok \d|# Subtest|[✓✔√✗✖×●] |=== RUN|--- (PASS|FAIL)).*$|^.*( \.\.\. ok|\bPASSED\b.*)$`)
 
 // lineWith matches a whole line that has any of the patterns in it.
 func lineWith(patterns ...string) text.Pattern {
@@ -101,6 +105,7 @@ func find(output string, exit int, otherwise string) (Obstacle, bool) {
 		}
 		return Obstacle{Cause: "needs " + program + ", which is not installed", Fix: install + ". Or " + otherwise}, true
 	}
+	output = testResult().ReplaceAllString(output, "") // a test may be named after any of the signs
 	for _, sign := range signs {
 		if line := sign.line().FindString(output); line != "" {
 			return Obstacle{Cause: fmt.Sprintf("%s (%s)", sign.cause, text.Line(line, 200)), Fix: sign.fix}, true

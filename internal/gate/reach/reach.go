@@ -6,6 +6,7 @@ package reach
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -78,15 +79,11 @@ func stillOpen(garbled []string, output string) [][]string {
 	return [][]string{garbled[:half], garbled[half:]}
 }
 
-// names reports whether output names a file by its whole path, as tools do
-// that start at the top or print absolute paths.
+// names reports whether output has a place in a file, as in a.go:3 or File "a.py", line 3. A name
+// alone may be from a list of files. The path must be whole, from the top or from the root.
 func names(output, file string) bool {
-	for _, before := range []string{" ", "\t", "\n", `"`, "'", "(", "[", "./", "/repo/"} {
-		if strings.Contains("\n"+output, before+file) {
-			return true
-		}
-	}
-	return false
+	place := regexp.MustCompile(`(?m)(^|[\s"'(\[]|\./|/repo/)` + regexp.QuoteMeta(strings.ToValidUTF8(file, "?")) + `(:\[?|\(|", line |: line | on line )\d`)
+	return strings.Contains(output, file) && place.MatchString(output)
 }
 
 // nonsense is a syntax error in every language.

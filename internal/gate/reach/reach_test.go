@@ -18,7 +18,7 @@ func checks(trials *int, quiet bool, read ...string) Trial {
 		if at < 0 || quiet {
 			return at >= 0, "", nil
 		}
-		return true, "File \"/w/repo/" + garbled[at] + "\", line 1\n  at node_modules/x/b.py", nil
+		return true, "File \"/w/repo/" + garbled[at] + "\", line 1\n  at node_modules/x/b.py:3\n b.py | 2 +-", nil
 	}
 }
 
