@@ -42,11 +42,18 @@ func (r *Repo) filterRules(ctx context.Context, tree oid.Tree) ([]filterRule, er
 		return nil, err
 	}
 	found := records(out)
+	for i, name := range found {
+		found[i] = strings.TrimPrefix(name, string(tree)+":")
+	}
+	return r.filterRulesIn(found, r.Files(tree))
+}
+
+// filterRulesIn is filterRules for these files of attributes.
+func (r *Repo) filterRulesIn(found []string, read func(path string) ([]byte, error)) ([]filterRule, error) {
 	slices.SortStableFunc(found, func(a, b string) int { return cmp.Compare(strings.Count(a, "/"), strings.Count(b, "/")) })
 	files := []attributeFile{{".", readList(r.userList("core.attributesfile", "attributes"))}}
 	for _, name := range found {
-		name = strings.TrimPrefix(name, string(tree)+":")
-		data, err := r.ReadFile(tree, name)
+		data, err := read(name)
 		if err != nil {
 			return nil, err
 		}

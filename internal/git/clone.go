@@ -34,7 +34,7 @@ func (f *Folder) clone(c Clone) error {
 	}
 	files := c.refFiles()
 	files["info/exclude"] = f.repo.excludes()
-	files["info/attributes"] = f.repo.infoAttributes()
+	files["info/attributes"] = f.repo.lineEnds.attributes + f.repo.infoAttributes()
 	files["objects/info/alternates"] = filepath.Join(f.repo.CommonDir, "objects") + "\n"
 	settings := slices.Concat(c.Settings, f.standInSettings())
 	if c.History && f.repo.promisor() != "" {

@@ -96,11 +96,7 @@ func (f *Folder) filteredByPath(ctx context.Context, tree oid.Tree) (map[string]
 // it again would change it for nothing where a cipher is salted, or would encrypt it twice.
 func (s *filtering) unedited(ctx context.Context, p string) bool {
 	file, ok := s.indexed[p]
-	if !ok {
-		return false
-	}
-	info, err := os.Lstat(filepath.Join(s.dir, p))
-	if err != nil || (info.Mode()&0o100 != 0) != (file.Mode == "100755") {
+	if !ok || s.regularMode(p) != file.Mode {
 		return false
 	}
 	now, ok := s.readSmall(p)
@@ -203,7 +199,14 @@ func (s *filtering) stageAll(ctx context.Context, paths []string) error {
 	if err := s.stage(ctx, "--add", without(paths, filtered)); err != nil {
 		return err
 	}
-	err := s.stage(ctx, "--add", filtered)
+	filtered, err := s.stageStored(ctx, filtered)
+	if err != nil {
+		return err
+	}
+	if err := s.checkEditsAreRead(ctx, filtered); err != nil {
+		return err
+	}
+	err = s.stage(ctx, "--add", filtered)
 	if _, failed := errors.AsType[*Error](err); !failed {
 		return err
 	}
@@ -216,6 +219,27 @@ func (s *filtering) stageAll(ctx context.Context, paths []string) error {
 		if failed, ok := errors.AsType[*Error](err); ok {
 			s.refused = append(s.refused, Refused{Path: p, Why: FilterFailed, Filter: s.filter[p], Detail: failed.filterSaid()})
 		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkEditsAreRead returns a *FilterError if a filter would pass over what is in one of the files.
+func (s *filtering) checkEditsAreRead(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	scratch, remove, err := s.repo.scratchFolder(s.filters)
+	if err != nil {
+		return err
+	}
+	defer remove()
+	for _, p := range paths {
+		if s.regularMode(p) == "" {
+			continue
+		}
+		if err := scratch.checkReadsInput(ctx, s.filter[p], p, filepath.Join(s.dir, p)); err != nil {
 			return err
 		}
 	}

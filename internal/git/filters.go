@@ -60,9 +60,18 @@ func (r *Repo) UseFilters(ctx context.Context, tree oid.Tree) error {
 	if _, err := r.object("info", string(tree)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	used, err := r.readFilters(ctx, tree)
+	if err != nil {
+		return err
+	}
+	r.filters.Store(used)
+	return nil
+}
+
+func (r *Repo) readFilters(ctx context.Context, tree oid.Tree) (*filters, error) {
 	rules, err := r.filterRules(ctx, tree)
 	if err != nil {
-		return fmt.Errorf("read the attributes: %w", err)
+		return nil, fmt.Errorf("read the attributes: %w", err)
 	}
 	used := &filters{tree: tree, drivers: map[string]driver{}}
 	for _, rule := range rules {
@@ -70,7 +79,7 @@ func (r *Repo) UseFilters(ctx context.Context, tree oid.Tree) error {
 		if rule.filter != lfs && d != (driver{}) {
 			used.drivers[rule.filter] = d
 		}
-		if used.has(rule.filter) || encrypts().MatchString(rule.filter) || r.requires(rule.filter) {
+		if r.guards(rule.filter) {
 			used.guarded, used.rules = append(used.guarded, rule.filter), rules
 		}
 	}
@@ -79,8 +88,12 @@ func (r *Repo) UseFilters(ctx context.Context, tree oid.Tree) error {
 			used.guarded = append(used.guarded, strings.TrimSuffix(rest, filepath.Ext(rest)))
 		}
 	}
-	r.filters.Store(used)
-	return nil
+	return used, nil
+}
+
+// guards reports whether a file of this filter must be stored through it or not at all.
+func (r *Repo) guards(filter string) bool {
+	return filter != lfs && (r.driver(filter) != driver{} || encrypts().MatchString(filter) || r.requires(filter))
 }
 
 func setsFilter(s Setting) bool {

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -16,9 +17,15 @@ import (
 type FilterError struct {
 	Filter, Path string
 	Cause        string // "" if the user has not set it up
+	// IgnoresInput says that it works, but not on the text that git hands it.
+	IgnoresInput bool
 }
 
 func (e *FilterError) Error() string {
+	if e.IgnoresInput {
+		return fmt.Sprintf("your git filter %s gives the same result for %s whatever git hands it, so a worker's edits would be lost; "+
+			"have filter.%[1]s.clean in git's config read its standard input, and not the file %%f", e.Filter, e.Path)
+	}
 	if e.Cause != "" {
 		return fmt.Sprintf("your git filter %s fails on %s: %s; make %s work in your checkout, or change filter.%[1]s in git's config",
 			e.Filter, e.Path, e.Cause, "`"+text.Command("git", "hash-object", e.Path)+"` and `"+text.Command("git", "cat-file", "--filters", "HEAD:"+e.Path)+"`")
@@ -38,15 +45,11 @@ func (r *Repo) TryFilters(ctx context.Context) error {
 	if len(used.rules) == 0 {
 		return nil
 	}
-	dir, err := r.tempDir()
+	f, remove, err := r.scratchFolder(used)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	f, err := r.Folder(filepath.Join(dir, "files"), filepath.Join(dir, "git"))
-	if err != nil {
-		return err
-	}
+	defer remove()
 	files, err := f.filteredIn(ctx, used.tree)
 	if err != nil {
 		return err
@@ -60,7 +63,7 @@ func (r *Repo) TryFilters(ctx context.Context) error {
 		if !used.has(file.filter) {
 			return &FilterError{Filter: file.filter, Path: file.Path}
 		}
-		err := f.try(ctx, file.Entry)
+		err := f.try(ctx, file)
 		if failed, ok := errors.AsType[*Error](err); ok {
 			return &FilterError{Filter: file.filter, Path: file.Path, Cause: failed.filterSaid()}
 		}
@@ -71,17 +74,79 @@ func (r *Repo) TryFilters(ctx context.Context) error {
 	return nil
 }
 
-func (f *Folder) try(ctx context.Context, file Entry) error {
+// scratchFolder returns an empty Folder in which to run filters, and the way to remove it.
+func (r *Repo) scratchFolder(used *filters) (f *Folder, remove func(), err error) {
+	dir, err := r.tempDir()
+	if err != nil {
+		return nil, nil, err
+	}
+	remove = func() { _ = os.RemoveAll(dir) } // it is a temporary folder
+	f, err = r.folderWith(used, filepath.Join(dir, "files"), filepath.Join(dir, "git"))
+	if err != nil {
+		remove()
+		return nil, nil, err
+	}
+	f.scratch = true
+	return f, remove, nil
+}
+
+func (f *Folder) try(ctx context.Context, file filteredFile) error {
 	plain, err := os.CreateTemp(f.dir, "")
 	if err != nil {
 		return err
 	}
 	defer plain.Close()
-	if err := f.smudge(ctx, file, plain); err != nil {
+	if err := f.smudge(ctx, file.Entry, plain); err != nil {
 		return err
 	}
-	_, err = f.do(ctx, call{args: []string{"hash-object", "--path=" + file.Path, plain.Name()}, timeout: trialTimeout})
-	return err
+	if _, err := f.cleanFile(ctx, file.Path, plain.Name()); err != nil {
+		return err
+	}
+	return f.checkReadsInput(ctx, file.filter, file.Path, plain.Name())
+}
+
+// checkReadsInput returns a *FilterError if a filter makes the same of the file
+// source as of other text. It then reads the user's own file at path, or nothing.
+func (f *Folder) checkReadsInput(ctx context.Context, filter, path, source string) error {
+	d := f.filters.drivers[filter]
+	if d.process == "" && !strings.Contains(d.clean, "%f") {
+		return nil // it is not told the path
+	}
+	info, err := os.Stat(source)
+	if err != nil {
+		return err
+	}
+	other, content := filepath.Join(f.dir, "other"), ""
+	if info.Size() == 0 {
+		content = "other\n"
+	}
+	if err := os.WriteFile(other, []byte(content), 0o600); err != nil {
+		return err
+	}
+	result := f.roundTrip(ctx, path, source)
+	if result != "" && result == f.roundTrip(ctx, path, other) {
+		return &FilterError{Filter: filter, Path: path, IgnoresInput: true}
+	}
+	return nil
+}
+
+// roundTrip returns a digest of the file source after it is stored at path and
+// checked out again, which no salt changes. It is "" if the filter does not take the file.
+func (f *Folder) roundTrip(ctx context.Context, path, source string) string {
+	hash, err := f.cleanFile(ctx, path, source)
+	if err != nil {
+		return ""
+	}
+	digest := sha256.New()
+	if err := f.smudge(ctx, Entry{Path: path, Hash: hash}, digest); err != nil {
+		return ""
+	}
+	return string(digest.Sum(nil))
+}
+
+// cleanFile stores the file source as if it were at path, and returns its hash.
+func (f *Folder) cleanFile(ctx context.Context, path, source string) (string, error) {
+	return f.do(ctx, call{args: []string{"hash-object", "-w", "--path=" + path, "--", source}, timeout: trialTimeout})
 }
 
 // smudge writes a stored file as a checkout has it.

@@ -23,6 +23,8 @@ type Folder struct {
 	dir     string
 	gitDir  string
 	filters *filters
+	// scratch says that new objects go into gitDir, and not into the repository.
+	scratch bool
 }
 
 // noBranch is the HEAD of a git dir that only serves an index.
@@ -30,6 +32,13 @@ const noBranch = "ref: refs/heads/none\n"
 
 // Folder prepares dir, with its private git dir, for use.
 func (r *Repo) Folder(dir, gitDir string) (*Folder, error) {
+	return r.folderWith(r.usedFilters(), dir, gitDir)
+}
+
+func (r *Repo) folderWith(used *filters, dir, gitDir string) (*Folder, error) {
+	if err := r.measureLineEnds(); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -37,7 +46,7 @@ func (r *Repo) Folder(dir, gitDir string) (*Folder, error) {
 	if err := os.RemoveAll(filepath.Join(gitDir, "index.lock")); err != nil {
 		return nil, err
 	}
-	f := &Folder{repo: r, dir: dir, gitDir: gitDir, filters: r.usedFilters()}
+	f := &Folder{repo: r, dir: dir, gitDir: gitDir, filters: used}
 	return f, writeGitDir(gitDir, map[string]string{
 		"HEAD": noBranch, "config": r.folderConfig(true) + r.filterConfig(f.filters),
 		"info/exclude": r.excludes(), "info/attributes": f.attributes(),
@@ -45,7 +54,9 @@ func (r *Repo) Folder(dir, gitDir string) (*Folder, error) {
 }
 
 // attributes returns those that overrule the ones in the folder.
-func (f *Folder) attributes() string { return f.repo.infoAttributes() + f.filters.attributes() }
+func (f *Folder) attributes() string {
+	return f.repo.lineEnds.attributes + f.repo.infoAttributes() + f.filters.attributes()
+}
 
 // conversionSettings returns the user's settings, filters aside, that decide how a stored file looks in a checkout.
 func (r *Repo) conversionSettings() []Setting {
@@ -55,6 +66,7 @@ func (r *Repo) conversionSettings() []Setting {
 			settings = append(settings, Setting{Key: key, Value: value})
 		}
 	}
+	settings = append(settings, r.lineEnds.settings...)
 	if file := r.configPath("core.attributesfile"); file != "" {
 		settings = append(settings, Setting{Key: "core.attributesFile", Value: file})
 	}
@@ -115,11 +127,20 @@ func writeGitDir(dir string, files map[string]string) error {
 
 func (f *Folder) do(ctx context.Context, c call) (string, error) {
 	c.dir = f.dir
-	c.env = append(c.env,
-		"GIT_DIR="+f.gitDir, "GIT_WORK_TREE="+f.dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(f.repo.CommonDir, "objects"),
-		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "GIT_CONFIG_PARAMETERS=")
+	objects := filepath.Join(f.repo.CommonDir, "objects")
+	var borrowed []string
 	if f.repo.rehearsal != "" {
-		c.env = append(c.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quote(f.repo.rehearsal))
+		borrowed = append(borrowed, quote(f.repo.rehearsal))
+	}
+	if f.scratch {
+		borrowed = append(borrowed, quote(objects))
+		objects = filepath.Join(f.gitDir, "objects")
+	}
+	c.env = append(c.env,
+		"GIT_DIR="+f.gitDir, "GIT_WORK_TREE="+f.dir, "GIT_OBJECT_DIRECTORY="+objects,
+		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "GIT_CONFIG_PARAMETERS=")
+	if len(borrowed) > 0 {
+		c.env = append(c.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strings.Join(borrowed, string(os.PathListSeparator)))
 	}
 	if len(f.filters.drivers) > 0 {
 		c.env, c.timeout = append(c.env, f.repo.saved...), cmp.Or(c.timeout, filterTimeout)

@@ -37,6 +37,7 @@ type Repo struct {
 	subtrees     sync.Map // a tree's hash → the []Entry of its folders
 	declarations sync.Map // the hash of a .gitmodules → its declarations
 	filters      atomic.Pointer[filters]
+	lineEnds     lineEnds
 	saved        []string // the user's values of folderVariables
 	rehearsal    string   // the folder of new objects, if that is not the repository's
 }

@@ -20,6 +20,8 @@ import (
 type Selection struct {
 	// Wanted accepts a new file.
 	Wanted func(path string) bool
+	// Forced, if set, accepts more of the ignored files that the occupant added by force.
+	Forced func(path string) bool
 	// Parent, if set, holds the files that the occupant can untrack with `git rm --cached`.
 	Parent oid.Tree
 }
@@ -33,6 +35,8 @@ type Taken struct {
 	Submodules []string
 	// Refused lists the files that the user's filters kept from being stored as they were.
 	Refused []Refused
+	// Unwanted lists the files that were added by force and not accepted.
+	Unwanted []string
 }
 
 // Snapshot stores the folder's files as a tree: the tracked ones, and each
@@ -58,9 +62,14 @@ func (f *Folder) Snapshot(ctx context.Context, sel Selection) (Taken, error) {
 	if err != nil {
 		return Taken{}, err
 	}
-	added = slices.DeleteFunc(append(added, found.forced...), func(p string) bool {
-		return strings.HasSuffix(p, "/") || !sel.Wanted(p)
-	})
+	added = slices.DeleteFunc(added, func(p string) bool { return strings.HasSuffix(p, "/") || !sel.Wanted(p) })
+	for _, p := range found.forced {
+		if sel.Wanted(p) || (sel.Forced != nil && sel.Forced(p)) {
+			added = append(added, p)
+		} else {
+			taken.Unwanted = append(taken.Unwanted, p)
+		}
+	}
 	removed, err := f.respelled(ctx, added)
 	if err != nil {
 		return Taken{}, err

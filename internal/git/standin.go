@@ -41,8 +41,25 @@ func (f *Folder) addStandIns(ctx context.Context, tree oid.Tree, head oid.Commit
 	if len(f.standInSettings()) == 0 {
 		return nil
 	}
+	files, err := f.filteredIn(ctx, tree)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if f.filters.changesContent(file.filter) {
+			f.notePlainText(file)
+		}
+	}
+	return f.Reveal(ctx, tree, oid.Tree(head), f.filters.tree)
+}
+
+// Reveal gives a clone the answers for trees. Where they store one text in two ways, the first counts.
+func (f *Folder) Reveal(ctx context.Context, trees ...oid.Tree) error {
+	if len(f.standInSettings()) == 0 {
+		return nil
+	}
 	answers := map[string]string{"filtered/look-up": standInScript}
-	for i, from := range []oid.Tree{tree, oid.Tree(head), f.filters.tree} {
+	for _, from := range trees {
 		files, err := f.filteredIn(ctx, from)
 		if err != nil {
 			return err
@@ -50,9 +67,6 @@ func (f *Folder) addStandIns(ctx context.Context, tree oid.Tree, head oid.Commit
 		for _, file := range files {
 			if _, known := answers["filtered/smudge/"+file.Hash]; known || !f.filters.changesContent(file.filter) {
 				continue
-			}
-			if i == 0 {
-				f.notePlainText(file)
 			}
 			if err := f.answer(ctx, answers, file); err != nil {
 				return err

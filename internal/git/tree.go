@@ -114,7 +114,7 @@ func (r *Repo) Merge(ctx context.Context, base oid.Rev, work, onto oid.Tree) (me
 			return "", nil, err
 		}
 	}
-	return r.MergeCommits(ctx, sides[0].Commit, sides[1].Commit)
+	return r.merge(ctx, r.usedFilters(), sides[0].Commit, sides[1].Commit)
 }
 
 // Names lists what is directly in a folder of tree. A folder's name ends in a slash.

@@ -141,6 +141,9 @@ func (r *Run) checkFilters(ctx context.Context) error {
 	if err := repo.UseFilters(ctx, r.filterTree()); err != nil {
 		return err
 	}
+	if err := r.checkFilterRules(ctx); err != nil {
+		return err
+	}
 	err := repo.TryFilters(ctx)
 	if failed, ok := errors.AsType[*git.FilterError](err); ok {
 		return refuse(loop.ToolUnavailable, "%v", failed)
@@ -150,4 +153,22 @@ func (r *Run) checkFilters(ctx context.Context) error {
 			text.List(names, 3))
 	}
 	return err
+}
+
+// checkFilterRules refuses a run that would store files without a filter that the user's checkout gives them.
+func (r *Run) checkFilterRules(ctx context.Context) error {
+	start, branch := r.Start.Tip, r.Start.Branch
+	if r.filterTree() != start.Tree {
+		start = r.Start.Base
+	}
+	rule, err := r.project.Repo.MissingFilterRule(ctx, start)
+	if err != nil || rule == nil {
+		return err
+	}
+	fix := "commit the .gitattributes that says so"
+	if rule.Committed {
+		fix = "bring the .gitattributes that says so into the branch that the run starts from, or into " + branch + " if that exists"
+	}
+	return refuse(loop.Dirty, "your checkout gives %s the git filter %s, and the commit that the run starts on does not, "+
+		"so such files would be committed unfiltered, as plain text; %s", rule.Pattern, rule.Filter, fix)
 }

@@ -51,6 +51,10 @@ func (j *job) briefWorker(ctx context.Context, ws *workspace.Workspace, s loop.W
 		err = j.anchor(ctx, c, s, tree, &data)
 	}
 	if err == nil {
+		j.explainConflicts(s, tree, &data)
+		err = j.revealDropped(ctx, ws, tree, data.Failure)
+	}
+	if err == nil {
 		call.Prompt, err = j.config.Prompts.Worker(data)
 	}
 	if err == nil {

@@ -76,6 +76,9 @@ func (j *job) save(ctx context.Context, ws *workspace.Workspace, s loop.Work, r 
 		Message: j.message(cmp.Or(e.Answer.CommitMessage, s.Proposed, s.Requirement.Title)),
 	}
 	e.Snapshot.Rev.Tree = files.Tree
+	if err := j.keepDropped(ctx, s.From, e); err != nil {
+		return nil, err
+	}
 	if err := j.pin(ctx, &e.Snapshot); err != nil {
 		return nil, err
 	}
@@ -110,6 +113,10 @@ func readAnswer(r reply, unchanged bool) gate.WorkerAnswer {
 // untaken tells the worker of all that the snapshot could not take as it was.
 func untaken(files workspace.Snapshot) *loop.Failure {
 	var reasons []string
+	if len(files.Unresolved) > 0 {
+		reasons = append(reasons, fmt.Sprintf("it left a merge conflict's markers in %s. Resolve the conflict; "+
+			"if a marker is meant as text, indent it", text.List(files.Unresolved, 5)))
+	}
 	if len(files.Submodules) > 0 {
 		reasons = append(reasons, fmt.Sprintf("it changed the submodule %s by editing its files, which this repository's commits cannot hold, "+
 			"so those edits are undone. If the task needs them, a person has to make them", text.List(files.Submodules, 5)))
@@ -124,8 +131,9 @@ func untaken(files workspace.Snapshot) *loop.Failure {
 			"The files are now kept as ordinary ones: remove them, or leave them so", text.List(files.Nested, 5)))
 	}
 	if len(files.Generated) > 0 {
-		reasons = append(reasons, fmt.Sprintf("it left dependencies or build output in %s, which are never committed. "+
-			"The rest of the work is kept: list such folders in .gitignore", text.List(files.Generated, 5)))
+		reasons = append(reasons, fmt.Sprintf("it left dependencies or build output in %s, which are left out. "+
+			"The rest of the work is kept: list such folders in .gitignore. A file of a small cache can then be added with `git add -f`",
+			text.List(files.Generated, 5)))
 	}
 	reasons = append(reasons, refusedByFilters(files.Refused)...)
 	if len(reasons) == 0 {

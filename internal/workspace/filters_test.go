@@ -5,10 +5,12 @@ package workspace
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/oid"
 )
 
 // vault has a filter that is a script in the checkout, with its key in the git dir. It salts what it stores.
@@ -118,7 +120,7 @@ func TestTheUsersLineEndsAndAttributesHold(t *testing.T) {
 	s := newSite(t, put+`git init -q; put a.txt b.sh c.bat; git add -A`)
 	w := s.open(Work)
 	s.sh(s.pool.Repo.Root, `git config --global core.autocrlf true; git config --global core.attributesFile '~/attributes'
-echo '*.sh eol=lf' > ~/attributes; echo '*.bat -text' > .git/info/attributes`)
+echo '*.sh eol=lf' > ~/attributes; echo '*.bat -text' > .git/info/attributes; rm a.txt; git checkout -q a.txt`)
 	repo, err := git.Open(t.Context(), s.pool.Repo.Root, s.env)
 	s.must(err)
 	defer repo.Close()
@@ -128,4 +130,88 @@ echo '*.sh eol=lf' > ~/attributes; echo '*.bat -text' > .git/info/attributes`)
 	s.equal("with CRLF", s.sh(w.Dir, `grep -l "$(printf '\r')" *.*; touch *.*; git status --porcelain`), "a.txt")
 	snap, _ := s.work(w, `git config core.autocrlf false; printf 'x\r\n' | tee n.txt > n.bat`)
 	s.equal("stored with CRLF", s.sh(repo.Root, `git grep -l "$(printf '\r')" $1 | cut -d: -f2`, string(snap.Tree)), "n.bat")
+}
+
+func TestLineEndsAreThoseOnTheUsersDisk(t *testing.T) {
+	t.Parallel()
+	for _, setting := range []string{
+		"git config core.autocrlf true",
+		"git config core.eol crlf; echo '* text' > .git/info/attributes",
+		"git config core.attributesFile .git/mine; echo '* eol=crlf' > .git/mine",
+	} {
+		for _, crlf := range []string{"", "a", "a b"} {
+			s := newSite(t, put+`git init -q; put a b 'c [d]'; git add -A; `+setting+`
+for f in `+crlf+`; do rm $f; git checkout -q $f; done`)
+			w := s.open(Work)
+			s.equal(setting, s.sh(w.Dir, `echo $(grep -l "$(printf '\r')" *); touch *; git status --porcelain`), crlf)
+			snap, _ := s.work(w, `printf 'x\r\n' | tee new >> 'c [d]'`)
+			s.equal("stored with CRLF", s.sh(s.pool.Repo.Root, `git grep -l "$(printf '\r')" $1 || true`, string(snap.Tree)), "")
+		}
+	}
+}
+
+// plain returns a file of tree as the user's checkout would have it.
+func (s site) plain(tree oid.Tree, path string) string {
+	s.Helper()
+	return s.sh(s.pool.Repo.Root, `git cat-file --filters "$1"`, string(tree)+":"+path)
+}
+
+func TestAnOlderVersionIsFilteredOnce(t *testing.T) {
+	t.Parallel()
+	const commit = "; git add -A; git -c user.name=T -c user.email=t@example.com commit -qm Older\n"
+	s := filteredSite(t, "git init -q; echo 'from before' > before"+commit+vault+commit+"echo newer > vault/old.txt; git add -A")
+	for script, want := range map[string]string{
+		"git checkout HEAD~1 -- vault/old.txt":           "password one\npassword two\npassword three",
+		"git show HEAD~2:before > vault/old.txt":         "from before",
+		"git show HEAD~1:vault/old.txt > vault/copy.txt": "password one\npassword two\npassword three",
+	} {
+		snap, changed := s.work(s.open(Work), script)
+		s.equal(script, s.plain(snap.Tree, changed), want)
+	}
+}
+
+func TestFilteredFilesAreMergedAsPlainText(t *testing.T) {
+	t.Parallel()
+	s := filteredSite(t, vault+"; git config user.name Test; git config user.email test@example.com")
+	edit := func(script string) oid.Tree {
+		snap, _ := s.work(s.open(Work), "cd vault; "+script)
+		return snap.Tree
+	}
+	const replace = "sed s/%s/ old.txt > t; mv t old.txt"
+	onto := edit(fmt.Sprintf(replace, "one/first"))
+	for _, c := range []struct{ change, want, conflicts string }{
+		{"three/third", "password first password two password third", ""},
+		{"one/first", "password first password two password three", ""},
+		{"one/other", "<<<<<<< password first ======= password other >>>>>>> password two password three", "vault/old.txt"},
+	} {
+		merged, conflicts, err := s.pool.Repo.Merge(t.Context(), s.head, edit(fmt.Sprintf(replace, c.change)), onto)
+		s.must(err)
+		unlabelled := regexp.MustCompile(` [0-9a-f]{40,}`).ReplaceAllString(s.plain(merged, "vault/old.txt"), "")
+		s.equal(c.change, strings.ReplaceAll(unlabelled, "\n", " "), c.want)
+		s.equal(c.change+" conflicts", strings.Join(conflicts, " "), c.conflicts)
+
+		w := s.open(Work)
+		s.must(w.Checkout(t.Context(), s.head.Commit, merged))
+		snap, _ := s.work(w, "true")
+		s.equal(c.change+" is unresolved", strings.Join(snap.Unresolved, " "), c.conflicts)
+	}
+	s.noPlainText()
+}
+
+func TestAFilterThatReadsTheUsersFileLosesNoEdit(t *testing.T) {
+	t.Parallel()
+	for clean, ignoresInput := range map[string]bool{"cat %f": true, "echo $$; cat %f": true, "echo %f; cat": false} {
+		s := filteredSite(t, `git init -q; echo '*.cfg filter=tidy' > .gitattributes; echo 1 > a.cfg
+git config filter.tidy.clean '`+clean+`'; git config filter.tidy.smudge 'tail -n 1'; git add -A`)
+		w := s.open(Work)
+		s.sh(w.Dir, "echo 22 > a.cfg")
+		_, atSnapshot := w.Snapshot(t.Context())
+		for _, err := range []error{s.pool.Repo.TryFilters(t.Context()), atSnapshot} {
+			failed, ok := errors.AsType[*git.FilterError](err)
+			if (ok && failed.IgnoresInput) != ignoresInput || (err != nil) != ignoresInput {
+				t.Errorf("%s: got %v", clean, err)
+			}
+		}
+		s.equal("the worker's file", s.sh(w.Dir, "cat a.cfg"), "22")
+	}
 }

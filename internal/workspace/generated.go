@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
 )
 
@@ -61,7 +63,8 @@ var toolFolders = []toolFolder{
 const (
 	// installerFiles are what npm, pnpm and Yarn leave in a node_modules that they filled.
 	installerFiles = ".package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml"
-	testFolders    = "test tests __tests__ spec testdata test-data test_data *fixture*"
+	dataFolders    = "testdata test-data test_data *fixture*"
+	testFolders    = "test tests __tests__ spec " + dataFolders
 	// maxByHand is the most files that someone would write into a folder that passes for a tool's.
 	maxByHand = 100
 )
@@ -92,6 +95,9 @@ func (w *Workspace) names(dir string) []string {
 func (w *Workspace) originOf(dir string) origin {
 	inside := w.names(dir)
 	found := w.lookUp(dir, inside)
+	if found == toolCache && w.isCacheFixture(dir) {
+		return written
+	}
 	if found != toolTree || matches(installerFiles, inside...) {
 		return found
 	}
@@ -101,6 +107,20 @@ func (w *Workspace) originOf(dir string) origin {
 		return written
 	}
 	return toolTree
+}
+
+// isCacheFixture reports whether a small cache is test data. Most that lie beside tests come of running them.
+func (w *Workspace) isCacheFixture(dir string) bool {
+	above := dataFolders
+	if path.Ext(dir) == ".egg-info" {
+		above = testFolders
+	}
+	return matches(above, strings.Split(path.Dir(dir), "/")...) && !w.isBytecode(dir) && !w.isLarge(dir)
+}
+
+// isBytecode reports whether Python fills a folder from the source beside it.
+func (w *Workspace) isBytecode(dir string) bool {
+	return path.Base(dir) == "__pycache__" && matches("*.py", w.names(path.Dir(dir))...)
 }
 
 func (w *Workspace) lookUp(dir string, inside []string) origin {
@@ -141,15 +161,16 @@ type generatedFolders struct {
 	workspace *Workspace
 	parent    oid.Tree
 	origins   map[string]origin
-	trees     []string // those that holds has met, but for caches
+	trees     []string // those that have been met, but for caches
+	caches    []string
 }
 
 func (w *Workspace) findGenerated(parent oid.Tree) *generatedFolders {
 	return &generatedFolders{workspace: w, parent: parent, origins: map[string]origin{}}
 }
 
-// holds reports whether a file lies in such a folder. The outermost folder of a tool's decides.
-func (g *generatedFolders) holds(file string) bool {
+// originOf tells which kind of such folder a file lies in, or gives written. The outermost folder of a tool's decides.
+func (g *generatedFolders) originOf(file string) origin {
 	for end, char := range file {
 		if char != '/' {
 			continue
@@ -161,13 +182,28 @@ func (g *generatedFolders) holds(file string) bool {
 			g.origins[dir] = found
 		}
 		if found == trackedTree {
-			return false
+			return written
 		}
 		if found != written {
-			return true
+			return found
 		}
 	}
-	return false
+	return written
+}
+
+// stagedCaches lists the caches with a file that the occupant staged and that
+// tree lacks. Bytecode is not among them: `git add -A` sweeps it in, and its source is there.
+func (g *generatedFolders) stagedCaches(ctx context.Context, folder *git.Folder, tree oid.Tree) []string {
+	caches := slices.DeleteFunc(slices.Clone(g.caches), g.workspace.isBytecode)
+	if len(caches) == 0 {
+		return nil
+	}
+	staged := folder.Staged(ctx)
+	return slices.DeleteFunc(caches, func(dir string) bool {
+		return !slices.ContainsFunc(staged, func(file string) bool {
+			return Within(file, dir) && !g.workspace.provided(file) && g.workspace.pool.Repo.BlobHash(tree, file) == ""
+		})
+	})
 }
 
 func (g *generatedFolders) judge(dir string) origin {
@@ -182,6 +218,8 @@ func (g *generatedFolders) judge(dir string) origin {
 	}
 	if found == toolTree {
 		g.trees = append(g.trees, dir)
+	} else {
+		g.caches = append(g.caches, dir)
 	}
 	return found
 }

@@ -37,8 +37,6 @@ const (
 		"CMakeLists.txt Makefile mix.exs Gemfile composer.json pubspec.yaml"
 	otherFiles = ".* *.min.* *.bundle.* *.d.ts *.d.mts *.d.cts *.gen.* *.generated.* *_gen.* *.g.* *.pb.* *_pb2* *.local.* " +
 		"_version.py tmp[._-]* temp[._-]* scratch[._-]*"
-	// layoutFolders are what tells the path of a compiled file from that of its source.
-	layoutFolders = "src source sources lib libs es esm cjs umd js ts build out"
 )
 
 var generatedMark = text.Lazy(`(?i)@generated|generated (by|from|with|file|code)|auto-?generated|do not (edit|modify)|sourceMappingURL=|__esModule|[^\n]{1000}`)
@@ -82,11 +80,7 @@ func (w *Workspace) ignoredWork(ctx context.Context, folder *git.Folder, parent,
 	if err != nil {
 		return nil, err
 	}
-	twins := map[string]bool{}
-	for _, e := range tracked {
-		twins[twinKey(e.Path)] = true
-	}
-	files = slices.DeleteFunc(files, func(file string) bool { return twins[twinKey(file)] })
+	files = w.withoutCompiled(files, tracked)
 	return files[:min(len(files), maxIgnored)], nil
 }
 
@@ -168,11 +162,4 @@ func (w *Workspace) looksGenerated(file string) bool {
 	defer f.Close()
 	start, err := io.ReadAll(io.LimitReader(f, 4<<10))
 	return err != nil || generatedMark().Match(start)
-}
-
-// twinKey is the same for a file and what is compiled from it, such as src/util.ts and lib/util.js.
-func twinKey(file string) string {
-	dirs := slices.DeleteFunc(strings.Split(path.Dir(file), "/"), func(dir string) bool { return matches(layoutFolders, dir) })
-	name := path.Base(file)
-	return path.Join(append(dirs, strings.TrimSuffix(name, path.Ext(name)))...)
 }

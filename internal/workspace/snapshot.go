@@ -23,9 +23,12 @@ type Snapshot struct {
 	Unfetched  []Unfetched
 	// Refused lists the files that the user's filters kept from being taken as they were.
 	Refused []git.Refused
+	// Unresolved lists the filtered files with new conflict markers, which no rule could see.
+	Unresolved []string
 	// Generated lists the new folders of dependencies and build output, which were left out.
 	Generated []string
 	// Ignored lists a few files that look like the occupant's own source, and were left out because git ignores them.
+	// It also has those that it added by force where the set-up or `copy` puts files.
 	Ignored []string
 }
 
@@ -49,7 +52,11 @@ func (w *Workspace) snapshot(ctx context.Context, folder *git.Folder) (Snapshot,
 		parent = w.memory.Claim.Parent.Tree
 	}
 	generated := w.findGenerated(parent)
-	sel := git.Selection{Parent: parent, Wanted: func(path string) bool { return !w.provided(path) && !generated.holds(path) }}
+	sel := git.Selection{
+		Parent: parent,
+		Wanted: func(path string) bool { return !w.provided(path) && generated.originOf(path) == written },
+		Forced: func(path string) bool { return !w.provided(path) && generated.originOf(path) == toolCache },
+	}
 	taken, err := folder.Snapshot(ctx, sel)
 	// A worker's files are in no other place, and no later try would fare better.
 	_, refused := errors.AsType[*git.Error](err)
@@ -62,9 +69,17 @@ func (w *Workspace) snapshot(ctx context.Context, folder *git.Folder) (Snapshot,
 		return Snapshot{}, err
 	}
 	s := Snapshot{Tree: taken.Tree, Nested: taken.Nested, Refused: taken.Refused, Generated: generated.trees}
-	if s.Ignored, err = w.ignoredWork(ctx, folder, parent, s.Tree); err != nil {
+	s.Generated = append(s.Generated, generated.stagedCaches(ctx, folder, s.Tree)...)
+	if s.Unresolved, err = folder.Unresolved(ctx, parent, s.Tree); err != nil {
 		return s, err
 	}
+	ignored, err := w.ignoredWork(ctx, folder, parent, s.Tree)
+	if err != nil {
+		return s, err
+	}
+	// The other forced files that were left out are in the generated folders.
+	forced := slices.DeleteFunc(taken.Unwanted, func(path string) bool { return !w.provided(path) })
+	s.Ignored = slices.Concat(ignored, forced[:min(len(forced), maxIgnored)])
 	err = w.takeSubmodules(ctx, folder, parent, taken.Submodules, &s)
 	return s, err
 }

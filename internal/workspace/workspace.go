@@ -99,6 +99,15 @@ func (w *Workspace) Checkout(ctx context.Context, head oid.Commit, tree oid.Tree
 	return nil
 }
 
+// Reveal lets the occupant's git read the filtered files of trees, of which the first is the one that it has.
+func (w *Workspace) Reveal(ctx context.Context, trees ...oid.Tree) error {
+	folder, err := w.folder()
+	if err != nil {
+		return err
+	}
+	return folder.Reveal(ctx, trees...)
+}
+
 func (w *Workspace) wipe() error {
 	w.memory = memory{}
 	return errors.Join(w.remember(), disk.RemoveAll(w.Dir), disk.RemoveAll(filepath.Join(w.slot, "git")))
