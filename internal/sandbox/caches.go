@@ -120,7 +120,8 @@ func (c caches) dotnet() error {
 	// A build server would take work from other workspaces, which it cannot see.
 	c.set["MSBUILDDISABLENODEREUSE"] = "1"
 	c.set["UseSharedCompilation"] = "false"
-	return c.share(c.userDir("DOTNET_CLI_HOME", ""), "dotnet", ".nuget/NuGet/*.[Cc]onfig", c.copy)
+	// Settings may hold passwords, so they are linked, never copied.
+	return c.share(c.userDir("DOTNET_CLI_HOME", ""), "dotnet", ".nuget/NuGet/*.[Cc]onfig", c.link)
 }
 
 func (c caches) ruby() {

@@ -66,6 +66,37 @@ func TestEnvironment(t *testing.T) {
 	}
 }
 
+func TestNoCredentialOfAToolchainPassesOrIsCopied(t *testing.T) {
+	dir := scratch(t)
+	for _, name := range strings.Fields(`.nuget/NuGet/NuGet.Config .gradle/gradle.properties .gradle/init.gradle .hex/hex.config
+		.config/composer/auth.json .composer/auth.json .bundle/config .gem/credentials .m2/settings.xml .cargo/config.toml`) {
+		put(t, dir+"/home", name, "hunter2")
+	}
+	settings := []string{"DOTNET_NOLOGO=1", "MIX_ENV=test", "HEX_MIRROR=https://hex.example"}
+	outside := strings.Fields(`DOTNET_ConnectionStrings__Db=hunter2 ERL_COOKIE=hunter2 ERL_FLAGS=hunter2 MIX_PUSHER_APP=hunter2
+		HEX_API_KEY=hunter2 COMPOSER_AUTH=hunter2 NUGET_FEED=hunter2 VCPKG_BINARY_SOURCES=hunter2 BUNDLE_BUILD__PRO=hunter2
+		DART_DEFINES=hunter2 PDM_PYPI_URL=https://me:hunter2@pypi.example BUNDLE_MIRROR__ALL=https://hunter2@gems.example
+		JSR_URL=https://jsr.example/?sig=hunter2 HOME=` + dir + "/home")
+	env, err := Environment(append(outside, settings...), nil, "/scratch", dir+"/cache")
+	must(t, err)
+	for _, entry := range env {
+		if strings.Contains(entry, "hunter2") {
+			t.Errorf("%s was passed", entry)
+		}
+	}
+	for _, want := range settings {
+		if !slices.Contains(env, want) {
+			t.Errorf("%s is missing", want)
+		}
+	}
+	must(t, filepath.WalkDir(dir+"/cache", func(path string, entry os.DirEntry, err error) error {
+		if data, _ := os.ReadFile(path); err == nil && entry.Type().IsRegular() && string(data) == "hunter2" {
+			t.Errorf("%s is a copy", path)
+		}
+		return err
+	}))
+}
+
 func TestEnvironmentFollowsNoLinkOutOfTheCache(t *testing.T) {
 	dir := scratch(t)
 	put(t, dir, "home/.cargo/config.toml", "", "victim/keep", "")
