@@ -27,15 +27,17 @@ type Diversion struct {
 	Own []string
 	// Texts holds the user's command lines and hooks. The tools that they name stay the user's.
 	Texts []string
+	// Setup is the set-up's line. The untracked folders that it names stay the user's too, as it may link to them.
+	Setup string
 }
 
 // Line returns a shell's command line with its paths into the checkouts replaced by their twins.
 func (p Policy) Line(line string, env []string) string {
-	return p.twins(env).rewriteLine(line)
+	return p.Twins(env).rewriteLine(line)
 }
 
-// twins works out what stays the user's.
-func (p Policy) twins(env []string) Twins {
+// Twins works out what stays the user's, for a command with this environment.
+func (p Policy) Twins(env []string) Twins {
 	d := p.Diversion
 	d.home = proc.Getenv(env, "HOME")
 	// A repository of dot files holds the user's toolchains and settings too.
@@ -52,6 +54,9 @@ func (p Policy) twins(env []string) Twins {
 	}
 	for _, content := range d.Texts {
 		d.keepMentioned(content)
+	}
+	for _, m := range d.mentions(d.Setup) {
+		d.keepFolder(m.path)
 	}
 	for name, value := range variables(env) {
 		d.keepVariable(name, value)
@@ -102,47 +107,11 @@ func (d *Diversion) keepOwn(path string) {
 	}
 }
 
-// keepInstallation keeps the virtual environment or the node_modules that holds a path, if one does.
-func (d *Diversion) keepInstallation(path string) bool {
-	// The path is not resolved, since the programs of an installation are often links out of it.
-	for dir := filepath.Clean(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if d.find(dir) == "" || !isInstallation(dir) || strings.Contains(filepath.Dir(dir), "/node_modules") {
-			continue
-		}
-		if d.local(dir) {
-			d.keep(dir)
-			return true
-		}
-	}
-	return false
-}
-
-func isInstallation(dir string) bool {
-	return filepath.Base(dir) == "node_modules" || exists(filepath.Join(dir, "pyvenv.cfg")) || exists(filepath.Join(dir, "conda-meta"))
-}
-
-// keepMentioned keeps the installations that a text names, and the user's own scripts and settings.
+// keepMentioned keeps the installations that a text names, and the user's own tools and settings.
 func (d *Diversion) keepMentioned(content string) {
 	for _, m := range d.mentions(content) {
-		if _, diverted := d.Rel(filepath.Dir(m.path)); !diverted || d.keepInstallation(m.path) {
-			continue
-		}
-		if !isFile(m.path) || isBuilt(m.path) || !d.local(m.path) {
-			continue
-		}
-		d.keep(m.path)
-		if dir := filepath.Dir(m.path); isScript(m.path) && d.local(dir) {
-			d.keep(dir)
-		}
+		d.keepTool(m.path)
 	}
-}
-
-// isBuilt reports whether a file that git does not track was probably built from the checkout's source.
-func isBuilt(path string) bool {
-	if slices.Contains([]string{".js", ".mjs", ".cjs", ".jar", ".dll", ".so", ".dylib", ".a", ".whl"}, filepath.Ext(path)) {
-		return true
-	}
-	return isProgram(path) && !isScript(path)
 }
 
 // isSearchPath reports whether a variable lists folders from which the project's own code may be loaded.
@@ -157,43 +126,15 @@ func (d *Diversion) keepVariable(name, value string) {
 	switch {
 	case name == "PATH":
 		for _, dir := range filepath.SplitList(value) {
-			d.keepTools(dir)
+			d.keepToolFolder(dir)
 			d.keepLinkedTools(dir)
 		}
 	case !isSearchPath(name):
 		for _, dir := range filepath.SplitList(value) {
-			if isDir(dir) && d.local(dir) {
-				d.keep(dir) // such as JAVA_HOME
-			}
+			d.keepFolder(dir) // such as JAVA_HOME
 		}
 	}
 	d.keepMentioned(value)
-}
-
-// keepTools keeps what the programs in a folder on PATH need, unless they are the repository's own.
-func (d *Diversion) keepTools(dir string) {
-	if !d.local(dir) || d.keepInstallation(dir) {
-		return
-	}
-	dir = d.find(dir)
-	for d.local(filepath.Dir(dir)) {
-		dir = filepath.Dir(dir)
-	}
-	d.keep(dir)
-}
-
-// keepLinkedTools keeps the installations into which the links in a folder on PATH lead.
-func (d *Diversion) keepLinkedTools(dir string) {
-	if !filepath.IsAbs(dir) || slices.Contains(systemBins, dir) {
-		return
-	}
-	known := plain{}
-	for _, name := range linksIn(dir) {
-		target, _ := known.resolve(filepath.Join(dir, name))
-		if _, _, inside := d.locate(target.path); inside {
-			d.keepInstallation(target.path)
-		}
-	}
 }
 
 // divert closes the checkouts, but for what stays the user's.

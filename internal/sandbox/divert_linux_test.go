@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -60,9 +61,46 @@ func TestPathsIntoACheckoutReachTheTreeOrNothing(t *testing.T) {
 
 func TestANewFileInTheTreeStandsInForNoInstalledProgram(t *testing.T) {
 	w := divertedWorld(t)
-	put(t, w.dir, "pool/1/bin/cat", "#!/bin/sh\necho fake")
-	if output, _ := w.run(t, Sandbox{}, "shop; cat top"); output != "tree\ntree" {
-		t.Errorf("got %q", output)
+	const fake = "#!/bin/sh\necho fake"
+	put(t, w.dir, "pool/1/bin/cat", fake, "pool/1/bin/mine", fake, "pool/1/.tools/bin/lint", fake, "pool/1/.tools/bin/shop", fake,
+		"my repo/bin/mine", "#!/bin/sh\necho user", "my repo/.tools/bin/lint", "#!/bin/sh\ncat \"${0%/*}/../rules\"",
+		"my repo/.tools/rules", "user\n", "npm/bin/shop", "#!/bin/sh\necho installed")
+	w.env[1] = "PATH=" + w.dir + "/my repo/.tools/bin:" + strings.TrimPrefix(w.env[1], "PATH=")
+	run := func(t *testing.T, s Sandbox) {
+		if output, _ := w.run(t, s, "shop; lint; mine; cat top"); output != "tree\nuser\nuser\ntree" {
+			t.Errorf("got %q", output)
+		}
+	}
+	run(t, Sandbox{})
+	eachSandbox(t, run)
+}
+
+func TestToolsStayTheUsersAndOutputDoesNot(t *testing.T) {
+	const script, binary = "#!/bin/sh\n", "\x7fELF"
+	for _, c := range []struct {
+		file, content string
+		kept          bool
+	}{
+		{".tools/lint", binary, true}, {"tools/bin/lint", binary, true}, {".cache/lint-1.2", binary, true},
+		{"tools/lint/dist/cli.js", "", true}, {"local/check", script, true}, {"bin/mine", script, true},
+		{"app", binary, false}, {"bin/app", binary, false}, {"lib/index.js", "", false},
+		{"build/bin/app", script, false}, {"src/target/debug/app", binary, false}, {".build/debug/app", binary, false},
+		{"dist/app.py", "", false}, {"out/tools/app", binary, false}, {"cmake-build-debug/run.sh", "", false},
+	} {
+		w := divertedWorld(t)
+		put(t, w.dir+"/other", c.file, c.content)
+		path := w.dir + "/other/" + c.file
+		named := w.policy
+		named.Diversion.Texts = []string{path}
+		if _, diverted := named.Twins(w.env).Rel(path); diverted == c.kept {
+			t.Errorf("%s in a command line: diverted is %v", c.file, diverted)
+		}
+		if c.file == "lib/index.js" {
+			continue // nobody has it on PATH
+		}
+		if _, diverted := w.policy.Twins([]string{"PATH=" + filepath.Dir(path)}).Rel(path); diverted == c.kept {
+			t.Errorf("%s on PATH: diverted is %v", c.file, diverted)
+		}
 	}
 }
 

@@ -36,7 +36,7 @@ func Explain(output string, p Policy, env []string) string {
 	const mostLines = 200
 	l := sync.OnceValue(func() *layout {
 		l := newLayout(p, env)
-		l.divert(p.twins(env))
+		l.divert(p.Twins(env))
 		return l
 	})
 	looked := 0
@@ -55,26 +55,6 @@ func Explain(output string, p Policy, env []string) string {
 		}
 		if name := withheld(line, env); name != "" {
 			return configLine("env", name)
-		}
-	}
-	return ""
-}
-
-// Diverted reads the output of a command that failed under p with the environment env. If the
-// command missed a file of the user's checkout, Diverted returns its path within the checkout, else "".
-func Diverted(output string, p Policy, env []string) string {
-	twins := p.twins(env)
-	for line := range strings.Lines(output) {
-		line = line[:min(len(line), longestLine)]
-		if !refusal().MatchString(line) && !absence().MatchString(line) {
-			continue
-		}
-		for _, path := range pathsIn(line) {
-			rel, ok := twins.Rel(path)
-			// A tracked file that is missing was deleted by the change, which is no denial.
-			if ok && isFile(path) && (refusal().MatchString(line) || !p.Diversion.InWorkspace(rel)) {
-				return rel
-			}
 		}
 	}
 	return ""

@@ -15,53 +15,23 @@ import (
 )
 
 // repoint returns an environment that names the twins of the paths in env.
-func (t Twins) repoint(env []string) []string {
+func (t Twins) repoint(env []string, temp string) ([]string, error) {
 	result := slices.Clone(env)
 	for i, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		switch name {
 		case "HOME", "OLDPWD":
 		case "PATH":
-			result[i] = name + "=" + t.repointPath(value)
+			path, err := t.repointPath(value, temp)
+			if err != nil {
+				return nil, err
+			}
+			result[i] = name + "=" + path
 		default:
 			result[i] = name + "=" + t.rewriteValue(value)
 		}
 	}
-	return result
-}
-
-// repointPath puts the twin of each folder on PATH in that folder's place. A
-// folder that stays the user's follows its twin, which a build may have filled.
-func (t Twins) repointPath(path string) string {
-	all := Twins{Checkouts: t.Checkouts, Workspace: t.Workspace}
-	var dirs, last []string
-	for _, dir := range filepath.SplitList(path) {
-		rel, inCheckout := all.Rel(dir)
-		_, diverted := t.Rel(dir)
-		twin := filepath.Join(t.Workspace, rel)
-		switch {
-		case !inCheckout, !diverted && isInstallation(filepath.Dir(dir)):
-		case t.addsProgram(rel, dir, path):
-			last = append(last, twin)
-		default:
-			dirs = append(dirs, twin)
-		}
-		if !diverted {
-			dirs = append(dirs, dir)
-		}
-	}
-	return joinList(append(dirs, last...))
-}
-
-// addsProgram reports whether the twin of dir has a new file that would stand in for an installed program.
-func (t Twins) addsProgram(rel, dir, path string) bool {
-	return slices.ContainsFunc(t.names(rel), func(name string) bool {
-		if exists(filepath.Join(dir, name)) {
-			return false
-		}
-		_, err := proc.LookPath(name, []string{"PATH=" + path})
-		return err == nil
-	})
+	return result, nil
 }
 
 func joinList(dirs []string) string { return strings.Join(dirs, string(filepath.ListSeparator)) }

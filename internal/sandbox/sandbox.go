@@ -118,7 +118,7 @@ const started = "+"
 // Run is proc.Run under p. If the sandbox cannot start, the command does not
 // run, and that is an error rather than an exit code.
 func (s Sandbox) Run(ctx context.Context, p Policy, c proc.Cmd) (proc.Result, error) {
-	twins := p.twins(c.Env)
+	twins := p.Twins(c.Env)
 	env, err := s.environment(twins, c.Env, p.Diversion.Temp)
 	if err != nil {
 		return proc.Result{}, fmt.Errorf("point %s at its workspace: %w", c.Args[0], err)
@@ -159,13 +159,14 @@ func (s Sandbox) Mounts() bool { return s.Mechanism == Bubblewrap || s.fences }
 
 // environment returns env as a command gets it that is diverted to the twins.
 func (s Sandbox) environment(t Twins, env []string, temp string) ([]string, error) {
-	switch {
-	case len(t.Checkouts) == 0:
+	if len(t.Checkouts) == 0 {
 		return env, nil
-	case s.Mounts():
-		return t.repoint(env), nil
 	}
-	return t.overrideInstalls(t.repoint(env), temp)
+	env, err := t.repoint(env, temp)
+	if err != nil || s.Mounts() {
+		return env, err
+	}
+	return t.overrideInstalls(env, temp)
 }
 
 // prepare returns the command that runs c confined.

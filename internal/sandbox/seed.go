@@ -76,12 +76,14 @@ func (c caches) copy(from, to string) error {
 }
 
 // write replaces a file in one step, since confined processes may be reading it.
-func (c caches) write(name string, data []byte) error {
+func (c caches) write(name string, data []byte) error { return c.writeMode(name, data, 0o644) }
+
+func (c caches) writeMode(name string, data []byte, mode fs.FileMode) error {
 	if err := c.root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
 	draft := name + "." + rand.Text()
-	if err := c.root.WriteFile(draft, data, 0o644); err != nil {
+	if err := c.root.WriteFile(draft, data, mode); err != nil {
 		return err
 	}
 	return c.root.Rename(draft, name)

@@ -8,7 +8,12 @@ import (
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/obstacle"
+	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/shell"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // setupAdvice names the empty value, since a set-up that is only left out is detected again.
@@ -34,7 +39,42 @@ func (j *job) baseline(ctx context.Context, s loop.Baseline) (loop.Outcome, erro
 	if res.failure.Gate == loop.SetupGate {
 		return e, nil
 	}
+	if e.Cause == "" {
+		if err := j.findUnreachable(ctx, s, e); err != nil {
+			return nil, err
+		}
+	}
 	return e, j.blameOwnSetup(ctx, s, e)
+}
+
+// mayBuild matches a command that may make the programs which later ones run.
+var mayBuild = text.Lazy(`\b(build|g?make|cmake|ninja|compile|install|cargo|mvnw?|gradlew?|dotnet|tsc|cc|gcc|clang)\b| -o `)
+
+// findUnreachable finds out whether a check that has failed early would go on
+// to miss a program that only the user's checkout has. No worker could fix that.
+func (j *job) findUnreachable(ctx context.Context, s loop.Baseline, e *loop.Baselined) error {
+	var probes []string
+	checkouts := sandbox.Twins{Checkouts: j.Repo.Checkouts(), Workspace: rules.Top}
+	for _, call := range shell.Calls(s.Gate.Run) {
+		program, _ := proc.LookPath(call.Args[0], j.Env) // what the user lacks too is not in the checkout
+		if rel, ok := checkouts.Rel(program); ok && j.Repo.BlobHash(s.Rev.Tree, rel) == "" {
+			probes = append(probes, fmt.Sprintf("{ command -v %[1]s || %[1]s; }", text.Command(call.Args[0])))
+		}
+		if mayBuild().MatchString(strings.Join(call.Args, " ")) {
+			break
+		}
+	}
+	if len(probes) == 0 {
+		return nil
+	}
+	g := config.CheckGate(s.Gate.Name+" programs", strings.Join(probes, " && "), s.Gate.Setup)
+	g.Retries = 0
+	res, err := j.check(ctx, g, s.Rev.Commit, s.Rev.Tree)
+	if res.failure != nil && isDenied(*res.failure) {
+		e.Failure = res.failure
+		e.Cause, e.Missing = cannotRun(s.Gate, *res.failure)
+	}
+	return err
 }
 
 // blameOwnSetup finds out whether a check has failed for want of its own part

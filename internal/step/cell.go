@@ -58,7 +58,8 @@ func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, err
 			return nil, err
 		}
 	}
-	c.policy.Diversion = m.diversion(ws, own)
+	c.policy.Diversion = m.diversion(ws.Dir, ws.Temp, own)
+	c.policy = admit(c.policy, m.Start.Config.Setup) // what it has linked to must stay in reach
 	c.env, err = withhold.Find(m.Repo, m.Env).Environment(c.env, pass, filepath.Join(ws.Temp, "no-login"))
 	return c, err
 }
@@ -133,11 +134,11 @@ const OtherToken = "put a token that can only read in a variable of another name
 // denial names the config line that would allow what the sandbox refused in
 // this output, if it shows that it refused something.
 func (c *cell) denial(output string) string {
-	if c.sandbox.Mechanism == sandbox.None {
-		return ""
-	}
 	if rel := sandbox.Diverted(output, c.policy, c.env); rel != "" {
 		return c.checkoutDenial(rel)
+	}
+	if c.sandbox.Mechanism == sandbox.None {
+		return ""
 	}
 	line := sandbox.Explain(output, c.policy, c.env)
 	if line == "" {

@@ -42,10 +42,12 @@ func (m *Machine) Policy(own agent.Footprint) sandbox.Policy {
 }
 
 // diversion returns what leads a command's paths into the user's checkouts to its workspace.
-func (m *Machine) diversion(ws *workspace.Workspace, own agent.Footprint) sandbox.Diversion {
+func (m *Machine) diversion(dir, temp string, own agent.Footprint) sandbox.Diversion {
 	d := sandbox.Diversion{
-		Twins: sandbox.Twins{Checkouts: m.Repo.Checkouts(), Workspace: ws.Dir},
-		Temp:  ws.Temp,
+		Twins: sandbox.Twins{Checkouts: m.Repo.Checkouts(), Workspace: dir},
+		Temp:  temp,
+		Texts: m.openChecks(),
+		Setup: m.Start.Config.Setup,
 		InWorkspace: func(rel string) bool {
 			copied := slices.ContainsFunc(m.Start.Config.Copy, func(path string) bool { return workspace.Within(rel, path) })
 			return copied || m.Repo.BlobHash(m.Start.Base.Tree, rel) != ""

@@ -6,11 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -27,6 +30,27 @@ func (j *job) limits(g gate.Gate, others []gate.Gate) rules.Limits {
 		}
 	}
 	return l
+}
+
+// asDiverted returns the checks and a reader of the tree as package rules needs
+// them: with every path and command that leads to the tree spelled as a file of it.
+func (j *job) asDiverted(checks []string, tree oid.Tree) ([]string, func(string) ([]byte, error)) {
+	twins := sandbox.Policy{Diversion: j.diversion(rules.Top, "", agent.Footprint{})}.Twins(j.Env)
+	rewrite := func(content string) string { return twins.Rewrite(content, func(string) bool { return true }) }
+	list := func(dir string) []string { return j.Repo.Names(tree, dir) }
+	var lines []string
+	for name, files := range twins.Programs(proc.Getenv(j.Env, "PATH"), list) {
+		for _, file := range files {
+			lines = append(lines, rules.Binding(name, file))
+		}
+	}
+	for _, check := range checks {
+		lines = append(lines, rewrite(check))
+	}
+	return lines, func(path string) ([]byte, error) {
+		data, err := j.Repo.ReadFile(tree, path)
+		return []byte(rewrite(string(data))), err
+	}
 }
 
 // files returns a change in the form that package rules reads.
@@ -82,7 +106,8 @@ func (j *job) rules(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		return err
 	}
 	if len(violations) == 0 && q.Gate.Tests == gate.TestsReview {
-		if e.ChangedTests, err = rules.ChangedTests(files, limits.Checks, j.Repo.Files(parent)); err != nil {
+		checks, read := j.asDiverted(limits.Checks, parent)
+		if e.ChangedTests, err = rules.ChangedTests(files, checks, read); err != nil {
 			return err
 		}
 	}
@@ -126,7 +151,11 @@ func (j *job) violations(ctx context.Context, from, to oid.Tree, l rules.Limits)
 	if err != nil {
 		return nil, nil, err
 	}
-	violations, err := rules.Check(files, l, j.Repo.Files(from))
+	read := j.Repo.Files(from)
+	if l.Frozen {
+		l.Checks, read = j.asDiverted(l.Checks, from)
+	}
+	violations, err := rules.Check(files, l, read)
 	if err == nil && len(violations) == 0 {
 		violations, err = j.leakedSecrets(ctx, from, files)
 	}

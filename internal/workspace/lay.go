@@ -72,6 +72,9 @@ func (l layer) twinOf(path string) (string, bool) {
 
 // linkTarget returns where the copy of a link leads, or "" if it becomes a copy of the file behind it.
 func (l layer) linkTarget(source, rel string) string {
+	if l.isMissingTool(source) {
+		return ""
+	}
 	// A link within the workspace stays one, as those in node_modules have to.
 	target, err := os.Readlink(source)
 	if err == nil && !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(".", filepath.Dir(rel), target)) {
@@ -92,6 +95,17 @@ func (l layer) linkTarget(source, rel string) string {
 		return resolved
 	}
 	return ""
+}
+
+// isMissingTool reports whether a link leads to a tool in a checkout, of which the workspace gets no version.
+func (l layer) isMissingTool(link string) bool {
+	if l.twins == nil {
+		return false
+	}
+	// A tracked file that the workspace lacks was deleted by the change.
+	isProjects := func(rel string) bool { return l.has(rel) || l.pool.Repo.BlobHash("HEAD", rel) != "" }
+	d := sandbox.Diversion{Twins: *l.twins, InWorkspace: isProjects}
+	return d.IsTool(link)
 }
 
 func (l layer) link(rel, target string) error {

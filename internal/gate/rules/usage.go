@@ -32,6 +32,7 @@ type usage struct {
 	scripts   map[string]bool            // the names of package.json scripts
 	makefiles map[string]map[string]bool // the goals asked of each
 	shadows   map[string]string          // why a new file at a path would take over
+	bound     map[string][]string        // the files of the tree that a bare command runs
 
 	read func(string) ([]byte, error)
 	seen map[string]bool
@@ -47,7 +48,8 @@ type origin struct {
 func trace(checks []string, read func(string) ([]byte, error)) *usage {
 	u := &usage{
 		roles: map[string]role{}, tools: map[string]bool{}, scripts: map[string]bool{"test": true},
-		makefiles: map[string]map[string]bool{}, shadows: map[string]string{}, read: read, seen: map[string]bool{},
+		makefiles: map[string]map[string]bool{}, shadows: map[string]string{}, bound: map[string][]string{},
+		read: read, seen: map[string]bool{},
 	}
 	for _, check := range checks {
 		u.commands(check, origin{dir: "."})
@@ -92,6 +94,12 @@ func (u *usage) assign(name string, r role) { u.roles[name] = max(u.roles[name],
 
 func (u *usage) commands(script string, at origin) {
 	for _, call := range shell.Calls(script) {
+		if args := call.Args; len(args) == 4 && args[0] == "hash" && args[1] == "-p" {
+			u.bound[args[3]] = append(u.bound[args[3]], args[2])
+			continue
+		}
+		u.boundPrograms(call, at)
+		call.Args = relativeTo(at.dir, call.Args)
 		if args := call.Args; args[0] == "cd" && len(args) == 2 {
 			if dir := path.Join(at.dir, args[1]); fs.ValidPath(dir) && !strings.Contains(dir, shell.Unknown) {
 				at.dir = dir
