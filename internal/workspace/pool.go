@@ -116,6 +116,12 @@ func (p *Pool) create() error {
 	if _, err := os.Stat(tag); err == nil {
 		return nil
 	}
+	// Some keep their HOME in git. Elsewhere there is no such file, which a tool might obey from within a workspace.
+	if _, err := os.Stat(filepath.Join(p.Dir, "..", "..", ".git")); err == nil {
+		if err := os.WriteFile(filepath.Join(p.Dir, ".gitignore"), []byte("*\n"), 0o600); err != nil {
+			return err
+		}
+	}
 	return os.WriteFile(tag, []byte(cacheTagText), 0o600)
 }
 
