@@ -60,6 +60,7 @@ func TestPilotAlarm(t *testing.T) {
 
 	hub.Commit("main", "Drop it", map[string]string{"docs/plans/a.md": "Dropped.\n"})
 	w.pilot(t, 0, `NO_WORK spec=a .*the other specs can go on`, "a", "--retry")
+	w.sh(t, "rm ~/.claude/CLAUDE.md") // the sandbox may hold an existing file still
 	w.pilot(t, 3, `NEEDS_HUMAN spec=b .*CLAUDE.md changed`)
 	w.pilot(t, 0, `ADVANCED spec=b`, "docs/plans/b.md", "--retry")
 	if said := hub.Requests("POST /repos/acme/app/issues"); len(said) > 0 {

@@ -23,5 +23,5 @@ func (t *Task) noteIgnored(names []string) {
 func ignoredSource(names []string) Failure {
 	return Failure{Reason: "git ignores " + text.Line(text.List(names, 10), 1000) + ", so the change lacks what looks like its own source. " +
 		"If a file belongs in the change, add it with `git add -f`, after writing it again if it is gone. " +
-		"If none does, answer `done` again"}
+		"A file that `copy` or the set-up provides never lands. If none belongs, answer `done` again"}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 
 	"github.com/ralph/ralph/internal/detect"
@@ -12,6 +13,7 @@ import (
 	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/shell"
 	"github.com/ralph/ralph/internal/source"
 	"github.com/ralph/ralph/internal/workspace"
 )
@@ -79,7 +81,7 @@ func (j *job) tryGarbled(
 		return false, "", err
 	}
 	defer ws.Release()
-	for _, g := range checks {
+	for _, g := range nearestFirst(checks, files[0]) {
 		c, failure, err := j.prepare(ctx, ws, change.Rev.Commit, change.Rev.Tree, g.Setup)
 		if err != nil {
 			return false, "", err
@@ -102,6 +104,21 @@ func (j *job) tryGarbled(
 		}
 	}
 	return false, "", nil
+}
+
+// nearestFirst moves to the end the checks that start by going into a folder without the file.
+func nearestFirst(checks []gate.Gate, file string) []gate.Gate {
+	var near, far []gate.Gate
+	for _, g := range checks {
+		calls := shell.Calls(g.Run)
+		changesFolder := len(calls) > 0 && len(calls[0].Args) == 2 && calls[0].Args[0] == "cd"
+		if changesFolder && !workspace.Within(file, path.Clean(calls[0].Args[1])) {
+			far = append(far, g)
+		} else {
+			near = append(near, g)
+		}
+	}
+	return append(near, far...)
 }
 
 // ReadsSource reports whether a check fails on the base when all of its source is garbled. With no source it is true.
