@@ -161,3 +161,16 @@ func TestALoginThatExpiresStopsTheRunAndCostsNoAttempt(t *testing.T) {
 	mustMatch(t, out, `attempt 1: claude is working`, `^\S+   Bash cp one.txt two.txt$`, `^\S+   > I have counted\.$`, `^DONE`)
 	mustMatch(t, w.sh(t, "git show ralph/count:two.txt"), `^1$`)
 }
+
+func TestClaudeCodeAndCodexProposeChecks(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"claude", "codex"} {
+		w := testWorld(t, map[string]string{
+			"home/.config/ralph/config.toml": "worker = '" + name + "'\nreviewer = 'none'\n",
+			"repo/ci/run.sh":                 ". ./sum.sh\n", "repo/sum.sh": "sum=3\n",
+		}, agentPrograms(t, name)...)
+		w.serve(t, []string{name}, modeltest.Answer(`{"checks": [{"name": "test", "run": "sh ci/run.sh", "tests": true}, {"run": "false"}]}`))
+		mustMatch(t, w.run(t, 0, "ralph", "init", "--agent"), name+" is reading the repository", "`false` is left out")
+		mustMatch(t, w.read("repo/ralph.toml"), `^run = "sh ci/run.sh"`)
+	}
+}

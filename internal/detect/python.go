@@ -153,5 +153,5 @@ func rebuild(f folder, env pythonEnv) string {
 	case env.needs == "uv":
 		return env.setup + " " + text.Command("--reinstall-package="+f.pyproject().Get("project.name").Str) + " && "
 	}
-	return pipInstall + "--no-deps -e . && "
+	return pipReinstall
 }

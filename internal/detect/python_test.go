@@ -65,7 +65,7 @@ func TestPython(t *testing.T) {
 				"pyproject.toml": "build-system.build-backend = 'maturin'\nproject = {name = 'a', dependencies = ['pytest']}",
 				"test_a.py":      "",
 			},
-			want: lines(pip+"-e ."+orActive, "test: "+pipInstall+"--no-deps -e . && "+inVenv+"python3 -m pytest"),
+			want: lines(pip+"-e ."+orActive, "test: "+pipReinstall+inVenv+"python3 -m pytest"),
 		},
 		{
 			name:  "Hatch",
