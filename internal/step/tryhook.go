@@ -23,7 +23,13 @@ import (
 // Hooks names the commit hooks that a run has.
 func (m *Machine) Hooks() []string {
 	h := hooks{job: &job{Machine: m}, dir: m.Repo.HooksPath()}
-	return slices.DeleteFunc(slices.Clone(CommitHooks), func(name string) bool { return !h.has(name) })
+	return slices.DeleteFunc(slices.Clone(CommitHooks), func(name string) bool { return !h.has(name) || h.isStub(name) })
+}
+
+// isStub reports whether a hook is one of those that husky makes for every event, with no script to start.
+func (h *hooks) isStub(name string) bool {
+	script := path.Join(path.Dir(h.dir), name)
+	return path.Base(h.dir) == "_" && !h.Repo.ConfiguresHook(name) && h.Repo.BlobHash(h.Start.Base.Tree, script) == ""
 }
 
 // tryHook finds out whether a commit hook can pass in a workspace at all.
