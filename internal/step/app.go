@@ -119,7 +119,7 @@ func (a *app) await(ctx context.Context, c *cell) ending {
 			}
 			return ending{exit: a.end.exit, reason: a.end.reason + " before it was ready"}
 		case <-ctx.Done():
-			return ending{exit: -1, reason: fmt.Sprintf("was not ready within %s: %s", a.gate.Timeout, text.Line(a.Secrets.Hide(last.Error()), 300))}
+			return ending{exit: timedOut, reason: fmt.Sprintf("was not ready within %s: %s", a.gate.Timeout, text.Line(a.Secrets.Hide(last.Error()), 300))}
 		case <-time.After(pause):
 		}
 	}

@@ -67,12 +67,10 @@ func (j *job) findUnreachable(ctx context.Context, s loop.Baseline, e *loop.Base
 	if len(probes) == 0 {
 		return nil
 	}
-	g := config.CheckGate(s.Gate.Name+" programs", strings.Join(probes, " && "), s.Gate.Setup)
-	g.Retries = 0
-	res, err := j.check(ctx, g, s.Rev.Commit, s.Rev.Tree)
-	if res.failure != nil && isDenied(*res.failure) {
-		e.Failure = res.failure
-		e.Cause, e.Missing = cannotRun(s.Gate, *res.failure)
+	failure, err := j.runOnce(ctx, s, "programs", strings.Join(probes, " && "))
+	if failure != nil && isDenied(*failure) {
+		e.Failure = failure
+		e.Cause, e.Missing = cannotRun(s.Gate, *failure)
 	}
 	return err
 }
@@ -84,14 +82,20 @@ func (j *job) blameOwnSetup(ctx context.Context, s loop.Baseline, e *loop.Baseli
 	if setup == "" {
 		return nil
 	}
-	g := config.CheckGate(s.Gate.Name+" set-up", setup, s.Gate.Setup)
-	g.Retries = 0
-	res, err := j.check(ctx, g, s.Rev.Commit, s.Rev.Tree)
-	if res.failure != nil {
-		e.Failure, e.Cause = res.failure, "lacks its set-up: "+res.failure.Reason
+	failure, err := j.runOnce(ctx, s, "set-up", setup)
+	if failure != nil {
+		e.Failure, e.Cause = failure, "lacks its set-up: "+failure.Reason
 		e.Missing = s.Gate.String() + " " + e.Cause
 	}
 	return err
+}
+
+// runOnce runs a command where the baseline's check ran, with no retry. part names it in the log.
+func (j *job) runOnce(ctx context.Context, s loop.Baseline, part, command string) (*loop.Failure, error) {
+	g := config.CheckGate(s.Gate.Name+" "+part, command, s.Gate.Setup)
+	g.Retries = 0
+	res, err := j.check(ctx, g, s.Rev.Commit, s.Rev.Tree)
+	return res.failure, err
 }
 
 // cannotRun says why a check that fails on the base could not run at all, if

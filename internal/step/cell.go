@@ -103,7 +103,7 @@ func (c *cell) runApart(ctx context.Context, args []string, limit text.Duration,
 	case err != nil:
 		return ending{}, err
 	case res.TimedOut:
-		return ending{exit: -1, reason: fmt.Sprintf("did not end within %s", limit)}, nil
+		return ending{exit: timedOut, reason: fmt.Sprintf("did not end within %s", limit)}, nil
 	case res.Code != 0:
 		return ending{exit: res.Code, reason: fmt.Sprintf("exited with %d", res.Code)}, nil
 	}

@@ -82,8 +82,11 @@ func stillOpen(garbled []string, output string) [][]string {
 // names reports whether output has a place in a file, as in a.go:3 or File "a.py", line 3. A name
 // alone may be from a list of files. The path must be whole, from the top or from the root.
 func names(output, file string) bool {
+	if !strings.Contains(output, file) {
+		return false
+	}
 	place := regexp.MustCompile(`(?m)(^|[\s"'(\[]|\./|/repo/)` + regexp.QuoteMeta(strings.ToValidUTF8(file, "?")) + `(:\[?|\(|", line |: line | on line )\d`)
-	return strings.Contains(output, file) && place.MatchString(output)
+	return place.MatchString(output)
 }
 
 // nonsense is a syntax error in every language.
