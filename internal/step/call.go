@@ -2,8 +2,6 @@ package step
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,25 +72,6 @@ func ownFiles(command []string) []string {
 	return words
 }
 
-// Probe finds out, inside the sandbox and at no cost, whether an agent can start and who would pay.
-func (m *Machine) Probe(ctx context.Context, spec agent.Spec, role agent.Role) (agent.Account, error) {
-	ws, err := m.Pool.Acquire(workspace.Review)
-	if err != nil {
-		return agent.Account{}, err
-	}
-	defer ws.Release()
-	c, call, err := m.agentCell(ws, spec, role)
-	if err != nil {
-		return agent.Account{}, err
-	}
-	call.Dir, call.Checkout = ws.Scratch, m.Repo.Root
-	account, err := agent.Probe(ctx, spec, call)
-	if err != nil && c.denial(err.Error()) != "" {
-		err = fmt.Errorf("%w; %s", err, c.denial(err.Error()))
-	}
-	return account, err
-}
-
 // reply is what came of one session.
 type reply struct {
 	Call    loop.Call      `json:"call"`
@@ -143,29 +122,4 @@ func (j *job) call(ctx context.Context, c *cell, s loop.Session, call agent.Call
 	}
 	r.Alarm = alarm()
 	return r, err
-}
-
-// watch notes the state of the files that instruct an agent, and returns a
-// function that describes what has become of them since, or returns "".
-func (m *Machine) watch(spec agent.Spec) (func() string, error) {
-	// What the sandbox holds still, only the user can have changed.
-	held := slices.DeleteFunc(agent.FootprintOf(spec, m.Env).Pinned, func(path string) bool {
-		info, err := os.Lstat(path)
-		return m.Sandbox.Mechanism != sandbox.Bubblewrap || err != nil || info.Mode()&os.ModeSymlink != 0
-	})
-	look := func() (sandbox.Fingerprints, error) {
-		return sandbox.Fingerprint(slices.DeleteFunc(agent.FootprintOf(spec, m.Env).Pinned, func(path string) bool { return slices.Contains(held, path) }))
-	}
-	before, err := look()
-	return func() string {
-		after, unreadable := look()
-		if unreadable != nil {
-			return fmt.Sprintf("after the session the settings of %s cannot be read (%s); make sure that they are yours", spec.Name, unreadable)
-		}
-		if changed := before.Changed(after); len(changed) > 0 {
-			return fmt.Sprintf("during the session %s changed, which instructs %s in all your work; make sure that it is yours",
-				text.Line(text.List(changed, 5), 1000), spec.Name)
-		}
-		return ""
-	}, err
 }
