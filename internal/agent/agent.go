@@ -80,6 +80,9 @@ const (
 	Overflow   Class = "context_overflow"
 	Timeout    Class = "timeout"
 	Crash      Class = "crash"
+	// Refused is a provider's refusal of this one request, as by a content
+	// filter. Other tasks may go on.
+	Refused Class = "refused"
 	// Unusable is a crash that every further try would repeat: the CLI is
 	// missing, lacks a flag, or does not know the model.
 	Unusable Class = "unusable"
