@@ -83,6 +83,11 @@ func TestLandlockTakesOverWithoutUserNamespaces(t *testing.T) {
 		t.Errorf("got:\n%s", out)
 	}
 	w.run(t, 1, "test", "-e", "planted")
+	for _, out := range []string{out, w.run(t, 0, "ralph", "doctor")} {
+		if strings.Count(out, "bwrap: ") != 1 || strings.Contains(strings.ToLower(out), "install bubblewrap") {
+			t.Errorf("want bubblewrap's own error once, and no advice to install it:\n%s", out)
+		}
+	}
 }
 
 func TestACheckReachesASocketOnceItIsNamed(t *testing.T) {

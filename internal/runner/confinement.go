@@ -31,6 +31,9 @@ func (r *Run) checkSandbox() error {
 		}
 		return nil
 	}
+	if box.Why != "" {
+		r.note("the sandbox is %s, since bubblewrap cannot start: %s", box, box.Why)
+	}
 	for _, path := range settings.Writable {
 		if _, err := os.Stat(path); !r.machine.MayOpen(path) {
 			r.note("`writable` names %s, which no setting opens: agents work in a clone, and ralph's own files stay out of their reach", path)

@@ -30,7 +30,7 @@ func (d *doctor) sandbox(ctx context.Context) {
 	case box.Mechanism == sandbox.None:
 		d.say("sandbox", Warning, "none can start, so agents can reach all that you can: %s", box.Why)
 	case box.Mechanism == sandbox.Landlock:
-		d.say("sandbox", Warning, "%s; install bubblewrap, and allow it user namespaces, to close its gaps:\n%s", box, strings.Join(box.Gaps, "\n"))
+		d.say("sandbox", Warning, "%s, which does not stop %s.\nIt stands in since bubblewrap cannot start: %s", box, strings.Join(box.Gaps, "; "), box.Why)
 	case len(box.Gaps) > 0:
 		d.say("sandbox", Fine, "%s, with these gaps:\n%s", box, strings.Join(box.Gaps, "\n"))
 	default:

@@ -17,15 +17,13 @@ import (
 	"github.com/ralph/ralph/internal/proc"
 )
 
-const remedy = "Install bubblewrap and allow it user namespaces, or use Linux 5.13 or later with Landlock enabled."
-
 func candidates(env []string) (sandboxes []Sandbox, missing []string) {
 	abi, landlockErr := ll.LandlockGetABIVersion()
 	if landlockErr != nil {
 		abi = 0
 	}
 	if bwrap, err := proc.LookPath("bwrap", env); err == nil {
-		sandboxes = append(sandboxes, Sandbox{Mechanism: Bubblewrap, Gaps: bubblewrapGaps(abi), program: bwrap, abi: abi})
+		sandboxes = append(sandboxes, Sandbox{Mechanism: Bubblewrap, Gaps: bubblewrapGaps(abi), program: bwrap, fix: bubblewrapFix(bwrap, appArmorRestricts()), abi: abi})
 	} else {
 		missing = append(missing, err.Error())
 	}

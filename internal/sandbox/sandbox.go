@@ -4,6 +4,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,9 +32,10 @@ const (
 type Sandbox struct {
 	Mechanism Mechanism
 	Gaps      []string // what the mechanism does not stop on this machine
-	Why       string   // for None: why none could start, and the fix
+	Why       string   // why no better mechanism could start, and the fix; empty for the best
 
 	program string // bwrap or sandbox-exec
+	fix     string // what to do if that program is there and cannot start
 	abi     int    // the version of Landlock, 0 without it
 	fences  bool   // Landlock can have a mount namespace for what its rules cannot say
 }
@@ -81,17 +83,22 @@ type Policy struct {
 // first that works. It looks for bwrap on env's PATH.
 func Detect(ctx context.Context, env []string) Sandbox {
 	sandboxes, reasons := candidates(env)
+	fix := remedy
 	for _, s := range sandboxes {
 		if err := s.probe(ctx, Policy{}, env); err != nil {
 			reasons = append(reasons, err.Error())
+			fix = cmp.Or(s.fix, fix)
 			continue
+		}
+		if len(reasons) > 0 && s.Mechanism == Landlock {
+			s.Why = strings.Join(reasons, "; ") + ". " + fix
 		}
 		if s.fences = s.Mechanism == Landlock; s.fences {
 			s.fences = s.probe(ctx, Policy{Writable: []string{"/etc"}, Hidden: []string{"/etc/passwd"}}, env) == nil
 		}
 		return s
 	}
-	return Sandbox{Mechanism: None, Why: strings.Join(reasons, "; ") + ". " + remedy}
+	return Sandbox{Mechanism: None, Why: strings.Join(reasons, "; ") + ". " + fix}
 }
 
 func (s Sandbox) probe(ctx context.Context, p Policy, env []string) error {
