@@ -118,6 +118,8 @@ func (c *acpClient) finish(response acp.PromptResponse, err error) {
 		c.fail(diagnose(0, c.notice))
 	case err == nil && response.StopReason == acp.StopReasonEndTurn:
 		c.succeed()
+	case err == nil && response.StopReason == acp.StopReasonRefusal:
+		c.fail(fault{class: Refused, message: "the model refused to go on"})
 	case err == nil:
 		c.fail(fault{class: Crash, message: "stopped early: " + string(response.StopReason)})
 	case errors.Is(err, errNoChoice):

@@ -83,8 +83,8 @@ const (
 	// Refused is a provider's refusal of this one request, as by a content
 	// filter. Other tasks may go on.
 	Refused Class = "refused"
-	// Unusable is a crash that every further try would repeat: the CLI is
-	// missing, lacks a flag, or does not know the model.
+	// Unusable is a failure that every further try would repeat: the CLI is missing
+	// or too old, the model is unknown or not in the plan, or no command can start.
 	Unusable Class = "unusable"
 )
 

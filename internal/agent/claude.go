@@ -167,6 +167,7 @@ type claudeEvent struct {
 	IsError    bool            `json:"is_error"`
 	Status     int             `json:"api_error_status"`
 	Reason     string          `json:"terminal_reason"`
+	StopReason string          `json:"stop_reason"`
 	Structured json.RawMessage `json:"structured_output"`
 	Cost       *float64        `json:"total_cost_usd"`
 	ModelUsage map[string]struct{ InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int64 }
@@ -247,6 +248,8 @@ func (c *claudeStream) finish(e claudeEvent) {
 		c.fail(fault{class: Crash, message: strings.Join(append([]string{e.Subtype}, e.Errors...), ": ")})
 	case e.IsError && e.Reason == "prompt_too_long":
 		c.fail(fault{class: Overflow, message: e.Result})
+	case e.StopReason == "refusal":
+		c.fail(fault{class: Refused, message: e.Result})
 	case e.IsError:
 		c.fail(c.diagnose(c.errorKind, e.Status, e.Result))
 	default:
@@ -258,8 +261,11 @@ func (c *claudeStream) finish(e claudeEvent) {
 func (c *claudeStream) diagnose(kind string, status int, message string) fault {
 	f := diagnose(status, message)
 	f.resetAt = c.resetAt
+	if f.class == Unusable { // a model that needs credits comes as a rate limit
+		return f
+	}
 	switch kind {
-	case "authentication_failed":
+	case "authentication_failed", "oauth_org_not_allowed":
 		f.class = LoggedOut
 	case "rate_limit", "billing_error":
 		f.class = UsageLimit

@@ -64,6 +64,10 @@ func TestConformance(t *testing.T) {
 		scenario("unknown model", Worker, func(r *rig) {
 			wantContains(r, r.run(Unusable, Fail(404, "The model `x` does not exist")).Detail, "Unknown model", spec.Model)
 		})
+		scenario("refused", Worker, func(r *rig) { r.run(Refused, Fail(400, "Output blocked by content filtering policy")) })
+		if spec.Name != "goose" { // which takes it for an empty answer
+			scenario("filtered", Worker, func(r *rig) { r.run(Refused, Filtered()) })
+		}
 		scenario("hang", Worker, hangs)
 		scenario("killed", Worker, isKilled)
 	}

@@ -92,6 +92,9 @@ type copilotEvent struct {
 	}
 }
 
+// copilotFiltered is what Copilot puts in the model's mouth, before an ordinary end.
+const copilotFiltered = "The model returned no content because the response was blocked by content filtering."
+
 func (s *session) readCopilot(e copilotEvent) {
 	switch data := e.Data; e.Type {
 	case "assistant.message":
@@ -118,6 +121,8 @@ func (s *session) readCopilot(e copilotEvent) {
 		switch {
 		case s.retry != nil && (e.ExitCode != 0 || s.message == ""):
 			s.fail(*s.retry)
+		case s.message == copilotFiltered:
+			s.fail(fault{class: Refused, message: s.message})
 		case e.ExitCode == 0:
 			s.succeed()
 		}

@@ -185,11 +185,11 @@ func (s *session) conclude(exit proc.Result) Result {
 		return s.failed(fault{class: Timeout, message: fmt.Sprintf("still running after %s (limits.session)", s.Session)})
 	}
 	cause := lastLines(s.Secrets.Hide(s.stderr.String()))
+	f := diagnose(0, cause)
 	if s.opaque {
-		if last := cause[strings.LastIndexByte(cause, '\n')+1:]; plainFault().MatchString(last) {
-			return s.failed(diagnose(0, last))
-		}
-	} else if f := diagnose(0, cause); f.class != Crash {
+		f = diagnosePlain(cause[strings.LastIndexByte(cause, '\n')+1:])
+	}
+	if f.class != Crash {
 		return s.failed(f)
 	}
 	ending := fmt.Sprintf("exited with status %d", exit.Code)

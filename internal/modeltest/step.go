@@ -9,14 +9,15 @@ import (
 // A Step is one turn of the scripted model. It is the same on every wire.
 type Step func(Request) reply
 
-// reply is a model's turn: a hang, a failure, a tool call, or text.
+// reply is a model's turn: a hang, a failure, a filtered answer, a tool call, or text.
 type reply struct {
-	hang    bool
-	status  int
-	headers []string
-	tool    string
-	args    map[string]any
-	text    string
+	hang     bool
+	filtered bool
+	status   int
+	headers  []string
+	tool     string
+	args     map[string]any
+	text     string
 }
 
 // Say ends the session with text.
@@ -68,6 +69,11 @@ func Write(path, content string) Step {
 // is sent as the whole body.
 func Fail(status int, message string, headers ...string) Step {
 	return func(Request) reply { return reply{status: status, text: message, headers: headers} }
+}
+
+// Filtered accepts the request, and ends its answer as a provider's content filter does.
+func Filtered() Step {
+	return func(Request) reply { return reply{filtered: true} }
 }
 
 // Hang never answers.

@@ -47,6 +47,9 @@ func (messages) answer(w http.ResponseWriter, r Request, turn reply, n int) {
 		opening = object{"type": "tool_use", "id": id, "name": turn.tool, "input": object{}}
 		delta = object{"type": "input_json_delta", "partial_json": encode(turn.args)}
 	}
+	if turn.filtered {
+		stop = "refusal"
+	}
 	message := object{
 		"id": fmt.Sprint("msg_", n), "type": "message", "role": "assistant", "model": r.Model, "content": []any{},
 		"usage": object{"input_tokens": InputTokens - cachedTokens, "cache_read_input_tokens": cachedTokens, "output_tokens": OutputTokens},
@@ -89,6 +92,11 @@ func (responses) answer(w http.ResponseWriter, r Request, turn reply, n int) {
 		"input_tokens": InputTokens, "input_tokens_details": object{"cached_tokens": cachedTokens},
 		"output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
 	}
+	if turn.filtered {
+		cut := object{"id": id, "status": "incomplete", "incomplete_details": object{"reason": "content_filter"}, "usage": usage}
+		sendEvents(w, object{"type": "response.incomplete", "response": cut})
+		return
+	}
 	sendEvents(w,
 		object{"type": "response.created", "response": object{"id": id, "model": r.Model}},
 		object{"type": "response.output_item.done", "output_index": 0, "item": item},
@@ -107,6 +115,9 @@ func (completions) answer(w http.ResponseWriter, r Request, turn reply, n int) {
 			"function": object{"name": turn.tool, "arguments": encode(turn.args)},
 		}
 		message, finish = object{"role": "assistant", "tool_calls": []any{call}}, "tool_calls"
+	}
+	if turn.filtered {
+		finish = "content_filter"
 	}
 	usage := object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
 	chunk := func(kind string, choice, usage object) object {
@@ -139,6 +150,9 @@ func (gemini) answer(w http.ResponseWriter, r Request, turn reply, _ int) {
 	response := object{
 		"candidates":    []any{object{"index": 0, "finishReason": "STOP", "content": object{"role": "model", "parts": []any{part}}}},
 		"usageMetadata": object{"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens},
+	}
+	if turn.filtered {
+		response["candidates"] = []any{object{"index": 0, "finishReason": "SAFETY"}}
 	}
 	if r.stream {
 		sendEvents(w, response)
