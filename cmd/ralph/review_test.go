@@ -17,13 +17,13 @@ const featureBranch = "git switch -qc feature && echo 42 > answer.txt && git add
 func TestReviewReadsAnIssueThroughGH(t *testing.T) {
 	t.Parallel()
 	w, hub := githubWorld(t, nil)
-	hub.AddIssue(githubtest.Maintainer, "Answer the question", "It must be\r\nforty-two.")
+	hub.AddIssue(githubtest.Maintainer, "Answer the question", "It must be\r\n[forty-two](ZEBRA).<!-- ZEBRA -->")
 	w.env = append(w.env, "GH_FORCE_TTY=1", "CLICOLOR_FORCE=1", "GH_DEBUG=api")
 	w.sh(t, featureBranch+" && git branch -m fix/issue-1-answer")
 
 	out := w.run(t, 0, "ralph", "review", "--yes")
 	prompt := w.read("out/reviewer.1")
-	if !strings.Contains(out, "against issue #1") || !strings.Contains(prompt, "# Answer the question\n\nIt must be\nforty-two.") {
+	if !strings.Contains(out, "against issue #1") || !strings.Contains(prompt, "# Answer the question\n\nIt must be\nforty-two.") || strings.Contains(prompt, "ZEBRA") {
 		t.Errorf("the issue is not the requirement:\n%s\n%s", out, prompt)
 	}
 	w.run(t, 0, "ralph", "review", "--issue", "1") // the same question, so it does not ask

@@ -12,6 +12,7 @@ import (
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/spec"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -24,8 +25,8 @@ const (
 
 func originOf(s *loop.State) origin {
 	var parts []string
-	for _, spec := range s.Plan.Specs {
-		parts = append(parts, spec.Text)
+	for _, planned := range s.Plan.Specs {
+		parts = append(parts, planned.Text)
 	}
 	for _, task := range s.Tasks {
 		part := cmp.Or(task.Text, task.Title)
@@ -59,7 +60,7 @@ func (t *tender) purpose(ctx context.Context) (string, error) {
 	for _, c := range commits[max(0, len(commits)-50):] {
 		b.WriteString("- " + text.Line(c.Subject, 200) + "\n")
 	}
-	return b.String(), err
+	return spec.VisiblePlain(b.String()), err
 }
 
 // ciTask returns the work of mending the checks that fail.
@@ -77,11 +78,11 @@ func (t *tender) ciTask(ctx context.Context, failed []forge.Check) (plan.Task, e
 				return plan.Task{}, err
 			}
 		}
-		report := cmp.Or(excerpt(t.secrets.Hide(log)), text.Cut(t.secrets.Hide(c.Said), maxExcerpt)+"\n(it has no log that ralph can get)")
-		b.WriteString(text.MarkdownBlock(text.Line(c.Name, 200)+":\n"+report, "", ""))
+		report := cmp.Or(excerpt(t.secrets.Hide(spec.VisiblePlain(log))), text.Cut(t.secrets.Hide(spec.Visible(t.secrets.Hide(c.Said))), maxExcerpt)+"\n(it has no log that ralph can get)")
+		b.WriteString(text.MarkdownBlock(text.Line(spec.VisiblePlain(c.Name), 200)+":\n"+report, "", ""))
 	}
 	if len(failed) > maxLogs {
-		b.WriteString("\nThese fail too:\n" + text.MarkdownBlock(names(failed[maxLogs:]), "", ""))
+		b.WriteString("\nThese fail too:\n" + text.MarkdownBlock(spec.VisiblePlain(names(failed[maxLogs:])), "", ""))
 	}
 	return plan.Task{Title: "Mend what fails in CI", Text: b.String()}, nil
 }

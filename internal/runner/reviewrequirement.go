@@ -12,6 +12,7 @@ import (
 	"github.com/ralph/ralph/internal/forge"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/spec"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -31,7 +32,7 @@ func (r *Review) readRequirement(ctx context.Context) error {
 		// Taking a review's fix must not change the question that it answered.
 		if c.Run != start.Run && len(c.Parents) < 2 {
 			start.Review.Commits = append(start.Review.Commits, c.Subject)
-			messages = append(messages, strings.TrimSpace(c.Subject+"\n\n"+c.Body))
+			messages = append(messages, strings.TrimSpace(spec.VisiblePlain(c.Subject+"\n\n"+c.Body)))
 		}
 	}
 	requirement, err := r.givenRequirement(ctx)
@@ -70,7 +71,7 @@ func (r *Review) givenRequirement(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	review.Source = fmt.Sprintf("issue #%d", number)
-	return "# " + text.Line(issue.Title, 1000) + "\n\n" + issue.Body, nil
+	return "# " + text.Line(spec.VisiblePlain(issue.Title), 1000) + "\n\n" + spec.Visible(issue.Body), nil
 }
 
 func (p *Project) readIssue(ctx context.Context, number int) (issue forge.Issue, err error) {

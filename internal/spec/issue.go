@@ -34,7 +34,7 @@ func issueNumber(name string) int {
 // caller says so.
 func OfIssue(i forge.Issue) *Spec {
 	s := &Spec{ID: issuePrefix + strconv.Itoa(i.Number), Kind: Issue, Name: "#" + strconv.Itoa(i.Number), Issue: i.Number, Done: i.State == "closed"}
-	s.Text = strings.TrimSpace("# " + cmp.Or(text.Line(seen(i.Title), 200), "Issue "+strconv.Itoa(i.Number)) + "\n\n" + Visible(i.Body))
+	s.Text = strings.TrimSpace("# " + cmp.Or(text.Line(VisiblePlain(i.Title), 200), "Issue "+strconv.Itoa(i.Number)) + "\n\n" + Visible(i.Body))
 	s.Version = text.Digest(s.Text)
 	for _, m := range needsLine().FindAllStringSubmatch(s.Text, -1) {
 		s.After = append(s.After, mention().FindAllString(m[1], -1)...)

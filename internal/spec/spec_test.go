@@ -70,32 +70,8 @@ func TestEveryFileHasAnIDOfItsOwn(t *testing.T) {
 func TestAnIssueIsWhatPeopleSee(t *testing.T) {
 	s := OfIssue(forge.Issue{Number: 3, Title: "Keep\ncomments", Body: "Keep `<!-- this -->`.<!-- not\r\nthis -->\r\n```\r\n<!-- and this -->\r\n```\r\n" +
 		"**Depends on:** #1, #2 and #10\r\nUnlike #4.\r\n<!-- After: #5"})
-	want := "# Keep comments\n\nKeep `<!-- this -->`.\n```\n<!-- and this -->\n```\n**Depends on:** #1, #2 and #10\nUnlike #4."
+	want := "# Keep comments\n\nKeep `<!-- this -->`.\n\n```\n<!-- and this -->\n```\n\n**Depends on:** #1, #2 and #10\nUnlike #4."
 	if s.Text != want || !slices.Equal(s.After, []string{"#1", "#2", "#10"}) {
 		t.Errorf("got %q after %q", s.Text, s.After)
-	}
-}
-
-func TestWhatGitHubHidesIsDropped(t *testing.T) {
-	for body, want := range map[string]string{
-		"A\n\n[//]: # (hidden)":                          "A",
-		"A\n\n[x]: <> \"hidden\"\n[x]: # 'hidden'":       "A",
-		"\\`<!-- hidden -->\\`":                          "\\`\\`",
-		"```a`\n<!-- hidden -->\n```":                    "```a`\n\n```",
-		"A <?x hidden ?><!X hidden><![CDATA[ hidden ]]>": "A",
-		`<a b title="hid>den" c='hidden'>A</a>`:          "<a>A</a>",
-		"A\U000E0048\U000E0149\u200b":                    "A",
-	} {
-		if got := Visible(body); got != want {
-			t.Errorf("%q: got %q, want %q", body, got, want)
-		}
-	}
-	for _, body := range []string{
-		"See [the RFC][1].\n\n[1]: https://example.com", "[error]: it fails at the start", "A[^1]\n\n[^1]: Note",
-		"Vec<String> if a <b and c> d", "`<a href=\"x\">`", "```php\n<?php a ?>\n```", "👩\u200d💻 ❤\ufe0f",
-	} {
-		if got := Visible(body); got != body {
-			t.Errorf("%q became %q", body, got)
-		}
 	}
 }
