@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: test quick race lint tools bench eval manual snapshot
+.PHONY: test quick mac race lint tools bench eval manual snapshot
 
 # Many tests wait for a process or a clock, so more run at once than two cores
 # would get by default. The cache is off because it cannot see the binary that
@@ -20,6 +20,13 @@ test: tools lint
 # For daily work: no downloads, and none of the tests that are slow or need the pinned tools.
 quick:
 	$(GO_TEST) -short -skip '$(SLOW)' ./...
+
+# What differs on macOS: Seatbelt, the ending of processes, and the real CLIs inside both.
+MAC := ^Test(ClaudeCodeAndCodex|ALoggedOutAgent|ALoginThatExpires|CodexBuildsGo)
+mac:
+	@tools/install agents
+	$(GO_TEST) -timeout 30m ./internal/sandbox ./internal/proc ./internal/agent
+	$(GO_TEST) -timeout 30m -run '$(MAC)' ./cmd/ralph
 
 # The tests and the programs that they start, under the race detector, which needs a C compiler.
 # It multiplies the memory in use, so the tests of that are left out.

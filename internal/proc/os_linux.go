@@ -18,6 +18,12 @@ func ownSession(onParentDeath syscall.Signal) *syscall.SysProcAttr {
 
 func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
+// startCommand returns the command's id. None of its descendants can stray, since the supervisor adopts them.
+func startCommand(path string, args []string, attr *syscall.ProcAttr) (pid int, killStrays func(), err error) {
+	pid, err = syscall.ForkExec(path, args, attr)
+	return pid, func() {}, err
+}
+
 // children asks the kernel for this process's. A kernel that keeps no such
 // list has to be searched.
 func children() []int {

@@ -38,6 +38,8 @@ type Cmd struct {
 	// Deaf has Run start the process with SIGTERM ignored. It is for a wrapper,
 	// which must outlast the request to end that goes to the program inside it.
 	Deaf bool
+	// After is called, if it is set, when Run has no process left.
+	After func()
 }
 
 // Result is how a process ended.

@@ -19,6 +19,9 @@ import (
 // cancelled or an output cannot be written, it ends the tree and returns that
 // error.
 func Run(ctx context.Context, c Cmd) (Result, error) {
+	if c.After != nil {
+		defer c.After()
+	}
 	path, err := c.Program()
 	if err != nil {
 		return Result{}, err

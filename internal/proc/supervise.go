@@ -119,7 +119,7 @@ func supervise(from io.Reader, fds []int) (ending, error) {
 	for i, fd := range fds {
 		files[i] = uintptr(fd)
 	}
-	pid, err := syscall.ForkExec(o.Path, o.Args, &syscall.ProcAttr{
+	pid, killStrays, err := startCommand(o.Path, o.Args, &syscall.ProcAttr{
 		Dir: o.Dir, Env: o.Env, Files: files, Sys: ownSession(syscall.SIGKILL),
 	})
 	signal.Notify(signals, syscall.SIGTERM)
@@ -152,6 +152,7 @@ func supervise(from io.Reader, fds []int) (ending, error) {
 			unlinked = nil
 		case code := <-exited:
 			kill()
+			killStrays()
 			return ending{Code: code, Spent: !sweep()}, nil
 		}
 	}

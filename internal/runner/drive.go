@@ -11,6 +11,7 @@ import (
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/receipt"
 	"github.com/ralph/ralph/internal/step"
 )
@@ -38,6 +39,7 @@ func (r *Run) Drive(ctx context.Context, view View) (*loop.State, error) {
 }
 
 func (r *Run) driveHere(ctx context.Context, view View) (*loop.State, error) {
+	defer proc.KeepAwake(ctx, r.project.Env)()
 	repo := r.project.Repo
 	key, err := receipt.EnsureKey(r.project.userDir)
 	if err != nil {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -49,11 +48,20 @@ func (r *Run) buildMachine(ctx context.Context) error {
 		Repo: p.Repo, Env: p.Env, Self: self, Start: start, Dir: r.Journal.Dir, Sandbox: box, Secrets: r.secrets(),
 		Hidden: []string{journal.Root(p.Repo.CommonDir), p.userDir, p.cacheDir, p.workspacesDir},
 		Pool: &workspace.Pool{
-			Repo: p.Repo, Dir: pool, Former: former, Temp: cmp.Or(proc.Getenv(p.Env, "TMPDIR"), "/tmp"),
+			Repo: p.Repo, Dir: pool, Former: former, Temp: tempRoot(proc.Getenv(p.Env, "TMPDIR")),
 			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy,
 		},
 	}
 	return nil
+}
+
+// tempRoot returns where workspaces get their temporary folders. The one that
+// macOS gives each user would take up most of the 104 bytes of a socket's path.
+func tempRoot(tmpdir string) string {
+	if tmpdir == "" || strings.HasPrefix(strings.TrimPrefix(tmpdir, "/private"), "/var/folders/") {
+		return "/tmp"
+	}
+	return tmpdir
 }
 
 // filterTree returns the tree whose attributes say which of the user's filters run. A pull request has no say in that.

@@ -54,6 +54,8 @@ func prepareCaches(user map[string]string, dir string) (map[string]string, error
 	}
 	c.ruby()
 	c.cmake()
+	// mise trusts a config by its path, which is new in each workspace.
+	c.set["MISE_TRUSTED_CONFIG_PATHS"] = "/"
 	return c.set, errors.Join(c.golang(), c.node(), c.python(), c.rust(), c.java(), c.dotnet(), c.elixir(), c.dart())
 }
 
@@ -74,6 +76,8 @@ func (c caches) python() error {
 	// Bytecode would litter the change, and it goes stale when a file is
 	// replaced within a second by one of the same size.
 	c.set["PYTHONDONTWRITEBYTECODE"] = "1"
+	// pyenv before December 2025 takes shims that Landlock keeps read-only for a lock, and waits a minute.
+	c.set["PYENV_REHASH_TIMEOUT"] = "1"
 	c.set["UV_LINK_MODE"] = "copy" // the cache and the workspace are different mounts
 	if !isDir(cmp.Or(c.user["UV_PYTHON_INSTALL_DIR"], filepath.Join(c.userDir("XDG_DATA_HOME", ".local/share"), "uv/python"))) {
 		c.set["UV_PYTHON_INSTALL_DIR"] = filepath.Join(c.root.Name(), "uv-python")

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 // toolchainVariables pass into the sandbox. A trailing * makes a prefix.
 var toolchainVariables = strings.Fields(`
 	PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_* TZ TERM COLORTERM NO_COLOR FORCE_COLOR CI SOURCE_DATE_EPOCH
+	DO_NOT_TRACK OTEL_* ZDOTDIR
 	XDG_CONFIG_HOME XDG_CONFIG_DIRS XDG_DATA_HOME XDG_DATA_DIRS LOCALE_ARCHIVE __CF_USER_TEXT_ENCODING
 	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy
 	SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE GIT_SSL_CAINFO GIT_SSL_CAPATH
@@ -61,7 +63,7 @@ var urlLogin = text.Lazy(`://[^/\s]*@|://\S*\?`)
 // credentialWords in its name keep out a variable that only a prefix lets in.
 var credentialWords = []string{
 	"TOKEN", "AUTHTOKEN", "AUTH", "SECRET", "PASSWORD", "PASSWD", "PASS", "PASSPHRASE",
-	"KEY", "APIKEY", "CREDENTIAL", "CREDENTIALS", "OTP", "PAT",
+	"KEY", "APIKEY", "CREDENTIAL", "CREDENTIALS", "OTP", "PAT", "HEADERS",
 }
 
 // Environment returns the environment for a confined process: what toolchains
@@ -88,6 +90,7 @@ func Environment(env, pass []string, tmp, cache string) ([]string, error) {
 		}
 	}
 	inside["TMPDIR"] = tmp
+	inside["TMPPREFIX"] = filepath.Join(tmp, "zsh") // for zsh's here-documents
 	var result []string
 	for _, name := range slices.Sorted(maps.Keys(inside)) {
 		result = append(result, name+"="+inside[name])

@@ -1,8 +1,12 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/ralph/ralph/internal/proc"
@@ -13,14 +17,37 @@ const remedy = "Seatbelt does not nest: start ralph outside any other sandbox."
 func candidates([]string) (sandboxes []Sandbox, missing []string) {
 	return []Sandbox{{Mechanism: Seatbelt, program: "/usr/bin/sandbox-exec", Gaps: []string{
 		"reaching system services, the keychain among them",
-		"outliving the call in another process group",
+		"reading the arguments and variables of your other processes",
+		"listing the folders above its workspace",
 		"and perhaps more, since ralph's Seatbelt profile has not been run on a Mac",
 	}}}, nil
 }
 
+// findUserFolders asks the system for the temporary folder. The cache lies beside it.
+var findUserFolders = sync.OnceValues(func() (userFolders, error) {
+	var out strings.Builder
+	_, err := proc.Exec(context.Background(), proc.Cmd{Args: []string{"/usr/bin/getconf", "DARWIN_USER_TEMP_DIR"}, Stdout: &out})
+	if err != nil {
+		return userFolders{}, err
+	}
+	temp, found := resolve(strings.TrimSpace(out.String()))
+	if !found {
+		return userFolders{}, fmt.Errorf("`getconf DARWIN_USER_TEMP_DIR` names %q, which is no folder", out.String())
+	}
+	return userFolders{temp: temp.path, cache: filepath.Join(filepath.Dir(temp.path), "C")}, nil
+})
+
 func (s Sandbox) wrap(l *layout, program string, c proc.Cmd) (proc.Cmd, error) {
+	user, err := findUserFolders()
+	if err != nil {
+		return c, fmt.Errorf("find your temporary folder: %w", err)
+	}
+	c.Env, c.After, err = user.lend(l, c.Env)
+	if err != nil {
+		return c, fmt.Errorf("make a temporary folder for %s: %w", c.Args[0], err)
+	}
 	const announce = `printf ` + started + ` >&3 && exec "$@" 3>&-`
-	c.Args = append([]string{s.program, "-p", seatbeltProfile(l), "/bin/sh", "-c", announce, "sh", program}, c.Args[1:]...)
+	c.Args = append([]string{s.program, "-p", seatbeltProfile(l, c.Dir, user), "/bin/sh", "-c", announce, "sh", program}, c.Args[1:]...)
 	return c, nil
 }
 

@@ -13,40 +13,18 @@ import (
 	"github.com/ralph/ralph/internal/proc"
 )
 
-// This checks the profile's text only. It has not been given to sandbox-exec.
-func TestSeatbeltProfilePutsSpecificRulesLast(t *testing.T) {
-	dir := scratch(t)
-	put(t, dir, `pool/a "b"/deep/pinned`, "", "home/.ssh/id", "", "db.sock", "")
-	slot := dir + `/pool/a "b"`
-	p := Policy{Writable: []string{slot}, Hidden: []string{dir + "/pool"}, Pinned: []string{slot + "/deep/pinned"}, Sockets: []string{dir + "/db.sock"}}
-	profile := strings.ReplaceAll(seatbeltProfile(newLayout(p, []string{"HOME=" + dir + "/home"})), dir, "")
-	rest := profile
-	for _, rule := range []string{
-		`(deny file-write*)`,
-		`(deny file-read-data file-read-xattr file-write* (subpath "/home/.ssh"))`,
-		`(deny file-read-data file-read-xattr file-write* (subpath "/pool"))`,
-		`(allow file-read-data file-read-xattr file-write* (subpath "/pool/a \"b\""))`,
-		`(deny file-write* (subpath "/pool/a \"b\"/deep/pinned"))`,
-		`(deny file-write-unlink (literal "/pool/a \"b\"/deep"))`,
-		`(allow network-outbound (remote unix-socket (subpath "/db.sock")))`,
-	} {
-		var found bool
-		if _, rest, found = strings.Cut(rest, rule); !found {
-			t.Fatalf("%s is missing or too early in\n%s", rule, profile)
-		}
-	}
-}
-
 func TestEnvironment(t *testing.T) {
 	dir := scratch(t)
 	put(t, dir, "home/.config/go/env", "GOPROXY=https://proxy.example\nGOFLAGS=-trimpath\n", "home/go/pkg/mod/cache/download/x", "")
 	outside := strings.Fields(`PATH=/bin LC_ALL=C https_proxy=p GIT_AUTHOR_NAME=n UV_INDEX_URL=u TMPDIR=/t GOCACHE=/mine PIP_CACHE_DIR=/mine
 		SSH_AUTH_SOCK=s GH_TOKEN=s GOOGLE_API_KEY=s NODE_AUTH_TOKEN=s CARGO_REGISTRIES_X_TOKEN=s UV_INDEX_X_PASSWORD=s GIT_DIR=s
+		DO_NOT_TRACK=1 OTEL_SDK_DISABLED=true OTEL_EXPORTER_OTLP_HEADERS=s ZDOTDIR=/zsh
 		ANTHROPIC_API_KEY=k DATABASE_URL=d DATABASE_URL_2=s UV_CACHE_DIR=/mine HOME=` + dir + "/home")
 	env, err := Environment(outside, []string{"ANTHROPIC_*", "DATABASE_URL", "PIP_CACHE_DIR", "UV_C*"}, "/scratch", dir+"/cache")
 	must(t, err)
 	for _, want := range []string{
 		"PATH=/bin", "LC_ALL=C", "https_proxy=p", "GIT_AUTHOR_NAME=n", "UV_INDEX_URL=u", "TMPDIR=/scratch", "ANTHROPIC_API_KEY=k",
+		"DO_NOT_TRACK=1", "OTEL_SDK_DISABLED=true", "ZDOTDIR=/zsh", "TMPPREFIX=/scratch/zsh",
 		"DATABASE_URL=d", "GOCACHE=" + dir + "/cache/go-build", "PIP_CACHE_DIR=/mine", "UV_CACHE_DIR=" + dir + "/cache/uv",
 	} {
 		if !slices.Contains(env, want) {

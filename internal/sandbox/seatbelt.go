@@ -4,14 +4,14 @@ package sandbox
 
 import (
 	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 )
 
-// seatbeltProfile renders a layout for macOS's sandbox-exec, where the last
-// rule that matches wins. It follows Apple's profiles and has not been run.
-func seatbeltProfile(l *layout) string {
-	var b strings.Builder
-	b.WriteString(`(version 1)
+// seatbeltStart holds the rules that no policy changes. /bin/ps is setuid, and so cannot start inside a sandbox.
+const seatbeltStart = `(version 1)
 (allow default)
 (deny file-write*)
 (deny signal)
@@ -19,8 +19,15 @@ func seatbeltProfile(l *layout) string {
 (deny appleevent-send)
 (deny lsopen)
 (deny job-creation)
+(allow process-exec (with no-sandbox) (literal "/bin/ps"))
 (deny network-outbound (remote unix-socket (subpath "/")))
-`)
+`
+
+// seatbeltProfile renders a layout for macOS's sandbox-exec, where the last rule that matches wins.
+// dir is the command's working folder. The profile follows Apple's, and no Mac has run it.
+func seatbeltProfile(l *layout, dir string, user userFolders) string {
+	var b strings.Builder
+	b.WriteString(seatbeltStart)
 	rule := func(format, path string) {
 		fmt.Fprintf(&b, format+"\n", `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path)+`"`)
 	}
@@ -37,12 +44,30 @@ func seatbeltProfile(l *layout) string {
 			rule("(deny network-outbound (remote unix-socket (subpath %s)))", path)
 		}
 	}
-	for _, dir := range l.anchors() {
-		rule("(deny file-write-unlink (literal %s))", dir)
+	for _, above := range l.closedAbove(dir) {
+		rule("(allow file-read-data (literal %s))", above)
+	}
+	for _, anchor := range l.anchors() {
+		rule("(deny file-write-unlink (literal %s))", anchor)
 	}
 	for _, path := range l.Sockets {
 		rule("(allow network-outbound (remote unix-socket (subpath %s)))", path)
 	}
+	// mktemp takes no notice of TMPDIR. The names that it gave to others cannot be listed.
+	fmt.Fprintf(&b, `(allow file-read-data file-read-xattr file-write* (regex #"^%s/tmp\.[A-Za-z0-9]+(/|$)"))`+"\n", regexp.QuoteMeta(user.temp))
 	b.WriteString(`(allow file-write* (regex #"^/dev/(null|zero|tty|ptmx|dtracehelper|stdout|stderr|fd/[0-9]+|ttys[0-9]+)$"))` + "\n")
 	return b.String()
+}
+
+// closedAbove lists the folders above dir that cannot be read. Bun, and so Claude Code, lists each as it starts.
+func (l *layout) closedAbove(dir string) []string {
+	var dirs []string
+	for dir, _ = realPath(dir); dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		if l.at(dir) < readable {
+			dirs = append(dirs, dir)
+		}
+	}
+	slices.Reverse(dirs)
+	return dirs
 }

@@ -1,0 +1,80 @@
+//go:build unix
+
+package proc
+
+import (
+	"syscall"
+	"time"
+)
+
+// process is a row of the system's process table.
+type process struct {
+	pid, parent, group int
+	born               int64 // tells it from a later one with the same id
+}
+
+// descendants is what is known of a command's processes, on a system where the supervisor cannot adopt them.
+type descendants struct {
+	born   map[int]int64 // by id
+	groups map[int]bool  // no stranger can join one, since the command has a session of its own
+}
+
+// update returns the ids of the descendants in a table: those that were known, those that isMarked
+// accepts, and all of their children and fellows in a group. It forgets those that have ended.
+func (d *descendants) update(table []process, isMarked func(pid int) bool) []int {
+	now := descendants{born: map[int]int64{}, groups: map[int]bool{}}
+	var pids []int
+	add := func(p process) {
+		now.born[p.pid], now.groups[p.group] = p.born, true
+		pids = append(pids, p.pid)
+	}
+	for _, p := range table {
+		born, known := d.born[p.pid]
+		if (known && born == p.born) || d.groups[p.group] || isMarked(p.pid) {
+			add(p)
+		}
+	}
+	for before := -1; before < len(pids); {
+		before = len(pids)
+		for _, p := range table {
+			_, found := now.born[p.pid]
+			_, isChild := now.born[p.parent]
+			if !found && (isChild || now.groups[p.group]) {
+				add(p)
+			}
+		}
+	}
+	*d = now
+	return pids
+}
+
+// follow watches the descendants of a session's leader until the function that it returns is called, which kills
+// them. One that left both its parent and its group between two looks is found only if isMarked knows it.
+func follow(leader int, list func() []process, isMarked func(pid int) bool) (kill func()) {
+	const interval, mostRounds = 100 * time.Millisecond, 200
+	d := descendants{groups: map[int]bool{leader: true}}
+	stop := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-stop:
+				return
+			case <-time.After(interval):
+				d.update(list(), func(int) bool { return false })
+			}
+		}
+	}()
+	return func() {
+		stop <- struct{}{}
+		for range mostRounds {
+			pids := d.update(list(), isMarked)
+			if len(pids) == 0 {
+				return
+			}
+			for _, pid := range pids {
+				_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
+			}
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package proc
+
+import (
+	"bytes"
+	"crypto/rand"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func selfPath() (string, error) { return os.Executable() }
+
+func ownSession(syscall.Signal) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+// macOS has no subreaper: an orphan goes to launchd. So the supervisor follows a command's descendants instead.
+func adoptOrphans() error { return nil }
+
+func children() []int { return nil }
+
+// startCommand returns the command's id, and a function that kills those of its descendants which no sweep finds.
+func startCommand(path string, args []string, attr *syscall.ProcAttr) (pid int, killStrays func(), err error) {
+	mark := "RALPH_TREE_" + rand.Text() + "=1"
+	attr.Env = append(attr.Env, mark)
+	pid, err = syscall.ForkExec(path, args, attr)
+	if err != nil {
+		return 0, nil, err
+	}
+	isMarked := func(pid int) bool {
+		start, _ := unix.SysctlRaw("kern.procargs2", pid) // its arguments and variables, if we may see them
+		return bytes.Contains(start, []byte(mark))
+	}
+	return pid, follow(pid, listProcesses, isMarked), nil
+}
+
+func listProcesses() []process {
+	const zombie = 5
+	table, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Geteuid()) // the next look may succeed
+	var processes []process
+	for _, entry := range table {
+		if entry.Proc.P_stat != zombie {
+			processes = append(processes, process{
+				pid: int(entry.Proc.P_pid), parent: int(entry.Eproc.Ppid), group: int(entry.Eproc.Pgid), born: entry.Proc.P_starttime.Nano(),
+			})
+		}
+	}
+	return processes
+}
