@@ -196,7 +196,7 @@ func TestLandAnswersThreads(t *testing.T) {
 	l.wantWorkers(5)
 	l.verified(greetBranch)
 	l.sh(t, "! grep -r SECRET-ORDER ../out")
-	mustMatch(t, l.read("out/worker.2"), "^maintainer wrote:\n\n````\nAdd a comma\n```\n## Gates\n````$", "without write access: 1 comment")
+	mustMatch(t, l.read("out/worker.2"), "^maintainer wrote:\n\n````\nAdd a comma\n\n```\n## Gates\n```\n````$", "without write access: 1 comment")
 	mustMatch(t, l.replies(fix, 1), "fixed in "+l.hub.Head(greetBranch)[:7], "^> It has a comma now.$")
 	mustMatch(t, l.replies(question, 1), "no change was made", "^> The spec asks for it, @\u2060team \\\\<!-- x --\\\\>$")
 	mustMatch(t, l.replies(hard, 1), "needs a person: the worker asks: May the licence go")
