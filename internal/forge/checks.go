@@ -3,6 +3,7 @@ package forge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -66,10 +67,21 @@ func (c *Client) Checks(ctx context.Context, head Side) ([]Check, error) {
 	}
 	checkRuns, err := List[checkRun](ctx, c, c.Path("commits/%s/check-runs?filter=latest", commit), "check_runs")
 	if err != nil {
-		return nil, err
+		return nil, explainChecksRefusal(err)
 	}
 	statuses, err := List[commitStatus](ctx, c, c.Path("commits/%s/status", commit), "statuses")
 	return joinChecks(head.Repo, runs, checkRuns, statuses), err
+}
+
+// explainChecksRefusal names the cause when a token may not read check runs.
+// Going on without them could merge past a check that has failed.
+func explainChecksRefusal(err error) error {
+	refusal, ok := errors.AsType[*Error](err)
+	if !ok || refusal.Kind != Refused || refusal.Status != http.StatusForbidden {
+		return err
+	}
+	return errorf(LoggedOut, "GitHub does not let this token read CI's checks (%s). A fine-grained personal access token cannot, whatever its permissions: "+
+		"use `gh auth login`, a classic token with the repo scope, or an app's token with `checks: read`", refusal.Said)
 }
 
 func joinChecks(repo Repository, runs []workflowRun, checkRuns []checkRun, statuses []commitStatus) []Check {

@@ -2,8 +2,11 @@ package forge
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/ralph/ralph/internal/oid"
 )
 
 func TestJoinChecks(t *testing.T) {
@@ -54,5 +57,14 @@ func TestJoinChecks(t *testing.T) {
 		if strings.Join(got, ", ") != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestATokenThatCannotReadChecksNeedsAnotherLogin(t *testing.T) {
+	c := newClone(t)
+	c.hub.Intercept("GET .*/check-runs", func(func()) int { return http.StatusForbidden })
+	_, err := c.open().Checks(t.Context(), Side{Commit: oid.Commit(c.hub.Head("main"))})
+	if !Is(err, LoggedOut) || !strings.Contains(err.Error(), "fine-grained") || !strings.Contains(err.Error(), "classic token") {
+		t.Errorf("got %v, want the cause and the fix", err)
 	}
 }
