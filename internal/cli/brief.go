@@ -65,17 +65,30 @@ func (a *app) confirm(ctx context.Context, d driving, o runner.Options) error {
 	if d.yes {
 		return nil
 	}
+	yes, err := a.ask(ctx, "Start?", o.Work)
+	if yes || err != nil {
+		return err
+	}
+	fmt.Fprintln(a.stderr, "STOPPED: nothing was started.")
+	a.emit(d, &loop.Stopped{Reason: loop.StoppedByUser, Detail: "nothing was started"})
+	return errNoPass
+}
+
+var errNoTerminal = runner.Usage(errors.New("there is no terminal to ask in; pass --yes to start"))
+
+// ask puts a question whose default is no. If the work came on standard input, it asks the terminal itself.
+func (a *app) ask(ctx context.Context, question string, work *string) (bool, error) {
 	keyboard := a.stdin
-	if o.Work != nil && *o.Work == "-" && term.IsTerminal(int(os.Stderr.Fd())) {
+	if work != nil && *work == "-" && term.IsTerminal(int(os.Stderr.Fd())) {
 		if tty, err := os.Open("/dev/tty"); err == nil {
 			defer tty.Close()
 			keyboard = tty
 		}
 	}
 	if !term.IsTerminal(int(keyboard.Fd())) {
-		return runner.Usage(errors.New("there is no terminal to ask in; pass --yes to start"))
+		return false, errNoTerminal
 	}
-	fmt.Fprint(a.stderr, "Start? [y/N] ")
+	fmt.Fprint(a.stderr, question, " [y/N] ")
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(keyboard).ReadString('\n')
@@ -83,13 +96,8 @@ func (a *app) confirm(ctx context.Context, d driving, o runner.Options) error {
 	}()
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
+		return false, ctx.Err()
 	case line := <-answer:
-		if line == "y" || line == "yes" {
-			return nil
-		}
+		return line == "y" || line == "yes", nil
 	}
-	fmt.Fprintln(a.stderr, "STOPPED: nothing was started.")
-	a.emit(d, &loop.Stopped{Reason: loop.StoppedByUser, Detail: "nothing was started"})
-	return errNoPass
 }

@@ -5,31 +5,42 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
+	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/prompt"
 	"github.com/ralph/ralph/internal/runner"
+	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/ui"
+	"github.com/ralph/ralph/internal/version"
 )
 
 func (a *app) doctor() *cobra.Command {
 	var (
 		o               runner.Options
 		asJSON, prompts bool
+		live, yes       bool
 		template        string
 	)
 	cmd := &cobra.Command{
 		Use:   "doctor [WORK]",
 		Short: "Check the set-up, and say how to mend it",
 		Long: "Check git, the config, the sandbox, the agents and who pays for them, the checks, signing and the disk.\n\n" +
-			"It runs the checks on the base, inside the sandbox, and starts no session of an agent, so it spends nothing.\n" +
-			"It exits with 3 if something would stop a run. WORK is as for `ralph run`.",
-		Example: "  ralph doctor\n  ralph doctor --prompts PLAN.md\n" +
+			"It runs the checks on the base, inside the sandbox, and spends nothing.\n" +
+			"It exits with 3 if something would stop a run. WORK is as for `ralph run`.\n\n" +
+			"With --live it asks, and then gives each agent one tiny real session in each of its roles, in the sandbox.\n" +
+			"It prints what worked, the cost, and a summary without secrets for a bug report.",
+		Example: "  ralph doctor\n  ralph doctor --live\n  ralph doctor --prompts PLAN.md\n" +
 			"  mkdir -p .ralph/prompts && ralph doctor --template worker > .ralph/prompts/worker.md",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("template") && (prompts || len(args) > 0) {
 				return errors.New("--template prints a built-in template, so it takes no WORK and no --prompts")
+			}
+			if live && (prompts || cmd.Flags().Changed("template")) {
+				return errors.New("--live cannot go with --prompts or --template, which check nothing")
 			}
 			return cobra.MaximumNArgs(1)(cmd, args)
 		},
@@ -50,10 +61,12 @@ func (a *app) doctor() *cobra.Command {
 				return a.showPrompts(ctx, p, o, asJSON)
 			})(cmd, args)
 		}
-		return a.examine(cmd.Context(), o, asJSON)
+		return a.examine(cmd.Context(), o, live, driving{json: asJSON, yes: yes})
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
+	f.BoolVar(&live, "live", false, "also give each agent one tiny real session, which spends a little")
+	f.BoolVarP(&yes, "yes", "y", false, "start those sessions without asking")
 	f.BoolVar(&prompts, "prompts", false, "show each prompt as it will be sent, and check nothing")
 	f.StringVar(&template, "template", "", "print a built-in prompt's template, as a start for your own; the `name` is worker, reviewer, planner or qa")
 	f.StringVar(&o.Request.Settings.Worker, "worker", "", "the `agent` that works, as for run")
@@ -63,30 +76,51 @@ func (a *app) doctor() *cobra.Command {
 	return cmd
 }
 
-func (a *app) examine(ctx context.Context, o runner.Options, asJSON bool) error {
+func (a *app) examine(ctx context.Context, o runner.Options, withSessions bool, how driving) error {
 	dir, err := os.Getwd()
 	if err != nil {
 		return err
 	}
+	var live *runner.Live
+	if withSessions {
+		if !how.yes && !term.IsTerminal(int(a.stdin.Fd())) {
+			return errNoTerminal
+		}
+		live = &runner.Live{Confirm: func(sessions []string) bool { return how.yes || a.confirmLive(ctx, sessions) }}
+	}
 	checkup := ui.Checkup{OK: true}
-	err = runner.Doctor(ctx, dir, a.env, o, func(d runner.Diagnosis) {
+	root, err := runner.Doctor(ctx, dir, a.env, o, live, func(d runner.Diagnosis) {
 		found := ui.Diagnosis{Subject: d.Subject, Status: string(d.Status), Detail: d.Detail, Output: d.Output, Log: d.Log}
 		if d.Status == runner.Running {
 			fmt.Fprint(a.stderr, new(ui.Checkup).Add(found, false))
 			return
 		}
 		line := checkup.Add(found, d.Status == runner.Problem)
-		if !asJSON {
+		if !how.json {
 			fmt.Fprint(a.stdout, line)
 		}
 	})
-	if err == nil {
-		err = a.show(asJSON, checkup, checkup.Outcome())
+	if err != nil {
+		return err
 	}
+	if live != nil {
+		system := fmt.Sprintf("ralph %s on %s/%s", version.String(), runtime.GOOS, runtime.GOARCH)
+		checkup.AddLive(live.Usage, ui.Reporter{System: system, Home: proc.Getenv(a.env, "HOME"), Repository: root})
+	}
+	err = a.show(how.json, checkup, checkup.Outcome())
 	if err == nil && !checkup.OK {
 		return errNoPass
 	}
 	return err
+}
+
+func (a *app) confirmLive(ctx context.Context, sessions []string) bool {
+	fmt.Fprintln(a.stderr)
+	for _, session := range sessions {
+		fmt.Fprintln(a.stderr, " ", text.Line(session, 300))
+	}
+	yes, _ := a.ask(ctx, "Start "+text.Count(len(sessions), "real session")+"?", nil) // an interrupt is a no, and ends the doctor
+	return yes
 }
 
 func (a *app) showPrompts(ctx context.Context, p *runner.Project, o runner.Options, asJSON bool) error {

@@ -33,7 +33,7 @@ const (
 
 // noteCall counts a call's usage, and holds its agent back if it needs a rest.
 func (s *State) noteCall(c Call) {
-	s.Usage.add(c, s.Accounts[c.Agent].Metered)
+	s.Usage.Add(c, s.Accounts[c.Agent].Metered)
 	h := s.agents[c.Agent]
 	if h == nil {
 		h = &health{}
@@ -77,7 +77,8 @@ func (s *State) noteCall(c Call) {
 	}
 }
 
-func (u *Usage) add(c Call, metered bool) {
+// Add counts a session, which an account that is metered or not has paid for.
+func (u *Usage) Add(c Call, metered bool) {
 	u.Sessions++
 	u.InputTokens += c.Usage.InputTokens
 	u.OutputTokens += c.Usage.OutputTokens

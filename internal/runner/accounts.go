@@ -2,13 +2,11 @@ package runner
 
 import (
 	"context"
-	"os"
 	"slices"
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
-	"github.com/ralph/ralph/internal/proc"
-	"github.com/ralph/ralph/internal/withhold"
+	"github.com/ralph/ralph/internal/step"
 )
 
 func (d *doctor) agents(ctx context.Context) {
@@ -26,6 +24,9 @@ func (d *doctor) agents(ctx context.Context) {
 				account, err = d.run.machine.Probe(ctx, use.Agent, use.Role)
 			}
 			d.account(string(use.Role), Problem, use.Agent, account, err)
+			if err == nil {
+				d.usable = append(d.usable, usableAgent{Use: use, account: account})
+			}
 		}
 	default:
 		d.agentsWithoutRun(ctx, installed)
@@ -46,7 +47,7 @@ func (d *doctor) agentsWithoutRun(ctx context.Context, names []string) {
 			continue
 		}
 		if spec, err := agent.ParseSpec(name, d.settings.Agent); !d.failed("agent", err) {
-			account, err := probeUnconfined(ctx, spec, d.sources.Root, d.sources.Env)
+			account, err := step.ProbeUnconfined(ctx, spec, agent.Reviewer, d.sources.Root, d.sources.Env)
 			d.account("agent", ifUnusable, spec, account, err)
 		}
 	}
@@ -68,16 +69,4 @@ func (d *doctor) account(subject string, ifUnusable Status, spec agent.Spec, acc
 	if account.Doubt != "" {
 		d.say(subject, Warning, "%s", account.Doubt)
 	}
-}
-
-// probeUnconfined asks an agent about itself where there is no run, and so no
-// sandbox. It does so in an empty folder, where the CLI finds nothing to load.
-func probeUnconfined(ctx context.Context, spec agent.Spec, checkout string, env []string) (agent.Account, error) {
-	dir, err := os.MkdirTemp("", "ralph-probe-")
-	if err != nil {
-		return agent.Account{}, err
-	}
-	defer os.RemoveAll(dir)
-	env = withhold.Variables(env, env, agent.FootprintOf(spec, env).Env)
-	return agent.Probe(ctx, spec, agent.Call{Role: agent.Reviewer, Dir: dir, Scratch: dir, Checkout: checkout, Env: env, Exec: proc.Run})
 }

@@ -38,9 +38,9 @@ type Diagnosis struct {
 }
 
 // Doctor examines all that a run in dir needs, as far as it can get, and
-// reports each diagnosis when it has it. It starts no session of an agent.
-// The error is ctx's.
-func Doctor(ctx context.Context, dir string, env []string, o Options, report func(Diagnosis)) error {
+// reports each diagnosis when it has it. It starts no session of an agent
+// unless live is set. It returns the top of the repository, and ctx's error.
+func Doctor(ctx context.Context, dir string, env []string, o Options, live *Live, report func(Diagnosis)) (root string, err error) {
 	d := &doctor{sources: config.Sources{Root: dir, Env: env, Flags: o.Request.Settings}, secrets: text.FindSecrets(env), named: o.Work != nil}
 	d.report = func(found Diagnosis) {
 		if ctx.Err() == nil {
@@ -59,6 +59,9 @@ func Doctor(ctx context.Context, dir string, env []string, o Options, report fun
 	for _, examine := range []func(context.Context){d.sandbox, d.agents, d.checkout, d.checks, d.signing, d.disk} {
 		examine(ctx)
 	}
+	if live != nil {
+		d.tryLive(ctx, live)
+	}
 	// What only the preparation of a run found comes last.
 	d.failed("run", stop)
 	if d.run != nil {
@@ -68,7 +71,7 @@ func Doctor(ctx context.Context, dir string, env []string, o Options, report fun
 			}
 		}
 	}
-	return ctx.Err()
+	return d.sources.Root, ctx.Err()
 }
 
 type doctor struct {
@@ -82,6 +85,7 @@ type doctor struct {
 	unreadable bool     // the config is broken, so settings is empty
 	project    *Project // nil outside a repository
 	run        *Run     // nil if none could be put together
+	usable     []usableAgent
 }
 
 func (d *doctor) say(subject string, status Status, format string, args ...any) {
@@ -127,7 +131,7 @@ func (d *doctor) configure(ctx context.Context, o Options) (stop error) {
 	if d.project != nil {
 		var r *Run
 		if r, stop = d.project.preview(ctx, o); r.Preview != nil {
-			d.run = r
+			d.run, d.secrets = r, r.machine.Secrets
 		} else if r.Start.Plan == nil {
 			d.failed("work", stop)
 		}

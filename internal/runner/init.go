@@ -138,7 +138,7 @@ func (p *Project) detect(ctx context.Context, settings config.Settings) (detect.
 // can start, and why it passed over any.
 func usableAgents(ctx context.Context, checkout string, env []string) (names, notes []string) {
 	for _, name := range agent.Installed(env) {
-		if _, err := probeUnconfined(ctx, agent.Spec{Name: name}, checkout, env); err != nil {
+		if _, err := step.ProbeUnconfined(ctx, agent.Spec{Name: name}, agent.Reviewer, checkout, env); err != nil {
 			notes = append(notes, name+" is passed over: "+err.Error())
 		} else if names = append(names, name); len(names) == 2 {
 			break

@@ -18,6 +18,9 @@ var (
 	unset    = text.Lazy(`(?i)not (?:set|defined|found|provided|present)|unset|undefined|unbound|missing|required|must be|empty|KeyError|\bset\b`)
 	variable = text.Lazy(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b[A-Z]{5,}\b`)
 
+	// jsonBreak is a line's end inside a JSON string, or that string's own end.
+	jsonBreak = text.Lazy(`\\n|":\s*"|"[,}\]]`)
+
 	// A path with spaces is taken whole where quotes or a colon end it.
 	pathShapes = []text.Pattern{
 		text.Lazy("['\"`‘](/[^'\"`’]+)['\"`’]"),
@@ -55,6 +58,19 @@ func Explain(output string, p Policy, env []string) string {
 		}
 		if name := withheld(line, env); name != "" {
 			return configLine("env", name)
+		}
+	}
+	return ""
+}
+
+// Refusal returns the first complaint in output that the system refused a path,
+// or "". It finds one inside a line of JSON too.
+func Refusal(output string) string {
+	for line := range strings.Lines(output) {
+		for _, part := range jsonBreak().Split(line, -1) {
+			if refusal().MatchString(part) && strings.Contains(part, "/") {
+				return text.Line(part, 300)
+			}
 		}
 	}
 	return ""

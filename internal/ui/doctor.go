@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -25,6 +26,9 @@ func Initialised(content string, notes []string) string {
 type Checkup struct {
 	OK    bool        `json:"ok"`
 	Items []Diagnosis `json:"items"`
+	// Usage and Summary are set under --live.
+	Usage   *loop.Usage `json:"usage,omitempty"`
+	Summary string      `json:"summary,omitempty"`
 
 	problems int
 }
@@ -60,12 +64,12 @@ func (c *Checkup) Add(d Diagnosis, stops bool) string {
 	return p.String()
 }
 
-// Outcome is the last line.
+// Outcome is what follows the items.
 func (c *Checkup) Outcome() string {
 	if c.OK {
-		return "\nNothing would stop a run.\n"
+		return c.liveOutcome() + "\nNothing would stop a run.\n"
 	}
-	return fmt.Sprintf("\n%s would stop a run. When that is mended, run `ralph doctor` again.\n", text.Count(c.problems, "problem"))
+	return c.liveOutcome() + fmt.Sprintf("\n%s would stop a run. When that is mended, run `ralph doctor` again.\n", text.Count(c.problems, "problem"))
 }
 
 // Prompts is what agents will be told, and the JSON of `ralph doctor --prompts`.
