@@ -52,6 +52,9 @@ func shape(t reflect.Type) string {
 	case reflect.Bool:
 		return "true or false"
 	case reflect.Slice:
+		if t.Elem().Kind() == reflect.Int {
+			return "a list of numbers, like [1, 2]"
+		}
 		return `a list, like ["a", "b"]`
 	}
 	return "text in quotes"

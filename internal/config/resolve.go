@@ -45,6 +45,7 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 		Jobs:  orElse(s.Jobs, 1), CommitMessage: s.CommitMessage, Limits: limits(s.Limits, f.Plan),
 		Sandbox: Sandbox{
 			Mode: cmp.Or(s.Sandbox.Mode, SandboxAuto), Env: s.Sandbox.Env,
+			Network: s.Sandbox.Network, Hosts: s.Sandbox.Hosts, Ports: s.Sandbox.Ports,
 			Writable: f.allAbs(s.Sandbox.Writable), Readable: f.allAbs(s.Sandbox.Readable), Sockets: f.allAbs(s.Sandbox.Sockets),
 		},
 		Reserved: OwnPaths(), Reach: orElse(s.Reach, s.Check == nil),

@@ -116,6 +116,12 @@ const (
 	SandboxOff      = "off"
 )
 
+// The values of sandbox.network.
+const (
+	NetworkClosed = "closed"
+	NetworkOpen   = "open"
+)
+
 // Sandbox is the [sandbox] table. In a Config its paths are absolute.
 type Sandbox struct {
 	Mode     string   `toml:"mode" json:"mode" doc:"auto, required or off. Default: auto."`
@@ -123,6 +129,9 @@ type Sandbox struct {
 	Readable []string `toml:"readable" json:"readable,omitempty" doc:"Hidden paths that they may read after all."`
 	Sockets  []string `toml:"sockets" json:"sockets,omitempty" doc:"Unix sockets that they may reach. Receipts name them."`
 	Env      []string `toml:"env" json:"env,omitempty" doc:"Further variables to pass. A trailing * matches a prefix."`
+	Network  string   `toml:"network" json:"network,omitempty" doc:"closed or open. Default: closed."`
+	Hosts    []string `toml:"hosts" json:"hosts,omitempty" doc:"Further hosts that a closed network lets them reach, as example.com, *.example.com or example.com:8443. Receipts name them."`
+	Ports    []int    `toml:"ports" json:"ports,omitempty" doc:"Further ports of this machine's loopback that they may reach. Receipts name them."`
 }
 
 // Over returns s with what it leaves open taken from lower.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/rules"
+	"github.com/ralph/ralph/internal/proxy"
 )
 
 // MaxLocalJobs is far above what one machine or one account can serve. MaxJobs
@@ -32,6 +33,7 @@ func (s Settings) Validate() error {
 	problems := []error{
 		oneOf("tests", s.Tests, gate.TestsReview, gate.TestsFrozen, gate.TestsFree),
 		oneOf("sandbox.mode", s.Sandbox.Mode, SandboxAuto, SandboxRequired, SandboxOff),
+		oneOf("sandbox.network", s.Sandbox.Network, NetworkClosed, NetworkOpen),
 		between("jobs", s.Jobs, 1, MaxJobs),
 		between("iterations", s.Limits.Iterations, 1, 1_000_000),
 		between("attempts", s.Limits.Attempts, 1, 1000),
@@ -57,6 +59,14 @@ func (s Settings) Validate() error {
 		if clean := filepath.Clean(path); !filepath.IsLocal(clean) || clean == "." || strings.HasPrefix(clean+"/", ".git/") {
 			problem("copy has %q; it takes paths inside the repository, from its top", path)
 		}
+	}
+	for _, host := range s.Sandbox.Hosts {
+		if err := proxy.CheckHost(host); err != nil {
+			problem("hosts has %q; %w", host, err)
+		}
+	}
+	for _, port := range s.Sandbox.Ports {
+		problems = append(problems, between("a port in ports", &port, 1, math.MaxUint16))
 	}
 	var checks, tiers []string
 	for i, c := range s.Check {

@@ -164,6 +164,9 @@ func (s Sandbox) Run(ctx context.Context, p Policy, c proc.Cmd) (proc.Result, er
 // Mounts reports whether commands get a mount namespace.
 func (s Sandbox) Mounts() bool { return s.Mechanism == Bubblewrap || s.fences }
 
+// ClosesNetwork reports whether s can keep a command to the hosts and ports that it is allowed.
+func (s Sandbox) ClosesNetwork() bool { return s.Mounts() || s.Mechanism == Seatbelt }
+
 // environment returns env as a command gets it that is diverted to the twins.
 func (s Sandbox) environment(t Twins, env []string, temp string) ([]string, error) {
 	if len(t.Checkouts) == 0 {

@@ -1,0 +1,236 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Dial opens a TCP connection to host:port.
+type Dial func(ctx context.Context, address string) (net.Conn, error)
+
+// Proxy connects confined code to what it may reach, and keeps a record. It is
+// safe for concurrent use once its fields are set.
+type Proxy struct {
+	Allowed Allowed
+	// Learn is for the user's own code, which may reach whatever it asks for,
+	// except the ports in Never and the addresses of a cloud's metadata.
+	Learn bool
+	Never []int
+	// Upstream is the user's own proxy.
+	Upstream Upstream
+	// Elsewhere leads some allowed ports to another command's private network.
+	Elsewhere map[int]Dial
+
+	lookUp func(ctx context.Context, network, host string) ([]netip.Addr, error) // nil for the system's
+
+	mu               sync.Mutex
+	learned, refused Allowed
+}
+
+// Learned returns what was reached only because of Learn.
+func (p *Proxy) Learned() Allowed {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.learned
+}
+
+// TakeRefused returns what has been refused since the last call.
+func (p *Proxy) TakeRefused() Allowed {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	refused := p.refused
+	p.refused = Allowed{}
+	return refused
+}
+
+// mostRecorded bounds a record, whose size is the confined code's choice.
+const mostRecorded = 200
+
+func (p *Proxy) record(in *Allowed, t target) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(in.Hosts)+len(in.Ports) < mostRecorded {
+		*in = in.With(t.alone())
+	}
+}
+
+// refusedError is a destination that is not allowed.
+type refusedError struct{ target }
+
+func (e refusedError) Error() string {
+	return fmt.Sprintf("ralph's sandbox refuses %s; the user can allow it with `%s` under [sandbox] in ralph.toml", e.target, e.alone().Lines()[0])
+}
+
+// Lines returns, for each destination, the line under [sandbox] that allows it.
+func (a Allowed) Lines() []string {
+	var lines []string
+	for _, host := range a.Hosts {
+		lines = append(lines, fmt.Sprintf("hosts = [%q]", host))
+	}
+	for _, port := range a.Ports {
+		lines = append(lines, fmt.Sprintf("ports = [%d]", port))
+	}
+	return lines
+}
+
+func (p *Proxy) refuse(t target) error {
+	p.record(&p.refused, t)
+	return refusedError{t}
+}
+
+func (p *Proxy) mayLearn(t target) bool {
+	addr, err := netip.ParseAddr(t.host)
+	isSpecial := err == nil && scopeOf(addr) == special
+	return p.Learn && !isSpecial && !slices.Contains(p.Never, t.port)
+}
+
+// admit decides on a destination by its name, before anything is looked up: a look-up would carry the name out.
+func (p *Proxy) admit(t target) (match, error) {
+	m := p.Allowed.match(t)
+	if m != unmatched {
+		return m, nil
+	}
+	if !p.mayLearn(t) {
+		return unmatched, p.refuse(t)
+	}
+	return byName, nil
+}
+
+// reached notes a destination that has answered. One that has not is not learned: it may be a test's made-up name.
+func (p *Proxy) reached(t target) {
+	if p.Allowed.match(t) == unmatched {
+		p.record(&p.learned, t)
+	}
+}
+
+const dialTimeout = 30 * time.Second
+
+// connect opens a connection to a destination, if it is allowed.
+func (p *Proxy) connect(ctx context.Context, t target) (net.Conn, error) {
+	m, err := p.admit(t)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	via, err := p.Upstream.route(t)
+	var conn net.Conn
+	switch {
+	case err != nil:
+	case t.isLoopback():
+		conn, err = p.connectLoopback(ctx, t)
+	case via != nil:
+		conn, err = tunnel(ctx, via, t)
+	default:
+		conn, err = p.connectDirectly(ctx, t, m)
+	}
+	if err == nil {
+		p.reached(t)
+	}
+	return conn, err
+}
+
+func dialTCP(ctx context.Context, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
+
+func (p *Proxy) connectLoopback(ctx context.Context, t target) (net.Conn, error) {
+	dial := p.Elsewhere[t.port]
+	if dial == nil {
+		dial = dialTCP
+	}
+	if _, err := netip.ParseAddr(t.host); err == nil {
+		return dial(ctx, t.String())
+	}
+	return DialLocalhost(ctx, dial, t.port)
+}
+
+// DialLocalhost connects to a port of loopback, by IPv4 or else IPv6.
+func DialLocalhost(ctx context.Context, dial Dial, port int) (net.Conn, error) {
+	conn, err := dial(ctx, target{"127.0.0.1", port}.String())
+	if err == nil {
+		return conn, nil
+	}
+	if conn, other := dial(ctx, target{"::1", port}.String()); other == nil {
+		return conn, nil
+	}
+	return nil, err
+}
+
+// connectDirectly looks the name up once, and dials only the addresses that it has checked.
+func (p *Proxy) connectDirectly(ctx context.Context, t target, m match) (net.Conn, error) {
+	lookUp := p.lookUp
+	if lookUp == nil {
+		lookUp = net.DefaultResolver.LookupNetIP
+	}
+	addrs, err := lookUp(ctx, "ip", t.host)
+	if err != nil {
+		return nil, err
+	}
+	var usable []target
+	var barred target
+	for _, addr := range addrs {
+		to := netip.AddrPortFrom(addr, uint16(t.port))
+		if p.Allowed.mayResolve(m, to) || p.mayLearn(targetOf(to)) {
+			usable = append(usable, targetOf(to))
+		} else {
+			barred = targetOf(to)
+		}
+	}
+	if len(usable) == 0 {
+		return nil, p.refuse(barred)
+	}
+	conn, to, err := dialFirst(ctx, usable)
+	if err == nil && to.isLoopback() {
+		p.reached(to)
+	}
+	return conn, err
+}
+
+// dialFirst tries the addresses in turn, and does not wait long for one before it tries the next as well.
+func dialFirst(ctx context.Context, addresses []target) (net.Conn, target, error) {
+	const headStart = 300 * time.Millisecond
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var (
+		group sync.WaitGroup
+		first sync.Once
+		conn  net.Conn
+		to    target
+	)
+	failures := make([]error, len(addresses))
+	for i, address := range addresses {
+		ended := make(chan struct{})
+		group.Go(func() {
+			defer close(ended)
+			c, err := dialTCP(ctx, address.String())
+			if failures[i] = err; err != nil {
+				return
+			}
+			first.Do(func() { conn, to = c, address })
+			cancel()
+			if c != conn {
+				c.Close()
+			}
+		})
+		select {
+		case <-ended:
+		case <-time.After(headStart):
+		}
+	}
+	group.Wait()
+	if conn == nil {
+		return nil, target{}, errors.Join(failures...)
+	}
+	return conn, to, nil
+}
+
+// oneLine keeps an error's text fit for a status line.
+func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }

@@ -1,0 +1,149 @@
+package proxy
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// site starts a server on loopback that answers with the host it was asked for.
+func site(t *testing.T, start func(http.Handler) *httptest.Server) int {
+	server := start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "hello ", r.Host, r.URL.RequestURI()) }))
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().(*net.TCPAddr).Port
+}
+
+// rig is a proxy for which every name leads to loopback.
+type rig struct {
+	*Proxy
+	url    *url.URL
+	mu     sync.Mutex
+	looked []string
+}
+
+func serve(t *testing.T, p *Proxy) *rig {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &rig{Proxy: p, url: &url.URL{Scheme: "http", Host: l.Addr().String()}}
+	p.lookUp = func(_ context.Context, _, host string) ([]netip.Addr, error) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.looked = append(r.looked, host)
+		return []netip.Addr{netip.MustParseAddr("127.0.0.1")}, nil
+	}
+	go p.Serve(t.Context(), l)
+	return r
+}
+
+func (r *rig) lookUps() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.looked)
+}
+
+// get returns the page, or the error.
+func (r *rig) get(serverName, format string, args ...any) string {
+	client := http.Client{Transport: &http.Transport{
+		Proxy: http.ProxyURL(r.url), DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true, ServerName: serverName},
+	}}
+	response, err := client.Get(fmt.Sprintf(format, args...))
+	if err != nil {
+		return err.Error()
+	}
+	defer response.Body.Close()
+	page, _ := io.ReadAll(response.Body)
+	return string(page)
+}
+
+func wantIn(t *testing.T, got, format string, args ...any) {
+	t.Helper()
+	if want := fmt.Sprintf(format, args...); !strings.Contains(got, want) {
+		t.Errorf("got %q, want %q in it", got, want)
+	}
+}
+
+func TestOnlyWhatIsAllowedIsReached(t *testing.T) {
+	for scheme, port := range map[string]int{"http": site(t, httptest.NewServer), "https": site(t, httptest.NewTLSServer)} {
+		r := serve(t, &Proxy{Allowed: Allow(fmt.Sprint("good.test:", port), fmt.Sprint("localhost:", port))})
+		wantIn(t, r.get("", "%s://good.test:%d/a%%2fb?c;d", scheme, port), "hello good.test:%d/a%%2fb?c;d", port)
+		wantIn(t, r.get("", "%s://localhost:%d", scheme, port), "hello localhost")
+		wantIn(t, r.get("", "%s://bad.test:%d", scheme, port), "`hosts = [\"bad.test:%d\"]` under [sandbox]", port)
+		wantIn(t, strings.Join(r.TakeRefused().Lines(), "\n"), `hosts = ["bad.test:%d"]`, port)
+		if looked := r.lookUps(); !slices.Equal(looked, []string{"good.test"}) || !r.TakeRefused().IsZero() || !r.Learned().IsZero() {
+			t.Errorf("it looked up %q, and learned %v", looked, r.Learned())
+		}
+	}
+}
+
+func TestANameDoesNotOpenLoopback(t *testing.T) {
+	port := site(t, httptest.NewServer)
+	r := serve(t, &Proxy{Allowed: Allow(fmt.Sprint("good.test:", port))})
+	wantIn(t, r.get("", "http://good.test:%d", port), "`ports = [%d]`", port)
+	wantIn(t, r.get("", "http://127.0.0.1:%d", port), "`ports = [%d]`", port)
+}
+
+func TestATunnelKeepsToItsServerName(t *testing.T) {
+	port := site(t, httptest.NewTLSServer)
+	r := serve(t, &Proxy{Allowed: Allow(fmt.Sprint("good.test:", port), fmt.Sprint("localhost:", port))})
+	if page := r.get("bad.test", "https://good.test:%d", port); strings.Contains(page, "hello") {
+		t.Errorf("got %q", page)
+	}
+	wantIn(t, strings.Join(r.TakeRefused().Hosts, " "), "bad.test")
+}
+
+func TestMalformedRequests(t *testing.T) {
+	r := serve(t, &Proxy{Learn: true})
+	for _, line := range []string{"CONNECT a\x00.good.test:443", "CONNECT a%00.good.test:443", "CONNECT good.test", "CONNECT a..test:443", "GET /", "GET ftp://good.test/"} {
+		conn, err := net.Dial("tcp", r.url.Host)
+		if err != nil {
+			t.Fatal(err)
+		}
+		fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: good.test\r\n\r\n", line)
+		status, _ := bufio.NewReader(conn).ReadString('\n')
+		wantIn(t, status, "HTTP/1.1 400 ")
+		conn.Close()
+	}
+	if looked := r.lookUps(); len(looked) > 0 {
+		t.Errorf("it looked up %q", looked)
+	}
+}
+
+func TestLearning(t *testing.T) {
+	port, never := site(t, httptest.NewServer), site(t, httptest.NewServer)
+	r := serve(t, &Proxy{Learn: true, Never: []int{never}})
+	wantIn(t, r.get("", "http://new.test:%d", port), "hello")
+	wantIn(t, r.get("", "http://localhost:%d", never), "refuses")
+	if got, want := r.Learned().Names(), []string{fmt.Sprint("new.test:", port), fmt.Sprint("localhost:", port)}; !slices.Equal(got, want) {
+		t.Errorf("learned %q, want %q", got, want)
+	}
+}
+
+func TestChainsToTheUsersProxy(t *testing.T) {
+	for scheme, port := range map[string]int{"http": site(t, httptest.NewServer), "https": site(t, httptest.NewTLSServer)} {
+		theirs := serve(t, &Proxy{Learn: true})
+		variables := map[string]string{strings.ToUpper(scheme) + "_PROXY": theirs.url.String(), "no_proxy": "near.test"}
+		ours := serve(t, &Proxy{
+			Allowed:  Allow(fmt.Sprint("far.test:", port), fmt.Sprint("near.test:", port), fmt.Sprint("localhost:", port)),
+			Upstream: UpstreamOf(func(name string) string { return variables[name] }),
+		})
+		wantIn(t, ours.get("", "%s://far.test:%d", scheme, port), "hello far.test")
+		wantIn(t, ours.get("", "%s://near.test:%d", scheme, port), "hello near.test")
+		wantIn(t, ours.get("", "%s://bad.test:%d", scheme, port), "refuses")
+		if !slices.Equal(theirs.lookUps(), []string{"far.test"}) || !slices.Equal(ours.lookUps(), []string{"near.test"}) {
+			t.Errorf("%s: the user's proxy looked up %q, and ours %q", scheme, theirs.lookUps(), ours.lookUps())
+		}
+	}
+}

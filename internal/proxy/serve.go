@@ -1,0 +1,168 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"time"
+
+	"golang.org/x/net/netutil"
+)
+
+// mostConnections keeps confined code from using up ralph's descriptors. Further ones wait.
+const mostConnections = 512
+
+// Serve is an HTTP proxy on l until the context ends, and then closes l and every connection.
+func (p *Proxy) Serve(ctx context.Context, l net.Listener) {
+	quiet := log.New(io.Discard, "", 0)
+	direct := &http.Transport{DisableCompression: true, DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+		t, err := parseTarget(address)
+		if err != nil {
+			return nil, err
+		}
+		return p.connect(ctx, t)
+	}}
+	// Many proxies allow tunnels to port 443 alone, so a plain request stays one.
+	chained := &http.Transport{DisableCompression: true, Proxy: func(r *http.Request) (*url.URL, error) { return p.Upstream.routeURL(r.URL) }}
+	defer direct.CloseIdleConnections()
+	defer chained.CloseIdleConnections()
+	h := &handler{Proxy: p, life: ctx, direct: direct, chained: chained, quiet: quiet}
+	server := &http.Server{
+		Handler: h, ErrorLog: quiet, ReadHeaderTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	context.AfterFunc(ctx, func() { server.Close() })
+	_ = server.Serve(netutil.LimitListener(l, mostConnections)) // it ends by being closed
+}
+
+// Forward joins each connection to l, a port of a private loopback, with that
+// port of this machine's. It ends as Serve does.
+func (p *Proxy) Forward(ctx context.Context, l net.Listener) {
+	context.AfterFunc(ctx, func() { l.Close() })
+	t := target{host: "localhost", port: l.Addr().(*net.TCPAddr).Port}
+	slots := make(chan struct{}, mostConnections)
+	for {
+		client, err := l.Accept()
+		if err != nil {
+			return
+		}
+		slots <- struct{}{}
+		go func() {
+			defer func() { <-slots }()
+			server, err := p.connect(ctx, t)
+			if err != nil {
+				_ = client.(*net.TCPConn).SetLinger(0) // a reset is the nearest thing to a refusal
+				client.Close()
+				return
+			}
+			join(ctx, client, server, client)
+		}()
+	}
+}
+
+type handler struct {
+	*Proxy
+	life            context.Context // a request's own ends when the client has no more to send
+	direct, chained http.RoundTripper
+	quiet           *log.Logger
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	port := r.URL.Port()
+	if r.Method != http.MethodConnect {
+		port = cmp.Or(port, schemePorts[r.URL.Scheme])
+	}
+	t, err := parseTarget(net.JoinHostPort(r.URL.Hostname(), port))
+	switch {
+	case err != nil:
+		answer(w, http.StatusBadRequest, "ralph's proxy cannot read the destination: "+err.Error())
+	case r.Method == http.MethodConnect:
+		h.serveTunnel(w, t)
+	default:
+		h.servePlain(w, r, t)
+	}
+}
+
+func (h *handler) servePlain(w http.ResponseWriter, r *http.Request, t target) {
+	via, err := h.Upstream.routeURL(r.URL)
+	if err == nil {
+		_, err = h.admit(t)
+	}
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	relay := httputil.ReverseProxy{
+		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
+		Transport: h.direct, FlushInterval: -1, ErrorLog: h.quiet,
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, err) },
+	}
+	if via != nil && !t.isLoopback() {
+		relay.Transport = h.chained
+		relay.ModifyResponse = func(*http.Response) error {
+			h.reached(t)
+			return nil
+		}
+	}
+	relay.ServeHTTP(w, r)
+}
+
+func (h *handler) serveTunnel(w http.ResponseWriter, t target) {
+	server, err := h.connect(h.life, t)
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	client, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		server.Close()
+		return
+	}
+	_, _ = io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n") // a client that has gone ends the join
+	sent := io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), client)
+	join(h.life, client, server, &helloCheck{from: sent, allows: func(name string) bool { return h.allowsServerName(t, name) }})
+}
+
+// allowsServerName keeps a tunnel to one site from reaching another at the same address.
+func (h *handler) allowsServerName(t target, name string) bool {
+	if name == "" || t.isLoopback() {
+		return true
+	}
+	host, err := parseHost(name)
+	if err != nil {
+		return false
+	}
+	named := target{host: host, port: t.port}
+	if _, err := h.admit(named); err != nil {
+		return false
+	}
+	h.reached(named)
+	return true
+}
+
+func fail(w http.ResponseWriter, err error) {
+	refusal, refused := errors.AsType[refusedError](err)
+	if refused {
+		answer(w, http.StatusForbidden, refusal.Error())
+	} else {
+		answer(w, http.StatusBadGateway, oneLine(err))
+	}
+}
+
+// answer puts the reason in the status line too, which is all that most tools show.
+func answer(w http.ResponseWriter, code int, reason string) {
+	client, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer client.Close()
+	_ = client.SetDeadline(time.Now().Add(time.Second))
+	_, _ = fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%[2]s\n", code, reason, len(reason)+1)
+}
