@@ -22,6 +22,8 @@ type Footprint struct {
 	Shared   []string
 	Readable []string // settings and logins that it only reads, and a sandbox might hide
 	Env      []string // variables' names; a trailing * stands for any ending
+	// Hosts serve its model and refresh its login: URLs, or names as proxy.Allow takes them.
+	Hosts []string
 }
 
 // networkEnv lets any CLI reach its provider from behind a proxy.
