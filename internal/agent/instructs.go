@@ -19,7 +19,8 @@ var (
 		.agents .claude .codex .copilot .cursor .gemini .goose .opencode
 		.cursorrules .cursorignore .geminiignore .goosehints .gooseignore .mcp.json opencode.json opencode.jsonc
 		.aider.conf.yml .amazonq .augment .clinerules .continue .crush.json .factory .junie .qwen .roo .roorules
-		.windsurf .windsurfrules crush.md qwen.md warp.md`)
+		.windsurf .windsurfrules crush.md qwen.md warp.md
+		mise.toml .mise.toml mise.local.toml .mise.local.toml .mise`) // mise's shim sets an agent's variables from these
 	// Beside these, .kiro holds plans.
 	kiroInstructionNames   = strings.Fields(`agents hooks settings steering`)
 	githubInstructionNames = strings.Fields(`
@@ -34,7 +35,8 @@ func Instructs(path string) bool {
 		within := func(dir string, names []string) bool {
 			return i > 0 && parts[i-1] == dir && slices.Contains(names, part)
 		}
-		if slices.Contains(instructionNames, part) || within(".github", githubInstructionNames) || within(".kiro", kiroInstructionNames) {
+		if slices.Contains(instructionNames, part) || within(".github", githubInstructionNames) || within(".kiro", kiroInstructionNames) ||
+			within("mise", []string{"config.toml", "config.local.toml", "conf.d"}) {
 			return true
 		}
 	}
