@@ -55,7 +55,7 @@ type Call struct {
 	Log      io.Writer      // takes the raw transcript, both streams; may be nil
 	Activity func(Activity) // may be nil
 	// Secrets are hidden in the Result and in each Activity, before anything is
-	// cut short. The Log gets them as they are.
+	// cut short. The Log and the Result's Message, which is work, get them as they are.
 	Secrets text.Secrets
 }
 

@@ -174,7 +174,7 @@ func (s *session) conclude(exit proc.Result) Result {
 	case s.answered && (exit.Code == 0 || expired):
 		result := s.result(Answered)
 		kept := text.NewTail(maxMessage)
-		_, _ = io.WriteString(kept, s.Secrets.Hide(s.message)) // cannot fail
+		_, _ = io.WriteString(kept, s.message) // cannot fail
 		result.Message = kept.String()
 		return result
 	case expired && s.retry != nil && s.retry.class != Crash:

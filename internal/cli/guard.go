@@ -21,8 +21,8 @@ func (a *app) guard() *cobra.Command {
 			data, _ := os.ReadFile(args[0])
 			_ = json.Unmarshal(data, &limits) // it only advises, so without limits it allows more
 			return guard.Advise(a.stdin, a.stdout, limits, args[1], func(message string) bool {
-				_, answered := gate.ReadWorker(message)
-				return answered
+				_, err := gate.ReadWorker(message)
+				return err == nil
 			})
 		},
 	}

@@ -4,8 +4,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -109,15 +107,35 @@ func (l Loose) number() int {
 	return n
 }
 
-// ReadWorker reads a worker's final message. Without an answer in it, answered
-// is false and the claim is done, since the gates decide.
-func ReadWorker(message string) (a WorkerAnswer, answered bool) {
+var workerForm = newForm("status", []string{"summary", "commit_message", "notes", "evidence", "disputes", "plan"},
+	[]string{string(ClaimAlreadyDone), string(ClaimDone)}, []string{string(ClaimContinue), string(ClaimBlocked), string(ClaimNeedsHuman)})
+
+// ErrNoAnswer is the error for a worker's message that does not try to answer.
+var ErrNoAnswer = errors.New("it has no JSON object with a `status`")
+
+// ReadWorker reads a worker's final message. Any error but ErrNoAnswer names
+// what the worker has to restate. With an error, the status is the stop that
+// the message may mean, or none, and the summary is the message's end.
+func ReadWorker(message string) (WorkerAnswer, error) {
+	return readWorker(workerForm.read(message), message)
+}
+
+func readWorker(r reading, message string) (WorkerAnswer, error) {
+	a := WorkerAnswer{Status: Claim(r.decision), Summary: ending(message)}
+	switch {
+	case r.fault != "":
+		return a, errors.New(r.fault)
+	case r.decision == "":
+		return a, ErrNoAnswer
+	case r.object.json == "":
+		return a, nil
+	}
+	a = WorkerAnswer{}
 	// A field of the wrong type is left empty, and the rest still counts.
-	_ = json.Unmarshal([]byte(lastObject(message)), &a)
-	switch a.Status = Claim(Loose(a.Status).word()); a.Status {
-	case ClaimDone, ClaimContinue, ClaimAlreadyDone, ClaimBlocked, ClaimNeedsHuman:
-	default:
-		return WorkerAnswer{Status: ClaimDone, Summary: ending(message)}, false
+	_ = json.Unmarshal([]byte(r.object.json), &a)
+	a.Status = Claim(r.decision)
+	if a.Summary == "" && !a.Status.Gated() {
+		a.Summary = r.words(message) // the reason or the question is there
 	}
 	a.Summary, a.CommitMessage, a.Notes = prose(a.Summary), prose(a.CommitMessage), prose(a.Notes)
 	a.Evidence, a.Disputes = first(a.Evidence), first(a.Disputes)
@@ -132,144 +150,7 @@ func ReadWorker(message string) (a WorkerAnswer, answered bool) {
 	} else {
 		a.Sample = nil
 	}
-	return a, true
-}
-
-// The verdicts that a reviewer can give.
-const (
-	ship         = "ship"
-	needsWork    = "needs_work"
-	majorRethink = "major_rethink"
-	needsHuman   = "needs_human"
-)
-
-// ReviewerAnswer is the object that ends a reviewer's final message.
-type ReviewerAnswer struct {
-	Verdict        Loose  `json:"verdict"`
-	Summary        string `json:"summary"`
-	TestsChangedOK *bool  `json:"tests_changed_ok"`
-	ExceptionsOK   *bool  `json:"exceptions_ok"`
-	SampleNeeded   Loose  `json:"sample_needed"`
-	GraphFallback  Loose  `json:"graph_fallback"`
-	Findings       []struct {
-		Severity   Loose  `json:"severity"`
-		Introduced Loose  `json:"introduced"`
-		File       string `json:"file"`
-		Line       Loose  `json:"line"`
-		Title      string `json:"title"`
-		Evidence   string `json:"evidence"`
-	} `json:"findings"`
-	Criteria []struct {
-		Criterion Loose  `json:"criterion"`
-		Met       Loose  `json:"met"`
-		Evidence  string `json:"evidence"`
-	} `json:"criteria"`
-	Prior []struct {
-		Finding Loose `json:"finding"`
-		State   Loose `json:"state"`
-	} `json:"prior"`
-}
-
-var verdictLine = text.Lazy(`(?:^|\n)[ \t]*<verdict>\s*(\w+)\s*</verdict>\s*$`)
-
-// ReadReviewer reads a reviewer's final message. Unlike a worker's, it must be
-// readable in full: a finding that is dropped could be the one that blocks.
-func ReadReviewer(message string) (ReviewerAnswer, error) {
-	var a ReviewerAnswer
-	var tag Loose
-	if m := verdictLine().FindStringSubmatchIndex(message); m != nil {
-		tag, message = Loose(message[m[2]:m[3]]), message[:m[0]]
-	}
-	object := lastObject(message)
-	if object != "" {
-		if err := json.Unmarshal([]byte(object), &a); err != nil {
-			return a, fmt.Errorf("its answer has the wrong shape: %w", err)
-		}
-	}
-	if object == "" && answerKey().MatchString(message) && strings.HasSuffix(strings.TrimRight(message, fenceEnd), "}") {
-		return a, errors.New("its answer is not valid JSON")
-	}
-	if tag == "" && a.Verdict.word() == ship && quoted(lineBefore(message, object)) {
-		a.Verdict = "" // it is quoted, not given
-	}
-	var err error
-	if a.Verdict, err = strictest(a.Verdict, tag); err != nil {
-		return a, err
-	}
-	if a.Summary = prose(a.Summary); a.Summary == "" {
-		if object != "" {
-			message = strings.TrimSuffix(strings.TrimSpace(message[:strings.LastIndex(message, object)]), "```json")
-		}
-		a.Summary = ending(message)
-	}
 	return a, nil
-}
-
-// strictest returns the verdict that counts of those given. One that cannot be
-// read may have been a rejection, so the others do not make up for it.
-func strictest(given ...Loose) (Loose, error) {
-	strictness, most := []string{"", ship, needsWork, majorRethink, needsHuman}, 0
-	for _, verdict := range given {
-		word := verdict.word()
-		if word == "revise" {
-			word = needsWork
-		}
-		at := slices.Index(strictness, word)
-		if at < 0 {
-			return "", fmt.Errorf("%q is not a verdict", word)
-		}
-		most = max(most, at)
-	}
-	if most == 0 {
-		return "", errors.New("its final message does not end in a verdict")
-	}
-	return Loose(strictness[most]), nil
-}
-
-var (
-	answerKey   = text.Lazy(`"(verdict|findings)"`)
-	sentenceEnd = text.Lazy("(^|[.!:])[\\s*]*(`+(json)?)?\\s*$")
-	hedgedColon = text.Lazy(`(?i)(\b(not|never|cannot|would|if|unless)\b|n['’]t)[^.!]*:[^:.!]*$`)
-)
-
-// quoted reports whether the words before an object on its line make it part of their sentence.
-func quoted(before string) bool {
-	return !sentenceEnd().MatchString(before) || hedgedColon().MatchString(before)
-}
-
-const fenceEnd = " \t\r\n`~"
-
-func lineBefore(message, object string) string {
-	before := message[:strings.LastIndex(message, object)]
-	return before[strings.LastIndexByte(before, '\n')+1:]
-}
-
-// lastObject returns the JSON object, bare or fenced, in which message ends, or "".
-func lastObject(message string) string {
-	s := strings.TrimRight(message, fenceEnd)
-	if !strings.HasSuffix(s, "}") {
-		return ""
-	}
-	depth, inString := 0, false
-	for i := len(s) - 1; i >= 0; i-- {
-		switch c := s[i]; {
-		case c == '"':
-			if slashes := i - len(strings.TrimRight(s[:i], `\`)); slashes%2 == 0 {
-				inString = !inString
-			}
-		case inString:
-		case c == '}':
-			depth++
-		case c == '{':
-			if depth--; depth == 0 {
-				if json.Valid([]byte(s[i:])) {
-					return s[i:]
-				}
-				return ""
-			}
-		}
-	}
-	return ""
 }
 
 func prose(s string) string { return text.Cut(strings.TrimSpace(text.Clean(s)), maxProse) }

@@ -19,16 +19,21 @@ var PlannerSchema []byte
 const maxPlan = 256 << 10
 
 // ReadPlanner reads a planner's final message: the parts that it shares with a
-// worker's, and its tasks in Markdown. The error is for the planner to read.
+// worker's, and its tasks in Markdown. The error is for the planner to read,
+// with the tasks, or with the whole message if they cannot be told from it.
 func ReadPlanner(message string) (a WorkerAnswer, tasks string, err error) {
-	a, answered := ReadWorker(message)
+	r := workerForm.read(message)
+	a, err = readWorker(r, message)
+	if err != nil {
+		return WorkerAnswer{Status: ClaimDone, Summary: a.Summary}, text.Cut(text.Clean(message), maxPlan),
+			fmt.Errorf("the final message could not be read: %w. Restate it as one JSON object", err)
+	}
 	a = WorkerAnswer{Status: a.Status, Summary: a.Summary, Disputes: a.Disputes}
 	var own struct{ Plan string }
-	_ = json.Unmarshal([]byte(lastObject(message)), &own) // a plan that is not text is none
+	_ = json.Unmarshal([]byte(r.object.json), &own) // a plan that is not text is none
 	tasks = strings.TrimSpace(text.Clean(strings.ReplaceAll(own.Plan, "\r\n", "\n")))
-	switch asks := a.Status == ClaimNeedsHuman; {
-	case !answered:
-		err = errors.New("the final message does not end in a JSON object with a `status`")
+	asks := a.Status == ClaimNeedsHuman
+	switch {
 	case asks && a.Summary == "":
 		err = errors.New("the answer is `needs_human`, and `summary` has no question")
 	case asks, a.Status == ClaimBlocked:

@@ -22,7 +22,7 @@ const (
 	maxProposedCommand = 2000
 )
 
-// ReadProposal reads the last JSON object of a message, which a sentence may follow.
+// ReadProposal reads the last JSON object of a message that has checks.
 func ReadProposal(message string) (detect.Result, error) {
 	var answer struct {
 		Setup  string
@@ -32,8 +32,13 @@ func ReadProposal(message string) (detect.Result, error) {
 		}
 		LeftOut []detect.LeftOut `json:"left_out"`
 	}
-	object := lastObject(message[:strings.LastIndexByte(message, '}')+1])
-	if err := json.Unmarshal([]byte(object), &answer); err != nil || answer.Checks == nil {
+	var last object
+	for _, o := range findObjects(message) {
+		if len(o.values("checks")) > 0 {
+			last = o
+		}
+	}
+	if err := json.Unmarshal([]byte(last.json), &answer); err != nil || answer.Checks == nil {
 		return detect.Result{}, errors.New("its answer has no JSON object with a list of checks")
 	}
 	if len(answer.Checks) > maxProposedChecks {

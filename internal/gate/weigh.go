@@ -107,6 +107,18 @@ func (j Judgement) Unanswered() bool {
 	return j.Verdict == NeedsHuman && strings.HasSuffix(j.Reason, unanswered)
 }
 
+// Missing names the approvals that this tier has to give or refuse, and that an answer leaves out.
+func (r Round) Missing(a ReviewerAnswer) string {
+	var fields []string
+	if r.ApprovesTests && a.TestsChangedOK == nil {
+		fields = append(fields, "`tests_changed_ok`")
+	}
+	if len(r.Exceptions) > 0 && a.ExceptionsOK == nil {
+		fields = append(fields, "`exceptions_ok`")
+	}
+	return strings.Join(fields, " and ")
+}
+
 // ListExceptions puts the first few exceptions on one line, and counts the rest.
 func ListExceptions(exceptions []rules.Exception, most int) string {
 	var lines []string

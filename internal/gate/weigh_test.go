@@ -62,7 +62,7 @@ func TestFirstRound(t *testing.T) {
 		"My answer: " + answer("SHIP", ""):   "pass",
 		"I won't say: " + answer("SHIP", ""): "none",
 		answer("REVISE", "", old) + "\n<verdict>NEEDS_HUMAN</verdict>": "needs_human F1=observation",
-		answer("REVISE", "", grave, "") + "\n<verdict>SHIP</verdict>":  "none",
+		answer("REVISE", "", grave, "") + "\n<verdict>SHIP</verdict>":  "fail F1=open",
 		"LGTM":                                   "none",
 		answer("APPROVE", ""):                    "none",
 		"I would say <verdict>SHIP</verdict>":    "none",
@@ -151,37 +151,6 @@ func TestOnlyItsOwnTierClosesAFinding(t *testing.T) {
 	if state := r.Ledger.Findings[0].State; state != Open {
 		t.Errorf("the finding is %s", state)
 	}
-}
-
-func TestAWorkerWithoutAnAnswerIsLeftToTheGates(t *testing.T) {
-	for message, want := range map[string]string{
-		`{"status": "Already Done"}`:                  "already_done true",
-		"Stuck.\n```\n{\"status\": \"blocked\"}\n```": "blocked true",
-		`{"status": "continue", "evidence": "none"}`:  "continue true",
-		`{"status": "blocked"} is what I won't say`:   "done false",
-		`{"status": "COMPLETE"}`:                      "done false",
-		"":                                            "done false",
-	} {
-		if a, answered := ReadWorker(message); fmt.Sprint(a.Status, " ", answered) != want {
-			t.Errorf("%q: got %s %v, want %s", message, a.Status, answered, want)
-		}
-	}
-}
-
-func FuzzAnswers(f *testing.F) {
-	f.Add(answer("SHIP", `"prior": [{"finding": 1}],`, grave, old))
-	f.Add("```json\n{\"status\": \"done\", \"notes\": \"\\\\\"}\n```\n<verdict>SHIP</verdict>")
-	f.Fuzz(func(t *testing.T, message string) {
-		if a, _ := ReadWorker(message); a.Status == "" || len(a.Summary) > maxProse {
-			t.Errorf("a worker's answer is %+v", a)
-		}
-		if a, err := ReadReviewer(message); err == nil {
-			j := Round{Tier: "t", Criteria: []string{"c"}}.Weigh(a)
-			if blocked := len(InState(j.Findings, Open)) > 0; j.Verdict == "" || blocked && j.Verdict == Pass {
-				t.Errorf("a judgement is %+v", j)
-			}
-		}
-	})
 }
 
 func TestAnExceptionNeedsAnExplicitYes(t *testing.T) {

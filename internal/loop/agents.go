@@ -3,6 +3,7 @@ package loop
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ralph/ralph/internal/agent"
@@ -104,6 +105,12 @@ func (s *State) keepsCrashing(c Call) bool {
 	}
 	s.haltFor(ToolUnavailable, fmt.Sprintf("%s has crashed %d times in a row: %s", c.Agent, h.crashes, c.Detail))
 	return true
+}
+
+// refused says why a task is set aside when a provider will not answer it. Other tasks go on.
+func refused(role string, c Call) string {
+	return fmt.Sprintf("the provider of its %s, %s, refuses it: %s. Reword the task or choose another agent, then retry it",
+		role, c.Agent, strings.TrimSuffix(text.Line(c.Detail, 400), "."))
 }
 
 func (s *State) resting(spec agent.Spec) *health {

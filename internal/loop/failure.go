@@ -18,8 +18,9 @@ type streak struct {
 	disputed  bool
 	refunded  bool // the last failure proved to be the machine's
 	rethinks  int
-	silent    []string // the tier of each review since its last verdict
-	rounds    int      // failed completion reviews
+	silent    []string                 // the tier of each review since its last verdict
+	retries   map[string]*prompt.Retry // why the last of those gave none, by tier
+	rounds    int                      // failed completion reviews
 	tried     []prompt.Try
 
 	trees        []string // those that failed
@@ -151,6 +152,7 @@ func (s *State) Allows(d *Decided, live bool) error {
 func (t *Task) reopen() {
 	t.Status, t.Reason, t.answer.Status, t.asked = plan.Todo, "", "", false
 	t.candidate, t.failure, t.streak, t.midway = nil, nil, streak{}, t.session != 0
+	t.restating = nil
 }
 
 func (e *Decided) apply(s *State) {

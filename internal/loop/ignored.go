@@ -6,17 +6,18 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-// maxIgnored bounds the ignored files that are remembered for a task.
-const maxIgnored = 20
+// maxRemembered bounds the ignored files, and the denials, that are remembered for a task.
+const maxRemembered = 20
 
-// noteIgnored remembers a session's ignored source files. Later sessions do not
-// name them again, and they may still be missing from the change.
-func (t *Task) noteIgnored(names []string) {
-	for _, name := range names {
-		if len(t.ignored) < maxIgnored && !slices.Contains(t.ignored, name) {
-			t.ignored = append(slices.Clip(t.ignored), name)
+// remember adds a session's ignored source files or denials to a task's. Later
+// sessions do not name them again, and the change may still be the worse for them.
+func remember(known, more []string) []string {
+	for _, item := range more {
+		if len(known) < maxRemembered && !slices.Contains(known, item) {
+			known = append(slices.Clip(known), item)
 		}
 	}
+	return known
 }
 
 // ignoredSource sends a worker back, once, to decide about such files.

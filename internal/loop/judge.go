@@ -8,6 +8,7 @@ import (
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/plan"
+	"github.com/ralph/ralph/internal/prompt"
 )
 
 // nextGate asks the first gate that has not passed the task's candidate.
@@ -34,6 +35,7 @@ func (s *State) nextGate(t *Task) (e Event, step Step, passed bool) {
 func (s *State) ask(t *Task, questions []gate.Question, i int) (Event, Step) {
 	c, q := t.candidate, questions[i]
 	judge := Judge{Question: q, Change: c.Change, Title: t.Title, Worker: t.worker, Accept: c.accept, Gates: s.gates(t, c), Sessions: slices.Clone(t.sessions)}
+	judge.Retry = t.streak.retries[q.Gate.Name]
 	if q.Gate.Kind == gate.QA && c.accept == nil {
 		return s.nextQA(t, judge)
 	}
@@ -92,7 +94,7 @@ func (s *State) nextReview(t *Task, judge Judge, last bool) (Event, Step) {
 		Tier: q.Gate.Name, Ledger: t.Ledger.Clone(), Criteria: t.Criteria, ApprovesTests: last && len(q.ChangedTests) > 0,
 		AsksForSamples: q.Gate.Checklist == gate.LogicChecklist,
 	}
-	judge.Ignored = t.ignored
+	judge.Ignored, judge.Denied = t.ignored, t.denied
 	if last {
 		judge.Round.Exceptions = q.Exceptions
 	}
@@ -126,7 +128,7 @@ func (e *Compared) apply(s *State) {
 	c.compared, c.oldTests = true, e.Failures
 }
 
-// maxSilent is how often in a row a reviewer may give no verdict.
+// maxSilent is how often in a row a reviewer may give no verdict. A restatement counts as a try.
 const maxSilent = 3
 
 func (e *Judged) apply(s *State) {
@@ -148,6 +150,7 @@ func (e *Judged) apply(s *State) {
 		return
 	}
 	t.streak.silent = slices.DeleteFunc(t.streak.silent, func(tier string) bool { return tier == e.Gate })
+	delete(t.streak.retries, e.Gate)
 	if e.Rethink && e.How != Reused {
 		t.streak.rethinks++
 	}
@@ -191,18 +194,31 @@ func (s *State) keep(t *Task, question string, r Result) {
 
 // noVerdict counts a review that ended without one. The same question is asked again.
 func (s *State) noVerdict(t *Task, e *Judged) {
-	class := e.Calls[len(e.Calls)-1].Class
-	if slices.Contains([]agent.Class{agent.UsageLimit, agent.Transient, agent.LoggedOut, agent.Unusable, Interrupted}, class) {
+	last := e.Calls[len(e.Calls)-1]
+	if last.Class == agent.Refused {
+		t.parkAs(plan.Blocked, refused("reviewer", last))
 		return
 	}
+	if slices.Contains([]agent.Class{agent.UsageLimit, agent.Transient, agent.LoggedOut, agent.Unusable, Interrupted}, last.Class) {
+		return
+	}
+	if t.streak.retries == nil {
+		t.streak.retries = map[string]*prompt.Retry{}
+	}
+	t.streak.retries[e.Gate] = &prompt.Retry{Reason: e.Reason, Message: e.Output}
 	t.streak.silent = append(t.streak.silent, e.Gate)
-	if others := slices.DeleteFunc(slices.Clone(t.streak.silent), func(tier string) bool { return tier == e.Gate }); len(t.streak.silent)-len(others) >= maxSilent {
+	if e.Restated {
+		t.streak.silent = append(t.streak.silent, e.Gate)
+	}
+	others := slices.DeleteFunc(slices.Clone(t.streak.silent), func(tier string) bool { return tier == e.Gate })
+	tries := len(t.streak.silent) - len(others)
+	if tries >= maxSilent {
 		t.streak.silent = others
 		choice := "with --reviewer"
 		if e.Kind == gate.QA {
 			choice = "under [qa] in ralph.toml"
 		}
 		s.haltFor(NoEvidence, fmt.Sprintf("%s gave no verdict in %d tries; the last time, %s. The work is kept: mend the reviewer, or choose another %s",
-			gate.Gate{Kind: e.Kind, Name: e.Gate}, maxSilent, e.Reason, choice))
+			gate.Gate{Kind: e.Kind, Name: e.Gate}, tries, e.Reason, choice))
 	}
 }

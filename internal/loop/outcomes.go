@@ -86,6 +86,10 @@ type Worked struct {
 	Failure *Failure `json:"failure,omitempty"`
 	// Ignored lists the files that look like the worker's source and that git ignores.
 	Ignored []string `json:"ignored,omitempty"`
+	// Denied lists what the agent's own rules kept the worker from doing.
+	Denied []string `json:"denied,omitempty"`
+	// Unread is set if the answer has to be restated. Its status is then the stop that it may mean, or none.
+	Unread *Unread `json:"unread,omitempty"`
 	// Alarm is something that a person must look at before work goes on.
 	Alarm string `json:"alarm,omitempty"`
 }
@@ -112,6 +116,8 @@ type Judged struct {
 	Log     string `json:"log,omitempty"`
 	Calls   []Call `json:"calls,omitempty"`
 	Receipt string `json:"receipt,omitempty"`
+	// Restated says that an answer was handed back to its reviewer.
+	Restated bool `json:"restated,omitempty"`
 	// How is set when the gate did not run.
 	How How `json:"how,omitempty"`
 }

@@ -112,6 +112,8 @@ type Task struct {
 	handoff       string
 	ignored       []string // the source files that its workers wrote and git ignores
 	toldOfIgnored bool     // a worker has been sent back to hear of them
+	denied        []string // what its workers' agents kept them from doing
+	restating     *restating
 	candidate     *candidate
 	verdicts      map[string]Result // by question
 	latest        []Result          // for each gate of the latest candidate
@@ -224,7 +226,7 @@ func (e *Began) apply(s *State) {
 	s.steps = max(s.steps, e.Step)
 	if t := s.byID[e.Task]; e.Action == ActWork && t.session == 0 {
 		t.session, t.Attempts, t.midway = e.Step, e.Attempt, true
-		t.sessions, t.untold = append(t.sessions, e.Step), false
+		t.sessions, t.untold = append(t.sessions, e.Step), t.untold && t.restating != nil
 		s.iterations++
 	}
 }

@@ -72,6 +72,8 @@ type Work struct {
 	Findings    []gate.Finding
 	Tried       []prompt.Try
 	Mended      []gate.Finding
+	// Restate, if set, is the answer that is all that this session has to give again.
+	Restate *Unread
 }
 
 // Commit runs the base's commit hooks on a snapshot. It ends in Committed.
@@ -116,6 +118,9 @@ type Judge struct {
 	Checks   []Result
 	OldTests []Failure
 	Ignored  []string // the source files that its workers wrote and git ignores
+	Denied   []string // what their agents' own rules kept them from doing
+	// Retry is set if this gate's last try gave no verdict.
+	Retry *prompt.Retry
 }
 
 // Compare runs the checks with the changed tests as they were. It ends in Compared.

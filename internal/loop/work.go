@@ -48,6 +48,9 @@ func (s *State) nextWork(t *Task) (Event, Step) {
 		Tried: t.streak.tried, Mended: latest(gate.InState(t.Ledger.Findings, gate.Fixed), maxMended),
 	}
 	work.Gates = slices.DeleteFunc(work.Gates, func(g gate.Gate) bool { return g.Kind == gate.Reach }) // it asks nothing of a worker
+	if t.restating != nil {
+		work.Restate = &t.restating.Unread
+	}
 	if s.Review != nil {
 		work.Proposed = cmp.Or(work.Proposed, "Mend what the review found")
 	}
@@ -111,14 +114,16 @@ func (e *Worked) apply(s *State) {
 	snapshot := e.Snapshot
 	t.session, t.Snapshot, t.worker, t.answer.Status = 0, &snapshot, e.Call, ""
 	s.noteCall(e.Call)
-	t.noteIgnored(e.Ignored)
+	t.ignored, t.denied = remember(t.ignored, e.Ignored), remember(t.denied, e.Denied)
 	switch class := e.Call.Class; {
 	case e.Alarm != "":
 		t.parkAs(plan.NeedsHuman, e.Alarm)
 		t.asked = true
 		s.raise(e.Alarm)
 	case class == agent.Answered:
-		s.answered(t, e, unchanged)
+		s.takeAnswer(t, e, unchanged)
+	case class == agent.Refused:
+		t.parkAs(plan.Blocked, refused("worker", e.Call))
 	case class == agent.Crash && s.keepsCrashing(e.Call):
 	case class == agent.Crash, class == agent.Overflow, class == agent.Timeout && s.overBudget() == "":
 		t.fail(Failure{Reason: "the worker's session ended without an answer: " + text.Line(e.Call.Detail, 400), Log: e.Log})
@@ -202,7 +207,7 @@ func (e *Committed) apply(s *State) {
 func (t *Task) finish() {
 	t.candidate, t.verdicts, t.failure, t.park, t.Feedback = nil, nil, nil, nil, nil
 	t.streak, t.session, t.sessions = streak{}, 0, nil
-	t.ignored, t.toldOfIgnored = nil, false
+	t.ignored, t.toldOfIgnored, t.denied, t.restating = nil, false, nil, nil
 	t.midway, t.untold, t.asked = false, false, false
 	if t.answer.Status = ""; !t.stands {
 		t.answer = gate.WorkerAnswer{Notes: t.answer.Notes}

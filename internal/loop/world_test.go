@@ -169,6 +169,12 @@ func (w *world) work(b *loop.Began, s loop.Work) *loop.Worked {
 		if e.Answer.Status = gate.ClaimDone; w.chance(w.odds.oddWorker) {
 			e.Answer.Status = []gate.Claim{gate.ClaimContinue, gate.ClaimAlreadyDone, gate.ClaimBlocked, gate.ClaimNeedsHuman}[w.dice.IntN(4)]
 		}
+		if w.chance(w.odds.oddWorker / 2) {
+			e.Unread = &loop.Unread{Fault: "it is cut off", Message: `{"status": "do`}
+			if e.Answer.Status.Gated() {
+				e.Answer.Status = ""
+			}
+		}
 		if len(s.Findings) > 0 && w.chance(w.odds.oddWorker) {
 			e.Answer.Disputes = []gate.Dispute{{Finding: gate.Loose(s.Findings[0].ID), Reason: "it is right as it is"}}
 		}

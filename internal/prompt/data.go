@@ -97,6 +97,7 @@ type Reviewer struct {
 	Exceptions         []rules.Exception
 	ApprovesExceptions bool
 	Ignored            []string // the worker's source files that git ignores
+	Denied             []string // what the worker's agent kept it from doing
 
 	Prior  []gate.Finding // this tier's open findings
 	Others []gate.Finding // the rest of the ledger

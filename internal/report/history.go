@@ -150,7 +150,7 @@ func mark(event loop.Event) Mark {
 	case *loop.Landed:
 		return Passed
 	case *loop.Worked:
-		failed = e.Failure != nil || e.Call.Class != agent.Answered && e.Call.Class != loop.Interrupted
+		failed = e.Failure != nil || e.Unread != nil || (e.Call.Class != agent.Answered && e.Call.Class != loop.Interrupted)
 	case *loop.Baselined:
 		failed = e.Failure != nil
 	case *loop.Committed:

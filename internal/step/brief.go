@@ -61,6 +61,9 @@ func (j *job) briefWorker(ctx context.Context, ws *workspace.Workspace, s loop.W
 		call.Guard, err = j.guard(c, s.Gates)
 	}
 	call.Schema = gate.WorkerSchema
+	if err == nil && s.Restate != nil {
+		call, err = c.handBack(call, s.Restate.Fault, s.Restate.Message)
+	}
 	return c, call, err
 }
 

@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,7 +108,7 @@ func (j *job) call(ctx context.Context, c *cell, s loop.Session, call agent.Call
 		res, err = agent.Run(ctx, s.Agent, call)
 		return err
 	})
-	r := reply{Message: res.Message, Denied: res.Denied, Graph: res.Graph, Log: name, Call: loop.Call{
+	r := reply{Message: j.hideInWork(ctx, ownWords(res.Message, call)), Denied: res.Denied, Graph: res.Graph, Log: name, Call: loop.Call{
 		Agent: s.Agent.String(), FallbackFor: s.FallbackFor, Model: res.Model, Class: res.Class, Detail: res.Detail,
 		ResetAt: res.ResetAt, Usage: res.Usage, Took: text.Duration(time.Since(began).Round(time.Millisecond)),
 	}}
@@ -122,4 +123,12 @@ func (j *job) call(ctx context.Context, c *cell, s loop.Session, call agent.Call
 	}
 	r.Alarm = alarm()
 	return r, err
+}
+
+// ownWords returns an agent's message without the prompt, which a program may
+// echo, and with the paths in its workspace made relative.
+func ownWords(message string, call agent.Call) string {
+	message = strings.Replace(message, strings.TrimSpace(call.Prompt), "", 1)
+	resolved, _ := filepath.EvalSymlinks(call.Dir) // with an error it is empty
+	return text.Relative(message, resolved, call.Dir)
 }

@@ -178,7 +178,7 @@ func (h *hooks) message(ctx context.Context, message, part string) (string, *loo
 	}
 	defer root.Close()
 	left, err := root.ReadFile(messageFile)
-	return h.withTrailers(h.Secrets.Hide(string(left))), nil, err
+	return h.withTrailers(h.hideInWork(ctx, string(left))), nil, err
 }
 
 func (h *hooks) writeMessage(message string) error {

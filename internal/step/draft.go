@@ -86,6 +86,8 @@ func (j *job) readDraft(message string, decisions []plan.Decision) (gate.WorkerA
 		d.Faults = []string{err.Error()}
 	case a.Status != gate.ClaimDone:
 		return a, nil
+	case strings.Contains(tasks, text.Hidden) && !strings.Contains(j.Start.Planning.Spec, text.Hidden):
+		d.Faults = []string{"the plan has one of the user's secrets, shown here as " + text.Hidden + "; name its variable instead"}
 	default:
 		if d.File, d.Plan, d.Faults = plan.Compose(j.Start.Planning.Spec, decisions, tasks); d.Plan != nil {
 			d.Faults = unfit(d.Plan)

@@ -156,12 +156,11 @@ func (s *liveSession) explainFailure(ctx context.Context, r reply) error {
 }
 
 func (s *liveSession) judgeAnswer(r reply) {
-	_, readable := gate.ReadWorker(r.Message)
+	_, err := gate.ReadWorker(r.Message)
 	if s.use.Role == agent.Reviewer {
-		_, err := gate.ReadReviewer(r.Message)
-		readable = err == nil
+		_, err = gate.ReadReviewer(r.Message)
 	}
-	if readable {
+	if err == nil {
 		s.worked("answered in the schema")
 		return
 	}

@@ -52,13 +52,10 @@ func (j *job) drive(ctx context.Context, s loop.Judge, a *app, e *loop.Judged) e
 	folder := filepath.Join(r.cell.Scratch, evidenceFolder)
 	r.request.Drives = true
 	r.request.Env = append(r.request.Env, "RALPH_URL="+a.address(), "RALPH_PORT="+strconv.Itoa(a.port), "RALPH_EVIDENCE="+folder)
-	if r.request.Prompt, err = j.briefQA(ctx, r.cell, s, a.address(), folder); err != nil {
-		return err
-	}
 	if err := os.Mkdir(folder, 0o700); err != nil {
 		return err
 	}
-	answer, _, err := r.ask(ctx, "", e)
+	answer, _, err := r.verdict(ctx, "", e, func(bool) (string, error) { return j.briefQA(ctx, r.cell, s, a.address(), folder) })
 	if err := cmp.Or(a.stop(), err); err != nil || answer == nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,11 +63,12 @@ func (j *job) review(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 	if data.Graph, err = r.probeGraph(ctx); err != nil {
 		return err
 	}
+	render := func(leftOut bool) (string, error) {
+		data.AskedAgain = leftOut
+		return j.config.Prompts.Reviewer(data)
+	}
 	for _, part := range []string{"", " again"} {
-		if r.request.Prompt, err = j.config.Prompts.Reviewer(data); err != nil {
-			return err
-		}
-		answer, use, err := r.ask(ctx, part, e)
+		answer, use, err := r.verdict(ctx, part, e, render)
 		if answer == nil {
 			return err
 		}
@@ -76,8 +76,8 @@ func (j *job) review(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		if data.Graph != nil {
 			data.GraphFault = data.Graph.Weigh(&judgement, *answer, use)
 		}
-		data.AskedAgain = judgement.Unanswered()
-		if e.Reason = data.GraphFault; data.GraphFault == "" && (!data.AskedAgain || part != "") {
+		e.Reason = data.GraphFault
+		if data.GraphFault == "" {
 			e.Judgement = judgement
 			break
 		}
@@ -93,67 +93,6 @@ func (r *reviewing) weigh(answer gate.ReviewerAnswer) gate.Judgement {
 	return j
 }
 
-// ask returns the answer of one session: that which a step that was cut off has
-// kept, or else a new one's, in a fresh checkout.
-func (r *reviewing) ask(ctx context.Context, part string, e *loop.Judged) (_ *gate.ReviewerAnswer, use agent.GraphUse, err error) {
-	got, kept := r.recall(r.Question.ID()).Reviews[part]
-	if !kept {
-		if err := r.cell.Checkout(ctx, r.Change.Rev.Commit, r.tree); err != nil {
-			return nil, use, err
-		}
-		got, err = r.call(ctx, r.cell, r.Session, r.request, r.Question.Gate.String()+part)
-	}
-	if got.Log != "" {
-		e.Calls, e.Log = append(e.Calls, got.Call), got.Log
-	}
-	if got.Alarm != "" {
-		return nil, use, halt(loop.NeedsHuman, nil, "%s", got.Alarm)
-	}
-	if got.Call.Class != agent.Answered {
-		e.Reason = "its session ended without an answer: " + text.Line(got.Call.Detail, 400)
-		return nil, use, err
-	}
-	if !kept {
-		if intact, err := r.keepIfIntact(context.WithoutCancel(ctx), part, got); err != nil {
-			return nil, use, err
-		} else if !intact {
-			e.Reason = "it changed the code, so what it judged is not the change"
-			return nil, use, nil
-		}
-	}
-	answer, unreadable := gate.ReadReviewer(got.Message)
-	if unreadable != nil {
-		e.Reason = text.Line(unreadable.Error(), 400)
-		return nil, use, nil
-	}
-	return &answer, got.Graph, nil
-}
-
-// keepIfIntact reports whether a reviewer has left the code alone, and keeps
-// its answer as soon as that is sure: at once, if the sandbox saw to it.
-func (r *reviewing) keepIfIntact(ctx context.Context, part string, got reply) (bool, error) {
-	sealed := r.confined() && slices.Contains(r.cell.policy.Pinned, r.cell.Dir)
-	if sealed {
-		if err := r.keepReview(part, got); err != nil {
-			return false, err
-		}
-	}
-	intact, err := r.cell.Holds(ctx, r.tree)
-	if err == nil && intact && !sealed {
-		err = r.keepReview(part, got)
-	}
-	return intact, err
-}
-
-func (r *reviewing) keepReview(part string, got reply) error {
-	if r.Question.Gate.Kind == gate.QA {
-		return nil // its answer is worth nothing without the evidence in its workspace
-	}
-	m := memo{Reviews: map[string]reply{part: got}}
-	maps.Copy(m.Reviews, r.recall(r.Question.ID()).Reviews)
-	return r.keep(r.Question.ID(), m)
-}
-
 // briefReviewer gathers what a reviewer is told. The worker's story is no part of it.
 func (j *job) briefReviewer(ctx context.Context, c *cell, s loop.Judge, checkedOut oid.Tree) (prompt.Reviewer, error) {
 	q := s.Question
@@ -165,6 +104,7 @@ func (j *job) briefReviewer(ctx context.Context, c *cell, s loop.Judge, checkedO
 		Exceptions: q.Exceptions, ApprovesExceptions: len(s.Round.Exceptions) > 0,
 	}
 	data.Checks, data.Samples = passed(s)
+	data.Denied = s.Denied
 	for _, name := range s.Ignored {
 		if j.Repo.BlobHash(q.Tree, name) == "" {
 			data.Ignored = append(data.Ignored, text.Line(name, 300))

@@ -3,6 +3,7 @@ package step
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -67,9 +68,9 @@ func (j *job) save(ctx context.Context, ws *workspace.Workspace, s loop.Work, r 
 		return nil, err
 	}
 	parent := ws.Claimed().Parent
-	e := &loop.Worked{Call: r.Call, Log: r.Log, Alarm: r.Alarm, Failure: untaken(files), Ignored: files.Ignored}
+	e := &loop.Worked{Call: r.Call, Log: r.Log, Alarm: r.Alarm, Failure: untaken(files), Ignored: files.Ignored, Denied: r.Denied}
 	if r.Call.Class == agent.Answered {
-		e.Answer = readAnswer(r, files.Tree == parent.Tree)
+		e.Answer, e.Unread = readAnswer(r, files.Tree == parent.Tree, s.Restate != nil)
 	}
 	e.Snapshot = loop.Snapshot{
 		Parent: parent, Ref: fmt.Sprintf("%s/%d", WorkRefs(j.Start.Run), j.Step),
@@ -96,18 +97,37 @@ func (j *job) pin(ctx context.Context, s *loop.Snapshot) (err error) {
 	return j.Repo.SetRef(ctx, s.Ref, s.Rev.Commit)
 }
 
-// readAnswer reads a worker's answer. One that changed nothing and was waiting
-// for a person, by a question or for a permission, would do the same again.
-func readAnswer(r reply, unchanged bool) gate.WorkerAnswer {
-	a, answered := gate.ReadWorker(r.Message)
+// maxUnread bounds what is kept of a message that has to be restated.
+const maxUnread = 16 << 10
+
+// readAnswer reads a worker's answer, or says why it has to be restated. A
+// message that does not try to answer is left to the gates, unless an answer
+// is all that was asked for. A worker that changed nothing and was waiting for
+// a person, by a question or for a permission, would do the same again.
+func readAnswer(r reply, unchanged, restating bool) (gate.WorkerAnswer, *loop.Unread) {
+	a, err := gate.ReadWorker(r.Message)
+	silent := errors.Is(err, gate.ErrNoAnswer) && !restating
+	if silent {
+		a.Status = gate.ClaimDone
+	} else if err != nil {
+		return a, &loop.Unread{Fault: text.Line(err.Error(), 400), Message: startAndEnd(r.Message, maxUnread)}
+	}
 	switch {
 	case !unchanged || a.Status != gate.ClaimDone:
 	case len(r.Denied) > 0:
 		a.Status, a.Summary = gate.ClaimNeedsHuman, "its agent's own settings denied it "+text.List(r.Denied, 3)+"; can they be changed?"
-	case !answered && strings.HasSuffix(a.Summary, "?"):
+	case silent && strings.HasSuffix(a.Summary, "?"):
 		a.Status = gate.ClaimNeedsHuman
 	}
-	return a
+	return a, nil
+}
+
+// startAndEnd cuts the middle out of a message that is too long, since its status is at one of its ends.
+func startAndEnd(message string, most int) string {
+	if len(message) <= most {
+		return message
+	}
+	return text.Cut(message, most/2) + "\n[Its middle is left out.]\n" + lastOf(message, most/2)
 }
 
 // untaken tells the worker of all that the snapshot could not take as it was.

@@ -64,12 +64,53 @@ func escaped(value string) []string {
 // Values returns the secrets, in each of their spellings.
 func (s Secrets) Values() []string { return s.values }
 
-// Hide returns s without the secrets.
-func (s Secrets) Hide(in string) string {
+// Hidden stands in the place of a secret.
+const Hidden = "[hidden]"
+
+// ordinaryWord matches a value, such as the password "postgres", that honest text may have by chance.
+var ordinaryWord = Lazy(`^(?:[A-Z]?[a-z]+(?:[_-][a-z]+)*|[A-Z]+)$`)
+
+const longestWord = 19
+
+func isWord(value string) bool { return len(value) <= longestWord && ordinaryWord().MatchString(value) }
+
+// Hide returns text without the secrets. An ordinary word stays where it is
+// part of a path or a name, so that a log still says which file failed.
+func (s Secrets) Hide(text string) string {
 	for _, value := range s.values {
-		in = strings.ReplaceAll(in, value, "[hidden]")
+		if !strings.Contains(text, value) {
+			continue
+		}
+		if !isWord(value) {
+			text = strings.ReplaceAll(text, value, Hidden)
+			continue
+		}
+		parts := strings.Split(text, value)
+		var out strings.Builder
+		out.WriteString(parts[0])
+		for i, after := range parts[1:] {
+			if strings.HasSuffix(parts[i], "/") || nameGoesOn().MatchString(after) {
+				out.WriteString(value)
+			} else {
+				out.WriteString(Hidden)
+			}
+			out.WriteString(after)
+		}
+		text = out.String()
 	}
-	return in
+	return text
+}
+
+var nameGoesOn = Lazy(`^(?:/|://|[._][A-Za-z])`)
+
+// HideUnless returns text without the secrets, other than ordinary words and those that isPublic accepts.
+func (s Secrets) HideUnless(text string, isPublic func(value string) bool) string {
+	for _, value := range s.values {
+		if strings.Contains(text, value) && !isWord(value) && !isPublic(value) {
+			text = strings.ReplaceAll(text, value, Hidden)
+		}
+	}
+	return text
 }
 
 // Longest returns the length of the longest secret. None spans two lines.

@@ -20,3 +20,11 @@ func TestSecretsAreHiddenInTheirEscapedForms(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretThatIsAWordStaysInNames(t *testing.T) {
+	s := FindSecrets([]string{"DB_PASSWORD=postgres", "API_TOKEN=abc123abc123"})
+	const in = "FAIL internal/postgres postgres_test.go postgres://u:postgres@h password=postgres. /abc123abc123/"
+	if got, want := s.Hide(in), "FAIL internal/postgres postgres_test.go postgres://u:[hidden]@h password=[hidden]. /[hidden]/"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

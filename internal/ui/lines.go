@@ -130,7 +130,9 @@ func tellFailure(task string, f *loop.Failure) told {
 
 func tellWorked(e *loop.Worked) told {
 	t := told{task: e.Task, line: tellFault(e.Call), log: e.Log}
-	if e.Call.Class == agent.Answered {
+	if e.Unread != nil {
+		t.line = fmt.Sprintf("the worker's answer cannot be read (%s): %s", spent(e.Call), e.Unread.Fault)
+	} else if e.Call.Class == agent.Answered {
 		t.line = fmt.Sprintf("the worker says %s (%s)", e.Answer.Status, spent(e.Call))
 		if e.Answer.Summary != "" {
 			t.line += ": " + text.Line(e.Answer.Summary, 160)
@@ -145,12 +147,16 @@ func tellWorked(e *loop.Worked) told {
 	if len(e.Ignored) > 0 {
 		t.details = append(t.details, "git ignores, and so the change lacks, "+text.List(e.Ignored, 5))
 	}
+	if len(e.Denied) > 0 {
+		t.details = append(t.details, "its agent denied it "+text.List(e.Denied, 5))
+	}
 	return t
 }
 
 func tellFault(c loop.Call) string {
 	what := map[agent.Class]string{
 		agent.UsageLimit: "is at its usage limit", agent.Transient: "met a passing fault", agent.LoggedOut: "is logged out",
+		agent.Refused:  "was refused by its provider",
 		agent.Unusable: "cannot be used", agent.Overflow: "ran out of context", agent.Timeout: "timed out", agent.Crash: "crashed", loop.Interrupted: "was interrupted, and its work is saved",
 	}[c.Class]
 	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", c.Agent, what, text.Line(c.Detail, 300)), ": ")

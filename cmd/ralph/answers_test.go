@@ -1,0 +1,132 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+// says is a script that ends a session with a message.
+func says(message string) string { return "cat <<'END'\n" + message + "\nEND\n" }
+
+// inTurn is a script that runs the nth of the scripts in its role's nth session, and the last from then on.
+func inTurn(scripts ...string) string {
+	script := "case $N in\n"
+	for i, s := range scripts[:len(scripts)-1] {
+		script += string(rune('1'+i)) + ")\n" + s + "\n;;\n"
+	}
+	return script + "*)\n" + scripts[len(scripts)-1] + "\n;;\nesac\n"
+}
+
+const edits = "echo new > new.txt\n"
+
+func TestAWorkersUntidyAnswer(t *testing.T) {
+	t.Parallel()
+	const both = `{"status": "needs_human", "summary": "Which?"}` + "\n" + `{"status": "done"}`
+	for name, c := range map[string]struct {
+		worker, shows string
+		exit, calls   int
+	}{
+		"a question with a sentence after it": {
+			edits + says("```json\n"+`{"status":"needs_human","summary":"Seconds or a date?"}`+"\n```\nPlease tell me."), "the worker asks: Seconds or a date", 3, 1,
+		},
+		"giving up with a raw line break": {edits + says("{\"status\":\"blocked\",\"summary\":\"It cannot work.\nThe API is gone.\"}"), "the worker gave up: It cannot", 3, 1},
+		"done with a sentence after it":   {edits + says(`{"status":"done","commit_message":"Add for real"}`+"\nAll tests pass."), "DONE", 0, 1},
+		"cut off, then restated": {
+			inTurn(edits+says(`{"status": "done", "summ`), says(`{"status": "done", "commit_message": "Add for real"}`)), "cannot be read.*cut off", 0, 2,
+		},
+		"two answers, twice":        {edits + says(both), "the worker asks", 3, 2},
+		"two answers, then no more": {inTurn(edits+says(both), says("All good.")), "the worker asks", 3, 2},
+		"a program that echoes its prompt": {
+			edits + `cat "$OUT/worker.$N"` + "\n" + says(`{"status":"done","commit_message":"Add for real"}`), "DONE", 0, 1,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := testWorld(t, map[string]string{"worker.sh": c.worker})
+			out := w.run(t, c.exit, "ralph", "run", "Add it", "--check", "true", "--reviewer", "none", "--max-iterations", "1", "--yes")
+			mustMatch(t, out, c.shows)
+			w.wantCalls(t, []string{"worker 1 1", "worker 1 1"}[:c.calls]...)
+			if c.calls == 2 {
+				mustMatch(t, w.read("out/worker.2"), `could not count it: it`, `\{"status": "done"`, "Restate that answer")
+			}
+			if landed := strings.Contains(w.sh(t, "git log --branches --format=%s"), "Add for real"); landed != (c.exit == 0) {
+				t.Errorf("landed with its message: %v", landed)
+			}
+		})
+	}
+}
+
+func TestAReviewersUntidyAnswer(t *testing.T) {
+	t.Parallel()
+	ship := says(`{"verdict": "SHIP"}`)
+	untidy := says(`{"verdict": "SHIP", "findings": [{"severity": "P3", "title": "OKAPI"},]}` + "\nIt is ready.")
+	start := func(t *testing.T, exit int, worker, reviewer string) (world, string) {
+		t.Helper()
+		t.Parallel()
+		w := testWorld(t, map[string]string{"worker.sh": worker, "reviewer.sh": reviewer, "repo/a_test.go": "package a\n\nvar want = 1\n"})
+		return w, w.run(t, exit, "ralph", "run", "Add it", "--check", "true", "--max-iterations", "1", "--yes")
+	}
+	t.Run("an approval is restated, and keeps its findings", func(t *testing.T) {
+		w, _ := start(t, 0, edits, inTurn(untidy, `grep -q '^+new' $(grep -o '/[^ ]*instructions.md' "$OUT/reviewer.2") && `+ship))
+		if again := w.read("out/reviewer.2"); !strings.Contains(again, "OKAPI") || strings.Contains(again, "+new") {
+			t.Errorf("the second prompt is:\n%s", again)
+		}
+		mustMatch(t, w.run(t, 0, "ralph", "report"), "OKAPI")
+	})
+	t.Run("one that stays untidy never counts", func(t *testing.T) {
+		_, out := start(t, 3, edits, untidy)
+		mustMatch(t, out, "NO_EVIDENCE", "not valid JSON")
+	})
+	t.Run("a retry is told what was wrong", func(t *testing.T) {
+		w, _ := start(t, 0, edits, inTurn(says("Looks fine to me."), ship))
+		mustMatch(t, w.read("out/reviewer.2"), `^\+new`, "gave no verdict", "^Looks fine to me")
+	})
+	t.Run("an approval that is left out is asked for alone", func(t *testing.T) {
+		w, _ := start(t, 0, "sed -i.old s/1/2/ a_test.go; rm *.old",
+			inTurn(says(`{"verdict": "SHIP", "summary": "OKAPI"}`), says(`{"verdict": "SHIP", "tests_changed_ok": true}`)))
+		mustMatch(t, w.read("out/reviewer.2"), "must also have `tests_changed_ok`", "OKAPI")
+	})
+}
+
+func TestAPathInTheReviewersCheckoutIsMadeRelative(t *testing.T) {
+	t.Parallel()
+	w := testWorld(t, map[string]string{
+		"reviewer.sh": `echo '{"verdict": "NEEDS_WORK", "findings": [{"file": "'$PWD/new.txt'", "line": 1, "title": "See '$PWD/new.txt'", "evidence": "cd '$PWD'"}]}'`,
+	})
+	w.sh(t, "git checkout -qb mine\n"+edits+"git add -A; git commit -qm Add")
+	out := w.run(t, 3, "ralph", "review", "main", "--yes", "--json")
+	mustMatch(t, out, `"file": ?"new.txt"`, `"See new.txt"`, `"cd \."`)
+	if strings.Contains(out, "no_such_file") {
+		t.Errorf("the file is not found:\n%s", out)
+	}
+}
+
+func TestAProviderThatRefusesOneTaskBlocksOnlyThat(t *testing.T) {
+	t.Parallel()
+	const refuses = `[ $RALPH_TASK = 1 ] && { echo "API Error: 400 this output was filtered" >&2; exit 1; }` + "\n"
+	for role, rest := range map[string]string{"worker": `echo > task-$RALPH_TASK.txt`, "reviewer": says(`{"verdict": "SHIP"}`)} {
+		t.Run(role, func(t *testing.T) {
+			t.Parallel()
+			w := testWorld(t, map[string]string{role + ".sh": refuses + rest, "repo/PLAN.md": twoTasks})
+			mustMatch(t, w.run(t, 3, "ralph", "run", "PLAN.md", "--check", "true", "--yes"), "the provider of its "+role+".*refuses it", "1 of 2")
+			if n := strings.Count(w.read("out/calls"), role+" 1 "); n != 1 {
+				t.Errorf("it was asked %d times", n)
+			}
+		})
+	}
+}
+
+func TestHidingSecretsLeavesAPlanWhole(t *testing.T) {
+	t.Parallel()
+	const token = "tok-9f8e7d6c5b4a39281706"
+	plan := func(check string) string {
+		return says(`{"status": "done", "plan": "# Store\n\n### Task 1: Use postgres\nCheck: ` + check + `\n- [ ] Rows are stored\n"}`)
+	}
+	const check = "test -d internal/postgres -a -n devpass123"
+	w := testWorld(t, map[string]string{"worker.sh": inTurn(plan("echo "+token), plan(check)), "repo/compose.yml": "password: devpass123\n"})
+	w.env = append(w.env, "POSTGRES_PASSWORD=postgres", "REDIS_PASSWORD=devpass123", "API_TOKEN="+token)
+	w.run(t, 0, "ralph", "plan", "Store the rows", "--out", "plan.md", "--yes")
+	mustMatch(t, w.read("repo/plan.md"), "Use postgres", check)
+	mustMatch(t, w.read("out/planner.2"), "one of the user's secrets")
+	w.run(t, 1, "grep", "-r", token, ".")
+}

@@ -1,0 +1,120 @@
+package gate
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/jsonc"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// object is a whole JSON object in an agent's message.
+type object struct {
+	json       string // valid, whatever the message has
+	start, end int
+	repaired   bool
+}
+
+var (
+	objectStart = text.Lazy(`\{\s*["']`)
+	keyEnd      = text.Lazy(`["']\s*:$`)
+)
+
+// findObjects returns the objects that stand in a message by themselves. What
+// is inside an object that is cut off or broken is not among them.
+func findObjects(message string) []object {
+	var found []object
+	// Each start that never closes is read to the end, and a message may have thousands.
+	budget, done := 32*len(message), 0
+	for _, at := range objectStart().FindAllStringIndex(message, -1) {
+		start := at[0]
+		if start < done {
+			continue
+		}
+		written, length := rewrite(message[start:])
+		budget -= length
+		if budget < 0 {
+			break
+		}
+		o := object{json: string(jsonc.ToJSON(written)), start: start, end: start + length}
+		if !json.Valid([]byte(o.json)) {
+			continue
+		}
+		o.repaired, done = o.json != message[o.start:o.end], o.end
+		if !isMember(message[:o.start]) {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+// isMember reports whether the text before an object makes it part of a larger value.
+func isMember(before string) bool {
+	before = strings.TrimRight(before, " \t\r\n")
+	before = before[max(0, len(before)-8):]
+	return strings.HasSuffix(before, "[") || strings.HasSuffix(before, ",") || keyEnd().MatchString(before)
+}
+
+// rewrite reads the object that s starts with, and returns it with its strings
+// as JSON has them: in double quotes, and with no raw line break. It supplies
+// nothing that is missing.
+func rewrite(s string) (out []byte, length int) {
+	var quote byte
+	depth := 0
+	for i := 0; i < len(s); i++ {
+		c := s[i]
+		switch {
+		case quote == 0 && (c == '"' || c == '\''):
+			quote, out = c, append(out, '"')
+		case quote == 0 && c == '{':
+			depth, out = depth+1, append(out, c)
+		case quote == 0 && c == '}':
+			depth, out = depth-1, append(out, c)
+			if depth == 0 {
+				return out, i + 1
+			}
+		case quote == 0:
+			out = append(out, c)
+		case strings.HasPrefix(s[i:], `\'`):
+			i, out = i+1, append(out, '\'')
+		case c == '\\' && i+1 < len(s):
+			i, out = i+1, append(out, c, s[i+1])
+		case c == quote:
+			quote, out = 0, append(out, '"')
+		case c == '"':
+			out = append(out, '\\', c)
+		case c < ' ':
+			out = fmt.Appendf(out, `\u%04x`, c)
+		default:
+			out = append(out, c)
+		}
+	}
+	return out, len(s)
+}
+
+// values returns each value that the object gives for a key, since it may give several.
+func (o object) values(key string) []gjson.Result {
+	var values []gjson.Result
+	for k, value := range gjson.Parse(o.json).ForEach {
+		if strings.EqualFold(k.String(), key) {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// repeatedKey returns a key that the object has twice, or "".
+func (o object) repeatedKey() string {
+	seen := map[string]bool{}
+	for k := range gjson.Parse(o.json).ForEach {
+		key := strings.ToLower(k.String())
+		if seen[key] {
+			return key
+		}
+		seen[key] = true
+	}
+	return ""
+}

@@ -1,0 +1,155 @@
+package gate
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// The verdicts that a reviewer can give.
+const (
+	ship         = "ship"
+	revise       = "revise" // another word for needsWork
+	needsWork    = "needs_work"
+	majorRethink = "major_rethink"
+	needsHuman   = "needs_human"
+)
+
+// ReviewerAnswer is the object that ends a reviewer's final message.
+type ReviewerAnswer struct {
+	Verdict        Loose  `json:"verdict"`
+	Summary        string `json:"summary"`
+	TestsChangedOK *bool  `json:"tests_changed_ok"`
+	ExceptionsOK   *bool  `json:"exceptions_ok"`
+	SampleNeeded   Loose  `json:"sample_needed"`
+	GraphFallback  Loose  `json:"graph_fallback"`
+	Findings       []struct {
+		Severity   Loose  `json:"severity"`
+		Introduced Loose  `json:"introduced"`
+		File       string `json:"file"`
+		Line       Loose  `json:"line"`
+		Title      string `json:"title"`
+		Evidence   string `json:"evidence"`
+	} `json:"findings"`
+	Criteria []struct {
+		Criterion Loose  `json:"criterion"`
+		Met       Loose  `json:"met"`
+		Evidence  string `json:"evidence"`
+	} `json:"criteria"`
+	Prior []struct {
+		Finding Loose `json:"finding"`
+		State   Loose `json:"state"`
+	} `json:"prior"`
+
+	// Untidy says why the answer may not count as a pass, if it may not.
+	Untidy string `json:"-"`
+}
+
+var reviewerForm = newForm("verdict", []string{"findings", "summary", "criteria", "prior"},
+	[]string{ship}, []string{revise, needsWork, majorRethink, needsHuman})
+
+var verdictLine = text.Lazy(`(?:^|\n)[ \t]*<verdict>\s*(\w+)\s*</verdict>\s*$`)
+
+// ErrNoVerdict is the error for a message that does not try to give a verdict.
+var ErrNoVerdict = errors.New("its final message does not end in a verdict")
+
+// ReadReviewer reads a reviewer's final message. A rejection is believed
+// however it is written. An approval must be tidy and readable in full, since a
+// finding that is dropped could be the one that blocks. Any error but
+// ErrNoVerdict names what the reviewer has to restate; the answer is then the
+// rejection that the message also holds, or has no verdict.
+func ReadReviewer(message string) (ReviewerAnswer, error) {
+	var tag string
+	if m := verdictLine().FindStringSubmatchIndex(message); m != nil {
+		tag, message = Loose(message[m[2]:m[3]]).word(), message[:m[0]]
+	}
+	r := reviewerForm.read(message)
+	if tag != "" {
+		r = withTag(r, tag, message)
+	}
+	var a ReviewerAnswer
+	if r.object.json == "" && tag == "" {
+		a.Untidy = reviewerForm.inWords()
+	}
+	if r.object.json != "" {
+		a.Untidy = untidiness(r.object, message)
+		if err := json.Unmarshal([]byte(r.object.json), &a); err != nil {
+			a.Untidy = "its answer has the wrong shape: " + text.Line(err.Error(), maxLine)
+		}
+	}
+	a.Verdict = Loose(strings.Replace(r.decision, revise, needsWork, 1))
+	a.Summary = cmp.Or(prose(a.Summary), r.words(message))
+	switch {
+	case r.fault != "":
+		return a, errors.New(r.fault)
+	case a.Verdict == "":
+		return ReviewerAnswer{}, ErrNoVerdict
+	case a.Verdict == ship && a.Untidy != "":
+		a.Verdict = ""
+		return a, errors.New(a.Untidy)
+	}
+	return a, nil
+}
+
+// withTag adds the verdict of a last line such as <verdict>SHIP</verdict> to
+// what the rest of the message says. The object before it needs none of its own.
+func withTag(r reading, tag, message string) reading {
+	objects := findObjects(message)
+	if len(objects) > 0 && r.object.json == "" && r.decision == "" {
+		last := objects[len(objects)-1]
+		if len(last.values(reviewerForm.key)) == 0 && reviewerForm.patterns().opening.MatchString(last.json) {
+			r = reading{object: last}
+		}
+	}
+	switch {
+	case reviewerForm.isStop(tag):
+		r.decision, r.fault = reviewerForm.strictest([]string{r.decision, tag}), ""
+	case reviewerForm.isStop(r.decision):
+	case tag != ship:
+		return reading{fault: fmt.Sprintf("%q is not a verdict", text.Line(tag, 60))}
+	case r.fault == "":
+		r.decision = ship
+	}
+	return r
+}
+
+// untidiness says how an answer differs from one valid object at a message's end, or "".
+func untidiness(o object, message string) string {
+	before := message[:o.start]
+	switch {
+	case o.repaired:
+		return "its JSON object is not valid JSON: look for single quotes, a raw line break or a comma too many"
+	case !isFenceEnd(message[o.end:]):
+		return "words follow its JSON object"
+	case !startsSentence(before):
+		return "its JSON object is part of a sentence"
+	case findingsKey().MatchString(before):
+		return "it has findings outside its last JSON object"
+	}
+	return ""
+}
+
+var findingsKey = text.Lazy(`["']findings["']\s*:`)
+
+// Restating returns the answer, which restates an earlier one, with whatever it leaves out of that.
+func (a ReviewerAnswer) Restating(earlier ReviewerAnswer) ReviewerAnswer {
+	if len(a.Findings) == 0 {
+		a.Findings = earlier.Findings
+	}
+	if len(a.Criteria) == 0 {
+		a.Criteria = earlier.Criteria
+	}
+	if len(a.Prior) == 0 {
+		a.Prior = earlier.Prior
+	}
+	a.Summary = cmp.Or(a.Summary, earlier.Summary)
+	a.TestsChangedOK = cmp.Or(a.TestsChangedOK, earlier.TestsChangedOK)
+	a.ExceptionsOK = cmp.Or(a.ExceptionsOK, earlier.ExceptionsOK)
+	a.SampleNeeded = cmp.Or(a.SampleNeeded, earlier.SampleNeeded)
+	a.GraphFallback = cmp.Or(a.GraphFallback, earlier.GraphFallback)
+	return a
+}

@@ -1,0 +1,43 @@
+package loop
+
+import "github.com/ralph/ralph/internal/gate"
+
+// Unread is a worker's message that tries to answer, and cannot count as it is written.
+type Unread struct {
+	Fault   string `json:"fault"`
+	Message string `json:"message"`
+}
+
+// restating is a task's wait for such an answer to be given again.
+type restating struct {
+	Unread
+	stop      gate.WorkerAnswer // what the message may have meant, if that is a stop
+	unchanged bool              // its session changed no file
+}
+
+// takeAnswer takes in a session that has answered. An answer that cannot be read is
+// handed back once, which costs no attempt and no iteration. If that does
+// not help, a stop that either message names is believed, and a pass never is.
+func (s *State) takeAnswer(t *Task, e *Worked, unchanged bool) {
+	first := t.restating
+	t.restating = nil
+	if first != nil {
+		unchanged = unchanged && first.unchanged
+	}
+	switch {
+	case e.Unread == nil:
+		s.answered(t, e, unchanged)
+	case e.Failure != nil:
+		t.fail(*e.Failure)
+	case first == nil:
+		t.restating = &restating{Unread: *e.Unread, stop: e.Answer, unchanged: unchanged}
+		s.iterations = max(0, s.iterations-1)
+	case e.Answer.Status != "":
+		s.answered(t, e, unchanged)
+	case first.stop.Status != "":
+		s.answered(t, &Worked{Answer: first.stop}, unchanged)
+	default:
+		t.fail(Failure{Reason: "the worker's answer could not be read, even restated: " + e.Unread.Fault +
+			`. End with one JSON object, such as {"status": "done"}`, Log: e.Log})
+	}
+}

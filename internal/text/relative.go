@@ -1,0 +1,24 @@
+package text
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Relative makes each path in s that lies in one of the folders relative to it.
+// The folder itself becomes ".". It knows paths as JSON and file URLs write them, too.
+func Relative(s string, folders ...string) string {
+	folders = slices.SortedFunc(slices.Values(folders), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	for _, folder := range folders {
+		if folder == "" {
+			continue
+		}
+		const slash = `\\?/`
+		path := `(?:file:` + slash + slash + `)?` + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(folder, "")), "/", slash)
+		s = regexp.MustCompile(path+slash+`([^\s"'`+"`"+`\\])`).ReplaceAllString(s, "$1")
+		s = regexp.MustCompile(path+`(?:`+slash+`)?([^\w-]|$)`).ReplaceAllString(s, ".$1")
+	}
+	return s
+}
