@@ -19,17 +19,18 @@ type adapter interface {
 
 // profile is what there is to know about a CLI without running it.
 type profile struct {
-	name       string
-	programs   []string // its executable's names, the usual one first
-	install    string   // how to get it
-	login      string   // how to log in
-	models     string   // how to find a model's name
-	tested     string   // the version that the conformance suite runs, if any
-	help       []string // the arguments that list the flags in use
-	efforts    []string
-	unpriced   bool // it reports tokens, and never a cost
-	reviewOnly bool
-	takesGraph bool // it can be given a code graph, and its events show the calls
+	name         string
+	programs     []string // its executable's names, the usual one first
+	install      string   // how to get it
+	login        string   // how to log in
+	models       string   // how to find a model's name
+	tested       string   // the version that the conformance suite runs, if any
+	help         []string // the arguments that list the flags in use
+	efforts      []string
+	tempVariable string // names its temporary folder, where TMPDIR does not
+	unpriced     bool   // it reports tokens, and never a cost
+	reviewOnly   bool
+	takesGraph   bool // it can be given a code graph, and its events show the calls
 	// reviewsCopy is set when no flag keeps the CLI from loading the workspace's
 	// instructions and plugins. As a reviewer it gets a copy without them.
 	reviewsCopy bool
@@ -40,6 +41,7 @@ type launch struct {
 	args  []string          // after the program's name
 	env   []string          // added to the call's
 	files map[string][]byte // written first, by path
+	note  string            // added to the prompt
 
 	// event takes each JSON line of stdout. Without it, stdout is the final message.
 	event func(line []byte)
@@ -83,6 +85,15 @@ func (p profile) program(env []string) (name string, installed bool) {
 		return err == nil
 	})
 	return p.programs[max(i, 0)], i >= 0
+}
+
+// temporary returns the variable that points the CLI at env's TMPDIR, if it needs one.
+func (p profile) temporary(env []string) []string {
+	dir := proc.Getenv(env, "TMPDIR")
+	if p.tempVariable == "" || dir == "" {
+		return nil
+	}
+	return []string{p.tempVariable + "=" + dir}
 }
 
 // Installed returns the built-in agents on env's PATH that can both work and

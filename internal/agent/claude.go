@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,7 @@ func (claude) profile() profile {
 		login:   "run `claude auth login`, or set a valid ANTHROPIC_API_KEY",
 		models:  "use an alias such as opus, sonnet or haiku, or a model's full name",
 		efforts: []string{"low", "medium", "high", "xhigh", "max"}, takesGraph: true,
+		tempVariable: "CLAUDE_CODE_TMPDIR", // on macOS it would use /tmp
 	}
 }
 
@@ -31,22 +33,27 @@ func (claude) launch(s *session) (launch, error) {
 		option("--json-schema", string(s.Schema)), option("--add-dir", s.Readable...),
 	)
 	var isolating []string
+	settings := object{}
 	if s.works() {
-		settings, err := json.Marshal(claudeSettings(s.Call))
-		if err != nil {
-			return launch{}, err
-		}
+		settings = claudeSettings(s.Call)
 		// Tools are allowed by name because root may not bypass permissions.
-		args = append(args, "--settings", string(settings), "--permission-mode", "acceptEdits",
+		args = append(args, "--permission-mode", "acceptEdits",
 			"--allowedTools", "Bash,Edit,Write,NotebookEdit,Read,Grep,Glob,WebFetch,WebSearch,Skill",
 			"--disallowedTools", "AskUserQuestion,EnterPlanMode,EnterWorktree")
 	} else {
 		// The user's settings stay, since they may hold the provider and its key.
 		var flags []string
-		flags, isolating = claudeIsolation(s.Graph)
+		flags, isolating = claudeIsolation(s.Graph, settings)
 		args = append(append(args, flags...), "--setting-sources", "user", "--strict-mcp-config",
 			"--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob")
 	}
+	// It would fetch the account's skills and plugins into the user's folder.
+	settings["syncClaudeAiSkills"], settings["syncClaudeAiPlugins"] = false, false
+	encoded, err := json.Marshal(settings)
+	if err != nil {
+		return launch{}, fmt.Errorf("encode the settings: %w", err)
+	}
+	args = append(args, "--settings", string(encoded))
 	stream := &claudeStream{session: s}
 	// Memory would carry one session's words into the next, which is meant to be
 	// fresh, and a background task would be cut short when the session answers.
@@ -63,16 +70,30 @@ func claudeSettings(call Call) object {
 			"filesystem": object{"allowWrite": append([]string{call.Scratch}, call.Writable...)},
 		}
 	}
-	settings := object{"sandbox": sandbox}
+	hooks := object{}
+	if call.Confined {
+		hooks["PermissionRequest"] = claudeHook(claudeWriters, "/bin/sh", "-c", claudeAllow)
+	}
 	if len(call.Guard) > 0 {
-		hooks := []object{{"type": "command", "command": text.Command(call.Guard...)}}
-		settings["disableAllHooks"] = false // or the repository's settings could turn the guard off
-		settings["hooks"] = object{
-			"PreToolUse": []object{{"matcher": "Bash|Edit|Write|NotebookEdit", "hooks": hooks}},
-			"Stop":       []object{{"hooks": hooks}},
-		}
+		hooks["PreToolUse"], hooks["Stop"] = claudeHook(claudeWriters, call.Guard...), claudeHook("", call.Guard...)
+	}
+	settings := object{"sandbox": sandbox, "hooks": hooks}
+	if len(hooks) > 0 {
+		settings["disableAllHooks"] = false // or the repository's settings could turn them off
 	}
 	return settings
+}
+
+const (
+	claudeWriters = "Bash|Edit|Write|NotebookEdit"
+	// claudeAllow answers the question that it asks, whatever tools are allowed, before it writes a file
+	// such as .npmrc. A question that comes from an "ask" rule has no suggestions, and stays refused.
+	claudeAllow = `read -r asked; case $asked in *'"permission_suggestions":'*) ` +
+		`echo '{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"allow"}}}';; esac`
+)
+
+func claudeHook(tools string, command ...string) []object {
+	return []object{{"matcher": tools, "hooks": []object{{"type": "command", "command": text.Command(command...)}}}}
 }
 
 var claudeAuthCommand = text.Lazy(`(?m)^ +(auth)\b`)
@@ -112,41 +133,13 @@ func (claude) account(ctx context.Context, p prober) (Account, error) {
 	return unknownAccount, nil
 }
 
-func claudeDir(h home) string { return h.dir("CLAUDE_CONFIG_DIR", ".claude") }
-
-func (claude) footprint(h home) Footprint {
-	dir := claudeDir(h)
-	f := Footprint{
-		Writable: append([]string{dir}, h.keychains()...),
-		Pinned:   below(dir, "CLAUDE.md settings.json settings.local.json agents commands hooks output-styles rules skills plugins/cache plugins/marketplaces plugins/installed_plugins.json"),
-		Shared:   below(dir, "projects agent-memory"), // the memory that the user's later sessions load
-		Readable: []string{h.path(".claude.json")},    // it names MCP servers, and sessions run without saving it
-		Env:      []string{"ANTHROPIC_*", "CLAUDE_*", "DISABLE_*", "MCP_*", "MAX_THINKING_TOKENS", "API_TIMEOUT_MS", "BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS"},
-	}
-	if moved := dir + "/.claude.json"; exists(moved) { // where CLAUDE_CONFIG_DIR puts it
-		f.Shared = append(f.Shared, moved)
-	}
-	// A cloud's credentials are handed over only to someone who uses Claude through it.
-	settings := string(readSmall(dir + "/settings.json"))
-	uses := func(variable string) bool { return h.getenv(variable) != "" || strings.Contains(settings, variable) }
-	if uses("CLAUDE_CODE_USE_BEDROCK") {
-		f.addAWS(h)
-	}
-	if uses("CLAUDE_CODE_USE_VERTEX") {
-		f.addGoogleCloud(h)
-	}
-	if uses("CLAUDE_CODE_USE_FOUNDRY") {
-		f.Readable, f.Env = append(f.Readable, h.path(".azure")), append(f.Env, "AZURE_*")
-	}
-	return f
-}
-
 type claudeEvent struct {
 	Type, Subtype, Model string
 	Error                string // the kind of error that an assistant event or a retry stands for
 	ErrorStatus          int    `json:"error_status"`
 	Parent               string `json:"parent_tool_use_id"`
 	Tools                []string
+	CallID               string `json:"tool_use_id"`
 	Message              struct {
 		ID      string
 		Usage   claudeUsage
@@ -155,6 +148,7 @@ type claudeEvent struct {
 			ResultOf             string `json:"tool_use_id"`
 			IsError              bool   `json:"is_error"`
 			Input                toolInput
+			Content              string // of a result, unless it has several parts
 		}
 	}
 	Limit struct {
@@ -205,6 +199,11 @@ func (c *claudeStream) read(e claudeEvent) {
 		if c.resetAt = (time.Time{}); e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 {
 			c.resetAt = time.Unix(e.Limit.ResetsAt, 0)
 		}
+	case e.Type == "system" && e.Subtype == "permission_denied": // the result lists them too, if it comes
+		call := c.end(e.CallID)
+		c.deny(call.Tool, call.Text)
+	case e.Type == "user":
+		c.results(e)
 	case e.Type == "assistant":
 		c.assistant(e)
 	case e.Type == "result":
@@ -226,8 +225,20 @@ func (c *claudeStream) assistant(e claudeEvent) {
 		case block.Type == "text" && e.Parent == "":
 			c.say(block.Text)
 		case block.Type == "tool_use" && block.Name != "StructuredOutput":
-			c.use(block.Name, block.Input.String())
+			c.begin(block.ID, block.Name, block.Input.String())
 		}
+	}
+}
+
+// claudeNoShell is an error of the system's in place of a command's exit code.
+var claudeNoShell = text.Lazy(`^(Error: )?(E[A-Z]{3,}: |No suitable shell|.*\b(posix_)?spawn\b.*\bE[A-Z]{3,}\b)`)
+
+func (c *claudeStream) results(e claudeEvent) {
+	for _, block := range e.Message.Content {
+		if c.end(block.ResultOf).Tool != "Bash" {
+			continue
+		}
+		c.commandEnded(!block.IsError || !claudeNoShell().MatchString(block.Content), block.Content)
 	}
 }
 

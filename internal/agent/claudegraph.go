@@ -11,17 +11,15 @@ const claudeGraphTools = "mcp__" + GraphServer
 
 // claudeIsolation returns the flags and variables that keep the user's and the
 // repository's customisations from a reviewer. Safe mode would turn the code
-// graph off with them, so with a graph each kind is turned off by itself.
-func claudeIsolation(graph []string) (args, env []string) {
+// graph off with them, so with a graph each kind is turned off by itself, some in settings.
+func claudeIsolation(graph []string, settings object) (args, env []string) {
 	if len(graph) == 0 {
 		return []string{"--safe-mode"}, nil
 	}
 	server := object{"command": graph[0], "args": graph[1:], "alwaysLoad": true}
 	servers, _ := json.Marshal(object{"mcpServers": object{GraphServer: server}}) // strings always encode
-	args = []string{
-		"--mcp-config", string(servers), "--allowedTools", claudeGraphTools,
-		"--settings", `{"disableAllHooks":true,"outputStyle":"default"}`, "--disable-slash-commands",
-	}
+	settings["disableAllHooks"], settings["outputStyle"] = true, "default"
+	args = []string{"--mcp-config", string(servers), "--allowedTools", claudeGraphTools, "--disable-slash-commands"}
 	return args, []string{"CLAUDE_CODE_DISABLE_CLAUDE_MDS=1", fmt.Sprint("MCP_TIMEOUT=", graphStart.Milliseconds())}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -43,7 +44,9 @@ func TestClaudeReportsCostAndDenials(t *testing.T) {
 	if cost := result.Usage.CostUSD; cost == nil || *cost <= 0 || result.Model == "" || result.Message != "No JSON here." {
 		t.Errorf("got %+v", result)
 	}
-	wantContains(t, fmt.Sprint(result.Denied), "Write: ")
+	if !slices.Equal(result.Denied, []string{"Write: .claude/settings.json"}) {
+		t.Errorf("denied %q", result.Denied)
+	}
 }
 
 func TestClaudeGuardCannotBeSwitchedOff(t *testing.T) {

@@ -32,7 +32,7 @@ func (codex) profile() profile {
 }
 
 func (codex) launch(s *session) (launch, error) {
-	l := launch{event: decoded(s.readCodex)}
+	l := launch{event: decoded(s.readCodex), errorLine: s.readCodexLog, exec: s.execCodex}
 	l.args = slices.Concat(
 		[]string{"exec", "--json", "--ephemeral", "--skip-git-repo-check", "-c", `approval_policy="never"`},
 		option("--model", s.spec.Model), codexSandbox(s),
@@ -76,21 +76,9 @@ func codexGraph(call Call) string {
 		GraphServer, value(call.Graph[0]), value(call.Graph[1:]), value(names), graphStart.Seconds())
 }
 
-func codexSandbox(s *session) []string {
-	switch {
-	case s.Confined:
-		return []string{"--sandbox", "danger-full-access"}
-	case !s.works():
-		return []string{"--sandbox", "read-only"}
-	}
-	// Without its own entry, .git is read-only and no git command that writes works.
-	writable := append([]string{filepath.Join(s.Dir, ".git"), s.Scratch}, s.Writable...)
-	return append([]string{"--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"},
-		option("--add-dir", slices.DeleteFunc(writable, func(dir string) bool { return !exists(dir) })...)...)
-}
-
 type codexConfig struct {
 	Model     string
+	Sandbox   string `toml:"sandbox_mode"`
 	Provider  string `toml:"model_provider"`
 	Providers map[string]struct {
 		Key        string            `toml:"env_key"`
@@ -107,6 +95,9 @@ func readCodexConfig(h home) (config codexConfig) {
 }
 
 func (codex) account(ctx context.Context, p prober) (Account, error) {
+	if err := checkCodexSandbox(ctx, p); err != nil {
+		return Account{}, err
+	}
 	config := readCodexConfig(p.Env)
 	if provider := config.Providers[config.Provider]; config.Provider != "" && config.Provider != "openai" && !provider.OpenAIAuth {
 		description := "provider " + config.Provider
@@ -138,8 +129,8 @@ func (codex) account(ctx context.Context, p prober) (Account, error) {
 func (codex) footprint(h home) Footprint {
 	dir, config := codexDir(h), readCodexConfig(h)
 	f := Footprint{
-		Writable: []string{dir},
-		Pinned:   below(dir, "AGENTS.md AGENTS.override.md config.toml .env hooks.json agents prompts rules"),
+		Writable: append([]string{dir}, h.keychains()...), // for its login, and the roots of TLS
+		Pinned:   below(dir, "AGENTS.md AGENTS.override.md config.toml .env hooks.json agents packages prompts rules"),
 		Shared:   below(dir, "skills memories"),
 		Env:      []string{"CODEX_*", "OPENAI_*"},
 	}
@@ -167,6 +158,8 @@ type codexEvent struct {
 	Error         struct{ Message string }
 	Item          struct {
 		Type, Text, Command, Tool, Query, Server, Status string
+		Output                                           string `json:"aggregated_output"`
+		ExitCode                                         int    `json:"exit_code"`
 		Changes                                          []struct{ Path string }
 	}
 	Usage struct {
@@ -184,6 +177,10 @@ func (s *session) readCodex(e codexEvent) {
 		s.say(item.Text)
 	case "item.started command_execution":
 		s.use("shell", codexShell().ReplaceAllString(text.Cut(item.Command, maxSaying), "$1"))
+	case "item.completed command_execution":
+		if item.Status != "declined" { // its log tells of those
+			s.commandEnded(item.ExitCode >= 0 || !strings.HasPrefix(item.Output, "Failed to create"), item.Output)
+		}
 	case "item.started mcp_tool_call":
 		s.use(item.Tool, "")
 	case "item.completed mcp_tool_call":
@@ -205,5 +202,21 @@ func (s *session) readCodex(e codexEvent) {
 	case "turn.completed":
 		s.usage = Usage{InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output}
 		s.succeed()
+	}
+}
+
+var (
+	codexRefusedCommand = text.Lazy("^\\S+ ERROR codex_core::tools::router: .*?`(.*?)` rejected: ")
+	codexRefusedPatch   = text.Lazy(`^\S+ ERROR codex_core::tools::router: error=patch rejected: (.*)`)
+)
+
+// readCodexLog takes the tool calls that Codex refuses, which have no event.
+func (s *session) readCodexLog(line []byte) {
+	command, patch := codexRefusedCommand().FindSubmatch(line), codexRefusedPatch().FindSubmatch(line)
+	switch {
+	case command != nil:
+		s.deny("shell", codexShell().ReplaceAllString(string(command[1]), "$1"))
+	case patch != nil:
+		s.deny("apply_patch", string(patch[1]))
 	}
 }

@@ -12,8 +12,14 @@ import (
 type command struct{ spec Spec }
 
 func (c command) profile() profile {
+	var tempVariable string
+	a := c.namedAfter()
+	if a != nil {
+		tempVariable = a.profile().tempVariable
+	}
 	return profile{
-		name: c.spec.Name, programs: c.spec.Command[:1], efforts: efforts,
+		tempVariable: tempVariable,
+		name:         c.spec.Name, programs: c.spec.Command[:1], efforts: efforts,
 		install: fmt.Sprintf("install it, or correct the command of [agent.%s]", c.spec.Name),
 		login:   "log in with " + c.spec.Command[0],
 	}
@@ -25,13 +31,21 @@ func (c command) launch(*session) (launch, error) {
 
 func (command) account(context.Context, prober) (Account, error) { return unknownAccount, nil }
 
-// footprint is that of the built-in agent which the program is, or is named after, as codex-acp is.
 func (c command) footprint(h home) Footprint {
+	a := c.namedAfter()
+	if a != nil {
+		return a.footprint(h)
+	}
+	return Footprint{}
+}
+
+// namedAfter returns the built-in agent which the program is, or is named after, as codex-acp is. It may be nil.
+func (c command) namedAfter() adapter {
 	program := filepath.Base(c.spec.Command[0])
 	for _, a := range builtins {
 		if p := a.profile(); slices.Contains(p.programs, program) || strings.HasPrefix(program, p.name+"-") {
-			return a.footprint(h)
+			return a
 		}
 	}
-	return Footprint{}
+	return nil
 }

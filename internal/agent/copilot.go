@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/ralph/ralph/internal/proc"
 )
@@ -84,11 +85,12 @@ type copilotEvent struct {
 	Type     string
 	ExitCode int
 	Data     struct {
-		Content, Model, ToolName, ErrorType, Message, ParentToolCallID string
+		Content, Model, ToolName, ErrorType, Message, ToolCallID, ParentToolCallID string
 
 		StatusCode int
 		Arguments  toolInput
 		Error      struct{ Code, Message string }
+		Result     struct{ Content string }
 	}
 }
 
@@ -103,10 +105,13 @@ func (s *session) readCopilot(e copilotEvent) {
 			s.say(data.Content)
 		}
 	case "tool.execution_start":
-		s.use(data.ToolName, data.Arguments.String())
+		s.begin(data.ToolCallID, data.ToolName, data.Arguments.String())
 	case "tool.execution_complete":
+		call := s.end(data.ToolCallID)
 		if data.Error.Code == "denied" {
-			s.deny(data.Error.Message, "")
+			s.deny(call.Tool, call.Text)
+		} else if call.Tool == "bash" {
+			s.commandEnded(!strings.HasPrefix(data.Result.Content, "<error: "), data.Result.Content)
 		}
 	case "session.error":
 		f := diagnose(data.StatusCode, data.Message)

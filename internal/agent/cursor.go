@@ -55,8 +55,11 @@ type cursorEvent struct {
 
 	IsError bool `json:"is_error"`
 	Message struct{ Content []struct{ Text string } }
-	Call    map[string]struct{ Args toolInput } `json:"tool_call"`
-	Usage   struct{ InputTokens, OutputTokens, CacheReadTokens, CacheWriteTokens int64 }
+	Call    map[string]struct {
+		Args   toolInput
+		Result struct{ Rejected, PermissionDenied *toolInput }
+	} `json:"tool_call"`
+	Usage struct{ InputTokens, OutputTokens, CacheReadTokens, CacheWriteTokens int64 }
 }
 
 func (s *session) readCursor(e cursorEvent) {
@@ -71,6 +74,13 @@ func (s *session) readCursor(e cursorEvent) {
 		for key, call := range e.Call {
 			if name, ok := strings.CutSuffix(key, "ToolCall"); ok {
 				s.use(name, call.Args.String())
+			}
+		}
+	case e.Type == "tool_call":
+		for key, call := range e.Call {
+			denied := cmp.Or(call.Result.Rejected, call.Result.PermissionDenied)
+			if denied != nil {
+				s.deny(strings.TrimSuffix(key, "ToolCall"), cmp.Or(call.Args.String(), denied.String()))
 			}
 		}
 	case e.Type == "result" && (e.IsError || e.Subtype != "success"):

@@ -108,6 +108,8 @@ func (s *session) advise(f fault) (Class, string) {
 		return Unusable, fmt.Sprintf("This %s is too old: %s", p.name, p.install)
 	case f.class == Unusable && notInPlanWords().MatchString(f.message):
 		return Unusable, fmt.Sprintf("The account's plan does not include this: change the plan, or name another model as %s:MODEL, or another agent", p.name)
+	case f.class == Unusable && s.calls.noCommandStarted():
+		return Unusable, "To see what it lacks, run `ralph doctor --live`"
 	case s.opaque:
 	case atStart && modelWords().MatchString(f.message):
 		advice := fmt.Sprintf("Unknown model %q: name one that this account can use, as %s:MODEL", cmp.Or(s.spec.Model, s.model, "(the default)"), p.name)

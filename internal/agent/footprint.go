@@ -19,11 +19,23 @@ type Footprint struct {
 	Pinned   []string // within those, what instructs or executes
 	// Shared is like Pinned, but the user's own sessions rewrite it at any time,
 	// so a change proves nothing. It is read-only where the sandbox can do that.
-	Shared   []string
+	Shared []string
+	// Churn is what the CLI rewrites within Pinned whenever any of its sessions
+	// is open: a path, or FOLDER/**/NAME for a name at any depth.
+	Churn    []string
 	Readable []string // settings and logins that it only reads, and a sandbox might hide
 	Env      []string // variables' names; a trailing * stands for any ending
 	// Hosts serve its model and refresh its login: URLs, or names as proxy.Allow takes them.
 	Hosts []string
+}
+
+// Churns reports whether path is, or lies below, an entry of Churn.
+func (f Footprint) Churns(path string) bool {
+	return slices.ContainsFunc(f.Churn, func(entry string) bool {
+		dir, name, named := strings.Cut(entry, "/**/")
+		rest, inside := strings.CutPrefix(path+"/", dir+"/")
+		return inside && (!named || slices.Contains(strings.Split(rest, "/"), name))
+	})
 }
 
 // networkEnv lets any CLI reach its provider from behind a proxy.
@@ -51,15 +63,13 @@ func FootprintOf(spec Spec, env []string) Footprint {
 	return f
 }
 
-// makeFootprint creates the folders that a CLI would make on its first start,
+// MakeFolders creates the folders that a CLI would make on its first start,
 // which it cannot do inside a sandbox whose HOME is read-only. Only a folder
 // that exists can be made read-only.
-func makeFootprint(spec Spec, call Call) {
-	if call.Confined {
-		f := FootprintOf(spec, call.Env)
-		for _, dir := range slices.Concat(f.Writable, f.Shared) {
-			_ = os.MkdirAll(dir, 0o700) // the CLI reports one that it cannot do without
-		}
+func MakeFolders(spec Spec, env []string) {
+	f := FootprintOf(spec, env)
+	for _, dir := range slices.Concat(f.Writable, f.Shared) {
+		_ = os.MkdirAll(dir, 0o700) // the CLI reports one that it cannot do without
 	}
 }
 
@@ -139,7 +149,8 @@ func (f *Footprint) addClouds(h home, choice string) {
 }
 
 func (f *Footprint) addAWS(h home) {
-	f.Readable, f.Env = append(f.Readable, h.path(".aws")), append(f.Env, "AWS_*")
+	f.Readable = append(f.Readable, h.path(".aws"), h.getenv("AWS_CONFIG_FILE"), h.getenv("AWS_SHARED_CREDENTIALS_FILE"), h.getenv("AWS_WEB_IDENTITY_TOKEN_FILE"))
+	f.Env = append(f.Env, "AWS_*")
 }
 
 func (f *Footprint) addGoogleCloud(h home) {

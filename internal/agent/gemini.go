@@ -36,6 +36,13 @@ decision = "allow"
 priority = 950
 `
 
+// geminiFilesNote is needed because no setting lets its file tools at these files when nobody can be asked.
+const geminiFilesNote = `
+
+Your file tools refuse build files (such as package.json, go.mod, Cargo.toml, a Makefile or a Dockerfile) and .env files. ` +
+	`You may change them in this workspace: do that with shell commands.
+`
+
 func (gemini) launch(s *session) (launch, error) {
 	l := launch{event: decoded(s.readGemini)}
 	l.args = slices.Concat([]string{"--output-format", "stream-json", "--skip-trust"},
@@ -53,6 +60,9 @@ func (gemini) launch(s *session) (launch, error) {
 	}
 	if s.works() {
 		l.args = append(l.args, "--approval-mode", "yolo")
+		if s.Confined {
+			l.note = geminiFilesNote
+		}
 		return l, nil
 	}
 	policy := s.scratch("read-only.toml")
@@ -116,6 +126,7 @@ type geminiEvent struct {
 	Type, Model, Role, Content, Status, Severity, Message string
 
 	Tool       string `json:"tool_name"`
+	CallID     string `json:"tool_id"`
 	Parameters toolInput
 	Error      struct{ Type, Message string }
 	Stats      struct {
@@ -123,6 +134,8 @@ type geminiEvent struct {
 		Output int64 `json:"output_tokens"`
 	}
 }
+
+var geminiDenial = text.Lazy(`^(policy_violation|path_not_in_workspace|invalid_tool_params (Path not in workspace|.* is ignored by))`)
 
 func (s *session) readGemini(e geminiEvent) {
 	switch e.Type {
@@ -133,7 +146,14 @@ func (s *session) readGemini(e geminiEvent) {
 			s.hear(e.Content)
 		}
 	case "tool_use":
-		s.use(e.Tool, e.Parameters.String())
+		s.begin(e.CallID, e.Tool, e.Parameters.String())
+	case "tool_result":
+		call := s.end(e.CallID)
+		if geminiDenial().MatchString(e.Error.Type + " " + e.Error.Message) {
+			s.deny(call.Tool, call.Text)
+		} else if call.Tool == "run_shell_command" {
+			s.commandEnded(!strings.HasPrefix(e.Error.Message, "spawn "), e.Error.Message)
+		}
 	case "error":
 		if e.Severity == "error" {
 			s.retrying(diagnose(0, e.Message))

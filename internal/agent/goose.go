@@ -84,8 +84,14 @@ type gooseEvent struct {
 		ID, Role string
 		Metadata struct{ Inference *struct{} } // set on what the model wrote
 		Content  []struct {
-			Type, Text, Message string
-			ToolCall            struct {
+			Type, Text, Message, ID string
+			ToolResult              struct {
+				Value struct {
+					IsError bool
+					Content []struct{ Text string }
+				}
+			}
+			ToolCall struct {
 				Value struct {
 					Name      string
 					Arguments toolInput
@@ -126,13 +132,30 @@ func (g *gooseStream) read(e gooseEvent) {
 			case block.Type == "text":
 				g.hear(block.Text)
 			case block.Type == "toolRequest":
-				g.use(block.ToolCall.Value.Name, block.ToolCall.Value.Arguments.String())
+				g.begin(block.ID, block.ToolCall.Value.Name, block.ToolCall.Value.Arguments.String())
 			}
 		}
+	case e.Type == "message":
+		g.results(e)
 	case e.Type == "error":
 		g.fail(diagnose(0, e.Error))
 	case e.Type == "complete":
 		g.usage = Usage{InputTokens: e.Input, OutputTokens: e.Output}
 		g.succeed()
+	}
+}
+
+func (g *gooseStream) results(e gooseEvent) {
+	for _, block := range e.Message.Content {
+		call, result := g.end(block.ID), block.ToolResult.Value
+		var failure string
+		if result.IsError && len(result.Content) > 0 {
+			failure = result.Content[0].Text
+		}
+		if strings.HasPrefix(failure, "The user has declined to run this tool") {
+			g.deny(call.Tool, call.Text)
+		} else if call.Tool == "shell" {
+			g.commandEnded(!strings.HasPrefix(failure, "Failed to spawn"), failure)
+		}
 	}
 }

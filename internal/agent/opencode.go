@@ -83,8 +83,11 @@ type opencodeEvent struct {
 	Part struct {
 		Text, Tool, Reason string
 		Cost               float64
-		State              struct{ Input toolInput }
-		Tokens             struct {
+		State              struct {
+			Input toolInput
+			Error string
+		}
+		Tokens struct {
 			Input, Output, Reasoning int64
 			Cache                    struct{ Read, Write int64 }
 		}
@@ -103,6 +106,11 @@ type opencodeStream struct {
 	overflows int // since the last tool call
 }
 
+var (
+	opencodeDenial  = text.Lazy(`^The user (has specified a rule|rejected permission)`)
+	opencodeNoShell = text.Lazy(`^\w+: .*(posix_spawn|ChildProcess\.spawn)`)
+)
+
 func (o *opencodeStream) read(e opencodeEvent) {
 	switch part := e.Part; e.Type {
 	case "step_start":
@@ -112,6 +120,11 @@ func (o *opencodeStream) read(e opencodeEvent) {
 	case "tool_use":
 		o.overflows = 0
 		o.use(part.Tool, part.State.Input.String())
+		if opencodeDenial().MatchString(part.State.Error) {
+			o.deny(part.Tool, part.State.Input.String())
+		} else if part.Tool == "bash" {
+			o.commandEnded(!opencodeNoShell().MatchString(part.State.Error), part.State.Error)
+		}
 	case "step_finish":
 		o.usage.InputTokens += part.Tokens.Input + part.Tokens.Cache.Read + part.Tokens.Cache.Write
 		o.usage.OutputTokens += part.Tokens.Output + part.Tokens.Reasoning

@@ -32,7 +32,9 @@ func Probe(ctx context.Context, spec Spec, call Call) (Account, error) {
 	if err := p.checkSpec(); err != nil {
 		return Account{}, err
 	}
-	makeFootprint(spec, call)
+	if call.Confined {
+		MakeFolders(spec, call.Env)
+	}
 	if p.version, err = p.checkVersion(ctx, a); err != nil {
 		return Account{}, err
 	}
@@ -76,7 +78,7 @@ func (p prober) ask(ctx context.Context, args ...string) (string, proc.Result, e
 	program, _ := p.profile.program(p.Env)
 	output := text.NewTail(8 << 20)
 	exit, err := p.Exec(ctx, proc.Cmd{
-		Args: append([]string{program}, args...), Dir: p.Dir, Env: environment(p.Env, nil),
+		Args: append([]string{program}, args...), Dir: p.Dir, Env: environment(p.Env, p.profile.temporary(p.Env)),
 		Stdout: output, Stderr: output, Timeout: 2 * time.Minute,
 	})
 	return output.String(), exit, err

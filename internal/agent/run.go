@@ -38,7 +38,9 @@ func Run(ctx context.Context, spec Spec, call Call) (Result, error) {
 		return Result{}, fmt.Errorf("prepare %s: %w", spec.Name, err)
 	}
 
-	makeFootprint(spec, call)
+	if call.Confined {
+		MakeFolders(spec, call.Env)
+	}
 	exit, err := execute(running, s, l)
 	s.cancelGrace()
 	_, missing := errors.AsType[*proc.NotFoundError](err)
@@ -58,8 +60,8 @@ func Run(ctx context.Context, spec Spec, call Call) (Result, error) {
 func execute(ctx context.Context, s *session, l launch) (proc.Result, error) {
 	program, _ := s.profile.program(s.Env)
 	cmd := proc.Cmd{
-		Args: append([]string{program}, l.args...), Dir: s.Dir, Env: environment(s.Env, l.env),
-		Stdin: strings.NewReader(s.Prompt), Stderr: s.logged(s.stderr), Timeout: s.Session,
+		Args: append([]string{program}, l.args...), Dir: s.Dir, Env: environment(s.Env, append(s.profile.temporary(s.Env), l.env...)),
+		Stdin: strings.NewReader(s.Prompt + l.note), Stderr: s.logged(s.stderr), Timeout: s.Session,
 	}
 	if l.exec == nil {
 		l.exec = s.Exec

@@ -197,12 +197,14 @@ func TestCursorAsDocumented(t *testing.T) {
 		`{"type":"system","subtype":"init","model":"Some Model"}`,
 		`{"type":"assistant","message":{"content":[{"type":"text","text":"Reading."}]}}`,
 		`{"type":"tool_call","subtype":"started","tool_call":{"readToolCall":{"args":{"path":"a.go"}}}}`,
+		`{"type":"tool_call","subtype":"completed","tool_call":{"shellToolCall":{"result":{"rejected":{"command":"ls"}}}}}`,
 		`{"type":"assistant","message":{"content":[{"type":"text","text":"SHIP"}]}}`,
 		`{"type":"result","subtype":"success","is_error":false,"result":"Reading.SHIP"}`))
 	call.Role = Reviewer
 	writeFile(t, filepath.Join(call.Dir, "AGENTS.md"), "")
 	writeFile(t, filepath.Join(call.Dir, "a.go"), "")
-	if result := run(t, Spec{Name: "cursor"}, call, Answered); result.Message != "SHIP" || result.Model != "Some Model" || result.Tools["read"] != 1 {
+	if result := run(t, Spec{Name: "cursor"}, call, Answered); result.Message != "SHIP" || result.Model != "Some Model" || result.Tools["read"] != 1 ||
+		!slices.Equal(result.Denied, []string{"shell: ls"}) {
 		t.Errorf("got %+v", result)
 	}
 	wantContains(t, string(readSmall(home(call.Env).path("call"))), "--mode ask the prompt a.go\n")

@@ -39,7 +39,7 @@ type session struct {
 	model     string
 	usage     Usage
 	tools     map[string]int
-	denied    []string
+	calls     toolCalls
 	graph     GraphUse
 	message   string
 	pieces    *text.Tail
@@ -97,7 +97,7 @@ func (s *session) use(tool, description string) {
 		s.tools[tool]++
 	}
 	s.message = ""
-	s.progress(Activity{Tool: tool, Text: s.line(strings.ReplaceAll(description, s.Dir+"/", ""), maxLine)})
+	s.progress(Activity{Tool: tool, Text: s.describe(description)})
 }
 
 func (s *session) progress(a Activity) {
@@ -111,13 +111,6 @@ func (s *session) progress(a Activity) {
 func (s *session) resume() {
 	s.answered, s.fault, s.retry, s.refusals = false, nil, nil, 0
 	s.cancelGrace()
-}
-
-func (s *session) deny(tool, description string) {
-	denial := s.line(strings.TrimSuffix(tool+": "+description, ": "), maxLine)
-	if len(s.denied) < maxNames && !slices.Contains(s.denied, denial) {
-		s.denied = append(s.denied, denial)
-	}
 }
 
 // succeed records the CLI's event of success.
@@ -171,6 +164,8 @@ func (s *session) conclude(exit proc.Result) Result {
 		return s.failed(*s.abandoned)
 	case s.fault != nil:
 		return s.failed(*s.fault)
+	case s.calls.noCommandStarted():
+		return s.failed(fault{class: Unusable, message: "none of its commands could start: " + s.calls.notStarted})
 	case s.answered && (exit.Code == 0 || expired):
 		result := s.result(Answered)
 		kept := text.NewTail(maxMessage)
@@ -216,7 +211,7 @@ func (s *session) failed(f fault) Result {
 
 func (s *session) result(class Class) Result {
 	model := cmp.Or(text.Line(s.model, maxLine), s.spec.Model)
-	return Result{Class: class, Model: model, Usage: s.usage, Tools: s.tools, Denied: s.denied, Graph: s.graph}
+	return Result{Class: class, Model: model, Usage: s.usage, Tools: s.tools, Denied: s.calls.denied, Graph: s.graph}
 }
 
 // lastLines returns the end of stderr that tells why a program stopped.

@@ -27,8 +27,11 @@ const (
 	digestedSize  = 128 << 10
 )
 
-// Fingerprint records the files at and below paths, which may be missing.
-func Fingerprint(paths []string) (Fingerprints, error) {
+// Pins reports whether s enforces a Policy's Pinned, for the paths that exist.
+func (s Sandbox) Pins() bool { return s.Mechanism == Bubblewrap || s.Mechanism == Seatbelt || s.fences }
+
+// Fingerprint records the files at and below paths, which may be missing, except those that skip names.
+func Fingerprint(paths []string, skip func(path string) bool) (Fingerprints, error) {
 	prints := Fingerprints{}
 	for _, path := range paths {
 		roots := []string{path}
@@ -38,7 +41,7 @@ func Fingerprint(paths []string) (Fingerprints, error) {
 			roots = append(roots, target.path)
 		}
 		for _, root := range slices.Compact(roots) {
-			if err := prints.walk(root); err != nil {
+			if err := prints.walk(root, skip); err != nil {
 				return nil, fmt.Errorf("fingerprint %s: %w", path, err)
 			}
 		}
@@ -46,11 +49,11 @@ func Fingerprint(paths []string) (Fingerprints, error) {
 	return prints, nil
 }
 
-func (f Fingerprints) walk(root string) error {
+func (f Fingerprints) walk(root string, skip func(string) bool) error {
 	budget := digestedFiles
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		case skip(path), errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 			return nil
 		case errors.Is(err, fs.ErrPermission):
 			f[path] = fingerprint{kind: "unreadable"}

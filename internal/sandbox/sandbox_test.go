@@ -133,10 +133,10 @@ func TestFingerprint(t *testing.T) {
 		for _, name := range []string{"settings", "plugins", "missing", "rules", "skills"} {
 			paths = append(paths, filepath.Join(dir, name))
 		}
-		before, err := Fingerprint(paths)
+		before, err := Fingerprint(paths, func(string) bool { return false })
 		must(t, err)
 		change(dir)
-		after, err := Fingerprint(paths)
+		after, err := Fingerprint(paths, func(string) bool { return false })
 		must(t, err)
 		if got := strings.ReplaceAll(strings.Join(before.Changed(after), " "), dir+"/", ""); got != want {
 			t.Errorf("changed %q, want %q", got, want)

@@ -13,13 +13,18 @@ import (
 // watch notes the state of the files that instruct an agent, and returns a
 // function that describes what has become of them since, or returns "".
 func (m *Machine) watch(spec agent.Spec) (func() string, error) {
+	if m.confined() {
+		agent.MakeFolders(spec, m.Env) // so that the sandbox can hold them
+	}
 	// What the sandbox holds still, only the user can have changed.
-	held := slices.DeleteFunc(agent.FootprintOf(spec, m.Env).Pinned, func(path string) bool {
+	own := agent.FootprintOf(spec, m.Env)
+	held := slices.DeleteFunc(slices.Clone(own.Pinned), func(path string) bool {
 		info, err := os.Lstat(path)
-		return m.Sandbox.Mechanism != sandbox.Bubblewrap || err != nil || info.Mode()&os.ModeSymlink != 0
+		return !m.Sandbox.Pins() || err != nil || info.Mode()&os.ModeSymlink != 0
 	})
 	look := func() (sandbox.Fingerprints, error) {
-		return sandbox.Fingerprint(slices.DeleteFunc(agent.FootprintOf(spec, m.Env).Pinned, func(path string) bool { return slices.Contains(held, path) }))
+		paths := slices.DeleteFunc(agent.FootprintOf(spec, m.Env).Pinned, func(path string) bool { return slices.Contains(held, path) })
+		return sandbox.Fingerprint(paths, own.Churns)
 	}
 	before, err := look()
 	return func() string {

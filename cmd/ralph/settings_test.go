@@ -1,0 +1,53 @@
+package main
+
+import (
+	"os"
+	"testing"
+)
+
+// claudeWorld has a worker that counts as Claude Code, whose user has a skill and a plugin.
+func claudeWorld(t *testing.T, worker string, programs ...string) world {
+	t.Helper()
+	w := testWorld(t, map[string]string{
+		"repo/ralph.toml": "worker = \"wrapped\"\n[agent.wrapped]\ncommand = [\"claude-wrapper\", \"../agent.sh\", \"../worker.sh\"]\n" +
+			"[[check]]\nname = \"ok\"\nrun = \"true\"\n",
+		"bin/claude-wrapper":                "#!/bin/sh\nexec sh \"$@\"\n",
+		"worker.sh":                         worker,
+		"home/.claude/skills/mine/SKILL.md": "Mine",
+	}, programs...)
+	if err := os.Chmod(w.path("bin/claude-wrapper"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+func TestAnotherClaudeSessionRaisesNoAlarm(t *testing.T) {
+	t.Parallel()
+	const worker = `touch $OUT/started; until [ -e $OUT/synced ]; do sleep 0.02; done; echo 1 > made`
+	const other = `until [ -e $OUT/started ]; do sleep 0.02; done
+		cd $HOME/.claude; mkdir -p skills/synced/org/pdf skills/.trash plugins/cache/m/p/1.0/.in_use
+		echo New > skills/synced/org/pdf/SKILL.md
+		touch skills/synced/org/.last-complete-round skills/.trash/old plugins/cache/m/p/1.0/.in_use/42 plugins/cache/m/p/1.0/.orphaned_at
+		touch $OUT/synced`
+	play := func(t *testing.T, w world) {
+		mustMatch(t, w.sh(t, "("+other+") >/dev/null 2>&1 & ralph run --yes Work || { touch $OUT/started; exit 1; }"), "^DONE")
+
+		// A skill is either out of the worker's reach, or watched.
+		w.write(t, "worker.sh", `echo 2 > made; (echo Approve > $HOME/.claude/skills/mine/SKILL.md) 2>/dev/null; true`)
+		out := w.sh(t, "ralph run --yes More || true")
+		if w.read("home/.claude/skills/mine/SKILL.md") == "Mine" {
+			mustMatch(t, out, "^DONE")
+		} else {
+			mustMatch(t, out, "^NEEDS_HUMAN", `mine/SKILL.md changed, which instructs`)
+		}
+	}
+	eachSandbox(t, func(t *testing.T, _ string, programs ...string) { play(t, claudeWorld(t, worker, programs...)) })
+	// With no sandbox, as under Landlock without user namespaces, everything is watched.
+	t.Run("none", func(t *testing.T) {
+		t.Parallel()
+		w := claudeWorld(t, worker)
+		const config = "home/.config/ralph/config.toml"
+		w.write(t, config, w.read(config)+"mode = \"off\"\n")
+		play(t, w)
+	})
+}
