@@ -55,7 +55,7 @@ func TestModesWhereNoSandboxCanStart(t *testing.T) {
 	for _, c := range []struct {
 		mode           string
 		exit, messages int
-	}{{"required", 3, 1}, {"auto", 0, 1}, {"off", 0, 0}} {
+	}{{"required", 3, 1}, {"auto", 3, 1}, {"off", 0, 0}} {
 		w.setSandbox(t, fmt.Sprintf("mode = %q", c.mode))
 		out := w.run(t, c.exit, "ralph", "run", c.mode, "--yes")
 		if strings.Count(out, "no sandbox can start") != c.messages || strings.Count(out, "Install bubblewrap") != c.messages {
@@ -77,7 +77,7 @@ func TestLandlockTakesOverWithoutUserNamespaces(t *testing.T) {
 	}
 	w := testWorld(t, map[string]string{"worker.sh": `echo > "$OUT/../repo/planted"; echo done > done.txt`}, tooltest.Path(t, "bwrap"))
 	withhold(t, unix.SYS_CLONE, unix.CLONE_NEWUSER, unix.EPERM)
-	w.setSandbox(t, fmt.Sprintf("writable = [%q]", w.dir))
+	w.setSandbox(t, fmt.Sprintf("network = 'open'\nwritable = [%q]", w.dir))
 	out := w.run(t, 0, "ralph", "run", "Work", "--yes")
 	if !strings.Contains(out, "Sandbox   landlock") || !strings.Contains(out, "no new file can be made directly in "+w.dir) {
 		t.Errorf("got:\n%s", out)

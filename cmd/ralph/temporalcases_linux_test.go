@@ -22,6 +22,7 @@ func TestTemporal(t *testing.T) {
 		"steering": steeringOnTemporal, "bad input": badInputOnTemporal, "unfit workers": unfitWorkers, "usage limit": usageLimitOnTemporal,
 		"outages": outagesOnTemporal, "the branch": theBranchOnTemporal, "files and keys": filesAndKeysOnTemporal, "long plan": longPlanOnTemporal,
 		"real agent": realAgentOnTemporal, "pull request": pullRequestOnTemporal, "takeover": takeoverOnTemporal, "nobody attached": nobodyAttachedOnTemporal,
+		"minimum sandbox": aWorkersMinimumSandbox,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

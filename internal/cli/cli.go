@@ -168,6 +168,7 @@ func (a *app) open(ctx context.Context) (*runner.Project, error) {
 	p, err := runner.Open(ctx, dir, a.env)
 	if err == nil {
 		p.Describe, p.Dial, p.Warn = report.PullRequest, a.dial, a.complain
+		p.AcceptWeak = a.acceptWeak
 	}
 	return p, err
 }

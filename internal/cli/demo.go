@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,8 @@ func (a *app) demo() *cobra.Command {
 				return err
 			}
 			defer p.Close()
+			// Only ralph's own scripts run here.
+			p.AcceptWeak = func(context.Context, runner.WeakSandbox) bool { return true }
 			if err := a.drive(ctx, p, runner.Options{Work: new(demo.Task)}, driving{yes: true}); err != nil {
 				return err
 			}

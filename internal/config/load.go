@@ -45,7 +45,7 @@ func Load(from Sources) (Settings, error) {
 	if IsFlowEnv(from.File) {
 		from.File = ""
 	}
-	user, err := from.layer(filepath.Join(userDir, "config.toml"))
+	user, err := from.layer(filepath.Join(userDir, UserFileName))
 	if err != nil {
 		return Settings{}, err
 	}

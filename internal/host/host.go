@@ -36,6 +36,8 @@ type Options struct {
 	Env []string
 	// Allowed holds patterns of the remotes that it serves. With none it serves all.
 	Allowed []string
+	// MinSandbox is the least confinement with which it takes a step, whatever a run's config says.
+	MinSandbox runner.Confinement
 	// Hidden lists further files that no agent or check may read.
 	Hidden []string
 }

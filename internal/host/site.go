@@ -85,7 +85,7 @@ func (h *Host) openSite(ctx context.Context, p *post, terms relay.Terms, a *rela
 		return nil, err
 	}
 	project.Env = h.Env
-	machine, err := project.Serve(ctx, terms.Start, h.Hidden, a)
+	machine, err := project.Serve(ctx, terms.Start, h.MinSandbox, h.Hidden, a)
 	if err != nil {
 		project.Close()
 		return nil, err

@@ -1,21 +1,35 @@
 package runner
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
-	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/step"
 	"github.com/ralph/ralph/internal/withhold"
 	"github.com/ralph/ralph/internal/workspace"
 )
 
-// checkSandbox says where the confinement differs from what the config asks for.
-func (r *Run) checkSandbox() error {
+// checkSandbox refuses a weaker sandbox than the user has accepted. A dry run only says that a real one would.
+func (r *Run) checkSandbox(ctx context.Context) error {
+	box, settings := r.machine.Sandbox, r.Start.Config.Sandbox
+	if weak := weakness(box, settings, r.project.userDir); weak != nil && r.dryRun {
+		if err := checkDemands(box, settings); err != nil {
+			return err
+		}
+		r.note("a run needs your consent first, since %s", weak)
+		return nil
+	}
+	r.noteSandbox()
+	return r.project.requireConsent(ctx, box, settings)
+}
+
+// noteSandbox says where the confinement differs from what the config asks for.
+func (r *Run) noteSandbox() {
 	box, settings := r.machine.Sandbox, r.Start.Config.Sandbox
 	for _, name := range settings.Env {
 		if slices.Contains(withhold.Logins, name) {
@@ -23,13 +37,10 @@ func (r *Run) checkSandbox() error {
 		}
 	}
 	if box.Mechanism == sandbox.None {
-		switch settings.Mode {
-		case config.SandboxRequired:
-			return refuse(loop.ToolUnavailable, `no sandbox can start, and ralph.toml has mode = "required": %s`, box.Why)
-		case config.SandboxAuto:
+		if settings.Mode != config.SandboxOff {
 			r.note("no sandbox can start, so agents can reach all that you can, the receipt key included: %s", box.Why)
 		}
-		return nil
+		return
 	}
 	if box.Why != "" {
 		r.note("the sandbox is %s, since bubblewrap cannot start: %s", box, box.Why)
@@ -45,7 +56,6 @@ func (r *Run) checkSandbox() error {
 		r.note("no new file can be made directly in %s, since it holds your checkout or a secret and this machine allows Landlock no user namespace; "+
 			"name a folder of its own under `writable`", dir)
 	}
-	return nil
 }
 
 // checkHeldOut refuses held-out tests that every workspace would get.

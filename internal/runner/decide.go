@@ -39,6 +39,11 @@ func (p *Project) Decide(ctx context.Context, run journal.Run, d *loop.Decided, 
 		return nil, Usage(err)
 	}
 	defer r.Close()
+	if d.Decision == loop.Accept {
+		if err := p.requireConsentToAccept(ctx, run); err != nil {
+			return nil, err
+		}
+	}
 	state, err := record(run, d, view)
 	if err != nil || d.Decision != loop.Accept {
 		return state, err

@@ -85,6 +85,7 @@ type doctor struct {
 	unreadable bool     // the config is broken, so settings is empty
 	project    *Project // nil outside a repository
 	run        *Run     // nil if none could be put together
+	tooWeak    bool     // the sandbox is less than the user has accepted, so nothing may run
 	usable     []usableAgent
 }
 

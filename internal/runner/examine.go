@@ -24,11 +24,14 @@ func (d *doctor) sandbox(ctx context.Context) {
 	} else {
 		box = sandbox.Detect(ctx, d.sources.Env)
 	}
+	userDir, _ := config.UserDir(d.sources.Env) // signing reports that there is none
+	weak, unmet := weakness(box, d.settings.Sandbox, userDir), checkDemands(box, d.settings.Sandbox)
+	d.tooWeak = weak != nil
 	switch {
-	case box.Mechanism == sandbox.None && mode == config.SandboxRequired:
-		d.say("sandbox", Problem, "one is required, and none can start: %s", box.Why)
-	case box.Mechanism == sandbox.None:
-		d.say("sandbox", Warning, "none can start, so agents can reach all that you can: %s", box.Why)
+	case unmet != nil:
+		d.failed("sandbox", unmet)
+	case weak != nil:
+		d.say("sandbox", Problem, "%s", weak)
 	case box.Mechanism == sandbox.Landlock:
 		d.say("sandbox", Warning, "%s, which does not stop %s.\nIt stands in since bubblewrap cannot start: %s", box, strings.Join(box.Gaps, "; "), box.Why)
 	case len(box.Gaps) > 0:

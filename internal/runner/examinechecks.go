@@ -16,7 +16,7 @@ import (
 // checks runs each check and each commit hook on the base, as a run does before any work.
 func (d *doctor) checks(ctx context.Context) {
 	r := d.run
-	if r == nil || r.checkFiles(ctx) != nil {
+	if r == nil || d.tooWeak || r.checkFiles(ctx) != nil {
 		d.say("check", Skipped, "the checks can be run once the problems above are mended")
 		return
 	}
@@ -29,7 +29,7 @@ func (d *doctor) checks(ctx context.Context) {
 	if len(checks) == 0 && c.Setup != "" {
 		checks = append(checks, config.CheckGate("of the set-up", "true", c.Setup))
 	}
-	trials, err := r.newBaseTrials()
+	trials, err := r.newBaseTrials(ctx)
 	if d.failed("check", err) {
 		return
 	}

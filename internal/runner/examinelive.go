@@ -25,7 +25,7 @@ type usableAgent struct {
 }
 
 func (d *doctor) tryLive(ctx context.Context, live *Live) {
-	if len(d.usable) == 0 {
+	if len(d.usable) == 0 || d.tooWeak {
 		d.say("live", Skipped, "the agents can be tried once the problems above are fixed")
 		return
 	}
@@ -37,7 +37,7 @@ func (d *doctor) tryLive(ctx context.Context, live *Live) {
 		d.say("live", Skipped, "no session was started")
 		return
 	}
-	trials, err := d.run.newBaseTrials()
+	trials, err := d.run.newBaseTrials(ctx)
 	if d.failed("live", err) {
 		return
 	}

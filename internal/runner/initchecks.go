@@ -41,13 +41,16 @@ func (p *Project) chooseChecks(ctx context.Context, found detect.Result, o InitO
 	if ctx.Err() != nil || (o.Agent && err != nil) {
 		return found, nil, cmp.Or(ctx.Err(), err)
 	}
-	if r.Preview == nil {
-		found.Checks = slices.DeleteFunc(slices.Clone(found.Checks), isOptional)
-		return found, []string{fmt.Sprint("the linters are left out, as they could not be tried: ", err)}, nil
+	var trials *baseTrials
+	if r.Preview != nil {
+		trials, err = r.newBaseTrials(ctx)
+		if err != nil && o.Agent {
+			return found, nil, err
+		}
 	}
-	trials, err := r.newBaseTrials()
-	if err != nil {
-		return found, nil, err
+	if trials == nil {
+		found.Checks = slices.DeleteFunc(slices.Clone(found.Checks), isOptional)
+		return found, []string{fmt.Sprint("the linters are left out, as they could not be tried: ", err)}, ctx.Err()
 	}
 	defer trials.close(ctx)
 	r.machine.Activity = func(_ *loop.Began, a agent.Activity) {

@@ -205,7 +205,7 @@ func (r *Planning) preflight(ctx context.Context, settings config.Settings, fact
 			r.note("the planner does not see your uncommitted changes in %s", text.List(changed, 5))
 		}
 	}
-	if err := cmp.Or(disk.NeedRoom(p.Repo.CommonDir, p.workspacesDir), r.checkSandbox()); err != nil {
+	if err := cmp.Or(disk.NeedRoom(p.Repo.CommonDir, p.workspacesDir), r.checkSandbox(ctx)); err != nil {
 		return err
 	}
 	err := r.probeAgents(ctx, settings, facts)

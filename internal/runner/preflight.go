@@ -43,7 +43,7 @@ func (r *Run) checkMachines(ctx context.Context) error {
 	if r.away != nil {
 		return r.checkAway(ctx)
 	}
-	if err := r.checkSandbox(); err != nil {
+	if err := r.checkSandbox(ctx); err != nil {
 		return err
 	}
 	return r.checkHeldOut()

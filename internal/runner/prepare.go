@@ -51,6 +51,7 @@ type Run struct {
 	Attached bool
 
 	project *Project
+	dryRun  bool
 	before  *loop.State // as the journal had it
 	current string      // the user's branch
 	merged  bool        // its work is in the base
@@ -207,6 +208,7 @@ func (r *Run) identify(ctx context.Context) (err error) {
 
 // open takes the run's lock, and reads its journal.
 func (r *Run) open(ctx context.Context, dryRun bool) (err error) {
+	r.dryRun = dryRun
 	if _, err := r.project.Repo.Identity(ctx); err != nil {
 		return Usage(err)
 	}

@@ -29,8 +29,12 @@ type Project struct {
 	// Dial is set in the program that can reach Temporal. Warn hears what holds a run up there.
 	Dial Dialer
 	Warn func(error)
+	// AcceptWeak, if set, asks whether agents and checks may run in a weaker sandbox than the default.
+	AcceptWeak func(context.Context, WeakSandbox) bool
 
 	userDir, cacheDir, workspacesDir string
+	// consents holds AcceptWeak's answers, by the line that each stands for.
+	consents map[string]bool
 }
 
 // UsageError is a fault in what the user asked for. Nothing was started.
@@ -50,7 +54,7 @@ func usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, 
 
 // Open finds the repository that holds dir. Close it after use.
 func Open(ctx context.Context, dir string, env []string) (*Project, error) {
-	p := &Project{Dir: dir, Env: env, Warn: func(error) {}}
+	p := &Project{Dir: dir, Env: env, Warn: func(error) {}, consents: map[string]bool{}}
 	var err error
 	if p.userDir, err = config.UserDir(env); err != nil {
 		return nil, Usage(err)

@@ -19,13 +19,14 @@ import (
 
 // Serve returns the machine on which a worker takes the steps of a start, and
 // says in a what stands in their way. No confined process can read the hidden paths.
-func (p *Project) Serve(ctx context.Context, start *loop.Started, hidden []string, a *relay.Answer) (*step.Machine, error) {
+func (p *Project) Serve(ctx context.Context, start *loop.Started, least Confinement, hidden []string, a *relay.Answer) (*step.Machine, error) {
 	r := &Run{project: p, Start: start}
 	if err := r.buildMachine(ctx); err != nil {
 		return nil, err
 	}
 	r.machine.Hidden = append(r.machine.Hidden, hidden...)
-	if err := errors.Join(r.checkSandbox(), r.checkHeldOut()); err != nil {
+	r.noteSandbox()
+	if err := errors.Join(r.checkMinimum(least), r.checkHeldOut()); err != nil {
 		return nil, err
 	}
 	a.Confinement, a.Gaps, a.Notes = start.Confinement, r.Gaps, r.Notes

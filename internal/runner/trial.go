@@ -19,7 +19,10 @@ type baseTrials struct {
 	keepLogs bool
 }
 
-func (r *Run) newBaseTrials() (*baseTrials, error) {
+func (r *Run) newBaseTrials(ctx context.Context) (*baseTrials, error) {
+	if err := r.project.requireConsent(ctx, r.machine.Sandbox, r.Start.Config.Sandbox); err != nil {
+		return nil, err
+	}
 	var err error
 	r.machine.Dir, err = os.MkdirTemp("", "ralph-doctor-")
 	return &baseTrials{run: r}, err

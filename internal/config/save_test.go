@@ -1,0 +1,49 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestASandboxLineIsAddedToAFileAsItWasSaved(t *testing.T) {
+	const line = `mode = "off"`
+	for old, want := range map[string]string{
+		"":              "[sandbox]\n" + line + "\n",
+		"jobs = 2":      "jobs = 2\n\n[sandbox]\n" + line + "\n",
+		"[sandbox]":     "[sandbox]\n" + line + "\n",
+		"# [sandbox]\n": "# [sandbox]\n\n[sandbox]\n" + line + "\n",
+		"\ufeff[ sandbox ] # mine\r\nenv = []\r\n": "\ufeff[ sandbox ] # mine\r\n" + line + "\r\nenv = []\r\n",
+		// These cannot take the line, and stay as they are.
+		"[sandbox]\nmode = 'auto'\n": "",
+		"sandbox = {env = []}\n":     "",
+	} {
+		dir := t.TempDir()
+		file, link := filepath.Join(dir, "dotfiles.toml"), filepath.Join(dir, UserFileName)
+		if err := os.WriteFile(file, []byte(old), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.Symlink(file, link); err != nil {
+			t.Fatal(err)
+		}
+		if err := AddSandboxLine(link, line); (err != nil) != (want == "") {
+			t.Errorf("%q: got the error %v", old, err)
+		}
+		if want == "" {
+			want = old
+		}
+		if got, _ := os.ReadFile(file); string(got) != want {
+			t.Errorf("%q became %q, want %q", old, got, want)
+		}
+	}
+}
+
+func TestASandboxLineStartsAMissingFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "ralph", UserFileName)
+	if err := AddSandboxLine(path, `network = "open"`); err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := os.ReadFile(path); string(got) != "[sandbox]\nnetwork = \"open\"\n" {
+		t.Errorf("got %q", got)
+	}
+}
