@@ -51,3 +51,18 @@ func free(dir string) (uint64, error) {
 	err := unix.Statfs(dir, &stat)
 	return stat.Bavail * uint64(stat.Bsize), err
 }
+
+func stampOf(path string) (stamp, error) {
+	var stat unix.Stat_t
+	if err := unix.Lstat(path, &stat); err != nil {
+		return stamp{}, &os.PathError{Op: "lstat", Path: path, Err: err}
+	}
+	return stamp{Inode: stat.Ino, Changed: stat.Ctim.Nano()}, nil
+}
+
+// stampsEveryWrite is false for Linux's tmpfs, where a write through a memory map leaves a file's times as they are.
+func stampsEveryWrite(dir string) bool {
+	const tmpfs = 0x01021994
+	var stat unix.Statfs_t
+	return unix.Statfs(dir, &stat) == nil && stat.Type != tmpfs
+}

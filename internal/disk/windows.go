@@ -14,3 +14,7 @@ func Lock(string, bool) (*os.File, error) { return nil, errors.ErrUnsupported }
 func Locked(string) bool { return false }
 
 func free(string) (uint64, error) { return 0, errors.ErrUnsupported }
+
+func stampOf(string) (stamp, error) { return stamp{}, errors.ErrUnsupported }
+
+func stampsEveryWrite(string) bool { return false }

@@ -49,7 +49,7 @@ func (r *Run) buildMachine(ctx context.Context) error {
 		Hidden: []string{journal.Root(p.Repo.CommonDir), p.userDir, p.cacheDir, p.workspacesDir},
 		Pool: &workspace.Pool{
 			Repo: p.Repo, Dir: pool, Former: former, Temp: tempRoot(proc.Getenv(p.Env, "TMPDIR")),
-			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy,
+			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy, Base: start.Base,
 		},
 	}
 	return nil

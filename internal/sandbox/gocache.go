@@ -34,6 +34,8 @@ func init() {
 // uses, which Landlock allows. Both folders have the layout of Go's own cache.
 type goCache struct{ user, own string }
 
+const day = 24 * time.Hour
+
 // goRequest and goResponse are the messages of `go doc cmd/go/internal/cacheprog`.
 type goRequest struct {
 	ID       int64
@@ -130,7 +132,7 @@ func (c goCache) get(action []byte) goResponse {
 		if err != nil || !info.Mode().IsRegular() || info.Size() != res.Size {
 			continue
 		}
-		if dir == c.own && time.Since(info.ModTime()) > time.Hour {
+		if dir == c.own && time.Since(info.ModTime()) > day {
 			now := time.Now()
 			_ = errors.Join(os.Chtimes(index, now, now), os.Chtimes(res.DiskPath, now, now)) // else it is built again
 		}
@@ -158,7 +160,6 @@ func (c goCache) put(action, output, body []byte) (string, error) {
 
 // trim removes, once a day, the entries that have not been used for five, as Go would.
 func (c goCache) trim() {
-	const day = 24 * time.Hour
 	stamp := filepath.Join(c.own, "trimmed")
 	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()) < day {
 		return

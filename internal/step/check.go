@@ -19,18 +19,24 @@ import (
 
 // prepare checks a tree out and sets it up, and returns the cell for running checks in it.
 func (j *job) prepare(ctx context.Context, ws *workspace.Workspace, head oid.Commit, tree oid.Tree, setup string) (*cell, *loop.Failure, error) {
-	c, err := j.cell(ws, agent.Footprint{})
-	if err != nil {
-		return nil, nil, err
-	}
+	var c *cell
 	var failure *loop.Failure
-	err = ws.Prepare(ctx, head, tree, setup, func() (ok bool, err error) {
-		_, failure, err = j.command(ctx, c, loop.SetupGate, loop.SetupGate, setup, config.CheckTimeout)
+	equip := func() (err error) {
+		c, err = j.cell(ws, agent.Footprint{})
+		return err
+	}
+	run := func(pristine bool) (ok bool, err error) {
+		part := loop.SetupGate
+		if pristine && tree != j.Start.Base.Tree {
+			part += " on the base"
+		}
+		_, failure, err = j.command(ctx, c, loop.SetupGate, part, setup, config.CheckTimeout)
 		if failure != nil {
 			failure.Reason = "the set-up failed: " + failure.Reason
 		}
 		return failure == nil, err
-	})
+	}
+	err := ws.Prepare(ctx, head, tree, workspace.Setup{Command: setup, Trusted: setup == j.config.Setup, Equip: equip, Run: run})
 	return c, failure, err
 }
 
@@ -82,8 +88,16 @@ func (j *job) check(ctx context.Context, g gate.Gate, head oid.Commit, tree oid.
 		return checked{}, err
 	}
 	defer ws.Release()
+	if err := j.warm(ctx, ws, g, tree); err != nil {
+		return checked{}, err
+	}
 	var res checked
 	for try := 0; try <= g.Retries; try++ {
+		if try > 0 {
+			if err := ws.Distrust(); err != nil {
+				return checked{}, err
+			}
+		}
 		c, failure, err := j.prepare(ctx, ws, head, tree, g.Setup)
 		if err == nil && failure == nil && g.Overlay != "" {
 			err = ws.Lay(j.abs(g.Overlay), "")
@@ -94,6 +108,9 @@ func (j *job) check(ctx context.Context, g gate.Gate, head oid.Commit, tree oid.
 				part = fmt.Sprintf("%s retry %d", g, try)
 			}
 			res.log, failure, err = j.command(ctx, c, g.String(), part, g.Run, g.Timeout)
+		}
+		if err == nil && tree == j.Start.Base.Tree {
+			err = ws.Warmed(g.Run)
 		}
 		if err != nil {
 			return checked{}, err

@@ -43,6 +43,8 @@ func (j *job) sample(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		// A worker's own sample must not choose what the sandbox opens.
 		if slices.ContainsFunc(j.config.Samples, func(own gate.Gate) bool { return own.ID() == g.ID() }) {
 			c = c.admitting(g.Reset).admitting(g.Run).admitting(g.Probe)
+		} else if err := ws.Distrust(); err != nil {
+			return err
 		}
 		run := invocation{cell: c, gate: g, expect: expect}
 		var end ending

@@ -19,8 +19,8 @@ import (
 	"github.com/ralph/ralph/internal/version"
 )
 
-// Kind is what a workspace is for. Kinds share neither folders nor caches, so
-// that nothing that one leaves behind reaches another.
+// Kind is what a workspace is for. Workspaces share neither folders nor caches,
+// so that nothing that one kind leaves behind reaches another.
 type Kind string
 
 // The kinds.
@@ -45,6 +45,10 @@ type Pool struct {
 	Refs   []git.Ref
 	// Copy lists the ignored paths that are copied from the user's checkout.
 	Copy []string
+	// Base is the commit whose code may leave something for other trees. With
+	// OwnBase it is the user's own, and may do so for runs on other bases too.
+	Base    oid.Rev
+	OwnBase bool
 }
 
 // PoolDir returns the folder of a repository's pool within the folder of all workspaces.
@@ -64,9 +68,26 @@ type Claim struct {
 type memory struct {
 	Format int    `json:"v"`
 	Claim  *Claim `json:"claim,omitempty"`
-	// SetupFor identifies the command and the lock files of the last set-up.
+	installed
+
+	// Occupant says whose code has run since the workspace was pristine.
+	Occupant string `json:"occupant,omitempty"`
+	Maker    maker  `json:"maker,omitzero"`
+	// Saved is the set-up in the backup.
+	Saved installed `json:"saved,omitzero"`
+	// CachedFor and FailsOnBase are the keys of the last set-ups that passed and that failed on the base.
+	CachedFor   string `json:"cached_for,omitempty"`
+	FailsOnBase string `json:"fails_on_base,omitempty"`
+	// Warm lists the commands that have run on the base, and Lost counts the bytes that a tree has added to the caches.
+	Warm []string `json:"warm,omitempty"`
+	Lost int64    `json:"lost,omitempty"`
+}
+
+// installed is what a set-up has left in a workspace.
+type installed struct {
+	// SetupFor identifies its command and its lock files.
 	SetupFor string `json:"setup_for,omitempty"`
-	// Kept lists what the set-up left, and Made those of them that are not empty folders.
+	// Kept lists what it left, and Made those of them that are not empty folders.
 	Kept []string `json:"kept,omitempty"`
 	Made []string `json:"made,omitempty"`
 }
@@ -189,7 +210,7 @@ func slotsIn(dir string) ([]string, error) {
 }
 
 // Clean removes the workspaces in dir, except those in use and those with
-// unsaved work of a run that keep accepts. With them gone, the caches go too.
+// unsaved work of a run that keep accepts. With them gone, so are the caches that earlier versions shared.
 func Clean(dir string, keep func(run string) bool) (removed int, err error) {
 	slots, err := slotsIn(dir)
 	if err != nil {

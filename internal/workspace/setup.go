@@ -13,27 +13,83 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-// Prepare is Checkout followed, where the workspace has not had it for this
-// tree's lock files, by the set-up, which run carries out. One that failed is
-// tried again the next time.
-func (w *Workspace) Prepare(ctx context.Context, head oid.Commit, tree oid.Tree, setup string, run func() (ok bool, err error)) error {
-	key, err := w.setupKey(ctx, tree, setup)
+// Setup is how a workspace is made ready for a tree's commands.
+type Setup struct {
+	Command string
+	// Trusted says that Command is the user's or the base's, and not detected in a change.
+	Trusted bool
+	// Equip is called once, as soon as the caches can be seeded.
+	Equip func() error
+	// Run carries Command out. It is pristine on the base's tree, in a workspace
+	// that holds nothing which other code has written.
+	Run func(pristine bool) (ok bool, err error)
+}
+
+// setupFailed is the key of a set-up that did not end well. It is tried again the next time.
+const setupFailed = "failed"
+
+// Prepare checks a tree out and sets it up. A tree with the base's lock files
+// gets the base's set-up, and any other has its own. A gate's workspace then
+// holds nothing that another tree's code has written.
+func (w *Workspace) Prepare(ctx context.Context, head oid.Commit, tree oid.Tree, s Setup) error {
+	base := w.pool.Base
+	key, err := w.setupKey(ctx, tree, s.Command)
 	if err != nil {
 		return err
 	}
-	if key != w.memory.SetupFor {
-		w.memory = memory{}
+	baseKey, err := w.setupKey(ctx, base.Tree, s.Command)
+	if err != nil {
+		return err
+	}
+	if err := w.forgetOtherBase(ctx); err != nil {
+		return err
+	}
+	occupant := string(tree)
+	if tree == base.Tree && (s.Trusted || key == "") && w.kind != Work {
+		occupant = onlyBase
+	}
+	isReady := key == w.memory.SetupFor && (w.memory.Occupant == occupant || w.kind == Work)
+	// Where the lock files differ, the base's set-up still fills the caches.
+	baseFirst := !isReady && s.Trusted && key != "" && (tree == base.Tree || baseKey != w.memory.FailsOnBase) &&
+		(key == baseKey || baseKey != w.memory.CachedFor)
+	if baseFirst || (!isReady && w.kind != Work) {
+		if err := w.undo(ctx, key); err != nil {
+			return err
+		}
+	}
+	if err := s.Equip(); err != nil {
+		return err
+	}
+	if baseFirst && occupant != onlyBase {
+		if err := w.setUp(ctx, base.Commit, base.Tree, baseKey, s); err != nil {
+			return err
+		}
+		if w.memory.SetupFor == setupFailed && tree == base.Tree { // a second try would tell nothing new
+			return w.Checkout(ctx, head, tree)
+		}
+	}
+	if err := w.occupy(occupant); err != nil {
+		return err
+	}
+	return w.setUp(ctx, head, tree, key, s)
+}
+
+// setUp checks a tree out and, unless the workspace has what its key stands for, runs the set-up.
+func (w *Workspace) setUp(ctx context.Context, head oid.Commit, tree oid.Tree, key string, s Setup) error {
+	m := &w.memory
+	if key != m.SetupFor {
+		m.installed = installed{}
 		if err := w.remember(); err != nil {
 			return err
 		}
 	}
-	if err := w.Checkout(ctx, head, tree); err != nil {
+	if err := w.reset(ctx, head, tree); err != nil {
 		return err
 	}
-	if key == w.memory.SetupFor && w.keptAll() {
+	if key == m.SetupFor && w.keptAll() {
 		return nil
 	}
-	ok, err := run()
+	ok, err := s.Run(w.isPristine())
 	if err != nil {
 		return err
 	}
@@ -41,14 +97,20 @@ func (w *Workspace) Prepare(ctx context.Context, head oid.Commit, tree oid.Tree,
 	if err != nil {
 		return err
 	}
-	w.memory = memory{Kept: kept, Made: slices.DeleteFunc(slices.Clone(kept), func(p string) bool { return isEmpty(filepath.Join(w.Dir, p)) })}
-	if w.memory.SetupFor = "failed"; ok {
-		w.memory.SetupFor = key
+	made := slices.DeleteFunc(slices.Clone(kept), func(p string) bool { return isEmpty(filepath.Join(w.Dir, p)) })
+	m.installed = installed{SetupFor: key, Kept: kept, Made: made}
+	if !ok {
+		m.SetupFor = setupFailed
+	}
+	if w.isPristine() && ok {
+		m.CachedFor, m.FailsOnBase = key, ""
+	} else if w.isPristine() {
+		m.FailsOnBase = key
 	}
 	if err := w.remember(); err != nil {
 		return err
 	}
-	return w.Checkout(ctx, head, tree) // undoes what the set-up did to tracked files
+	return w.reset(ctx, head, tree) // undoes what the set-up did to tracked files
 }
 
 // untracked lists what the workspace holds beyond tree.

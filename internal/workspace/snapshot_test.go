@@ -122,10 +122,10 @@ func TestWhatTheSetUpMadeIsNotTakenAndNamedOnlyIfForced(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, `git init -q; echo lib/ > .gitignore; git add -A`)
 	w := s.open(Work)
-	s.must(w.Prepare(t.Context(), s.head.Commit, s.head.Tree, "install", func() (bool, error) {
+	s.must(w.Prepare(t.Context(), s.head.Commit, s.head.Tree, trusted("install", func(bool) (bool, error) {
 		s.sh(w.Dir, put+"put lib/a.js node_modules/b/i.js")
 		return true, nil
-	}))
+	})))
 	snap, changed := s.work(w, "put lib/new.js node_modules/c/i.js; git add -f lib/a.js")
 	s.equal("changed", changed, "")
 	s.equal("named", strings.Join(append(snap.Ignored, snap.Generated...), " "), "lib/a.js")

@@ -19,7 +19,7 @@ type Workspace struct {
 	Dir     string
 	Scratch string // for files that go with a prompt; empty at first
 	Temp    string // empty at first; its path is short enough to hold a socket
-	Cache   string // lasts, and is shared by the workspaces of one kind
+	Cache   string // lasts; a gate's keeps only what the base's code has written
 	// Lock is held by every process in the workspace, so that it is not handed
 	// out again while one lives.
 	Lock *os.File
@@ -36,17 +36,25 @@ func (p *Pool) open(kind Kind, slot string, lock *os.File) (*Workspace, error) {
 	w := &Workspace{
 		Dir: filepath.Join(slot, "repo"), Scratch: filepath.Join(slot, "scratch"),
 		Temp:  filepath.Join(p.Temp, "ralph-"+text.Digest(slot)[:10]),
-		Cache: filepath.Join(p.Dir, "caches", string(kind)), Lock: lock,
+		Cache: filepath.Join(slot, "caches", "all"), Lock: lock,
 		pool: p, kind: kind, slot: slot, memory: recall(slot),
 	}
-	// Mkdir fails on a folder that another user has put under the name.
-	err := errors.Join(disk.RemoveAll(w.Scratch), disk.RemoveAll(w.Temp),
-		os.MkdirAll(w.Dir, 0o700), os.Mkdir(w.Scratch, 0o700), os.Mkdir(w.Temp, 0o700), os.MkdirAll(w.Cache, 0o700))
+	err := w.renewFolders()
+	if err == nil && kind == Review && !w.isPristine() {
+		err = w.restoreCaches()
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("prepare a workspace: %w", err), lock.Close())
 	}
 	w.stopHistory = p.Repo.ServeHistory(w.Dir)
 	return w, nil
+}
+
+// renewFolders empties the folders that do not last, and makes the others.
+func (w *Workspace) renewFolders() error {
+	// Mkdir fails on a folder that another user has put under the name.
+	return errors.Join(disk.RemoveAll(w.Scratch), disk.RemoveAll(w.Temp),
+		os.MkdirAll(w.Dir, 0o700), os.Mkdir(w.Scratch, 0o700), os.Mkdir(w.Temp, 0o700), os.MkdirAll(w.Cache, 0o700))
 }
 
 // Release hands the workspace back.
@@ -82,10 +90,18 @@ func (w *Workspace) intact() bool {
 	return err == nil && len(entries) > 0
 }
 
-// Checkout makes the workspace hold tree, in a fresh clone that stands at
-// head. What the set-up made stays; in a worker's, so do ignored files, which
-// keep its builds warm.
+// Checkout makes the workspace hold tree for an agent, in a fresh clone that
+// stands at head. A gate's commands need Prepare.
 func (w *Workspace) Checkout(ctx context.Context, head oid.Commit, tree oid.Tree) error {
+	if err := w.Distrust(); err != nil {
+		return err
+	}
+	return w.reset(ctx, head, tree)
+}
+
+// reset checks a tree out. What the set-up made stays; in a worker's
+// workspace, so do ignored files, which keep its builds warm.
+func (w *Workspace) reset(ctx context.Context, head oid.Commit, tree oid.Tree) error {
 	err := w.checkout(ctx, head, tree)
 	if err != nil && ctx.Err() == nil {
 		// The last occupant may have left what git cannot remove.
@@ -109,7 +125,7 @@ func (w *Workspace) Reveal(ctx context.Context, trees ...oid.Tree) error {
 }
 
 func (w *Workspace) wipe() error {
-	w.memory = memory{}
+	w.memory.installed = installed{}
 	return errors.Join(w.remember(), disk.RemoveAll(w.Dir), disk.RemoveAll(filepath.Join(w.slot, "git")))
 }
 

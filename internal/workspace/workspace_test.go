@@ -41,6 +41,7 @@ func newSite(t *testing.T, script string) site {
 	s.pool = &Pool{Repo: repo, Dir: t.TempDir(), Temp: t.TempDir(), Branch: "work"}
 	s.head, err = repo.Resolve("HEAD")
 	s.must(err)
+	s.pool.Base = s.head
 	return s
 }
 
@@ -223,10 +224,10 @@ func TestWhatASetUpPutsInAnEmptySubmoduleStays(t *testing.T) {
 	s := newSite(t, firstFiles+`; touch .gitmodules; git add .gitmodules; git update-index --add --cacheinfo 160000,$(git write-tree),s`)
 	w, runs := s.open(Gate), 0
 	for range 2 {
-		s.must(w.Prepare(t.Context(), s.head.Commit, s.head.Tree, "fill", func() (bool, error) {
+		s.must(w.Prepare(t.Context(), s.head.Commit, s.head.Tree, trusted("fill", func(bool) (bool, error) {
 			runs++
 			return true, os.WriteFile(filepath.Join(w.Dir, "s/a"), nil, 0o600)
-		}))
+		})))
 	}
 	if _, err := os.Stat(filepath.Join(w.Dir, "s/a")); err != nil || runs != 1 {
 		t.Errorf("after %d set-ups: %v", runs, err)
