@@ -14,7 +14,8 @@ type adapter interface {
 	launch(s *session) (launch, error)
 	// account says who pays, at no cost. It returns errLoggedOut only when that is certain.
 	account(ctx context.Context, p prober) (Account, error)
-	footprint(h home) Footprint
+	// footprint is for a session with this model, which may be empty.
+	footprint(h home, model string) Footprint
 }
 
 // profile is what there is to know about a CLI without running it.
@@ -27,8 +28,9 @@ type profile struct {
 	tested       string   // the version that the conformance suite runs, if any
 	help         []string // the arguments that list the flags in use
 	efforts      []string
-	tempVariable string // names its temporary folder, where TMPDIR does not
-	unpriced     bool   // it reports tokens, and never a cost
+	env          []string // set whenever it runs
+	tempVariable string   // names its temporary folder, where TMPDIR does not
+	unpriced     bool     // it reports tokens, and never a cost
 	reviewOnly   bool
 	takesGraph   bool // it can be given a code graph, and its events show the calls
 	// reviewsCopy is set when no flag keeps the CLI from loading the workspace's
@@ -87,13 +89,14 @@ func (p profile) program(env []string) (name string, installed bool) {
 	return p.programs[max(i, 0)], i >= 0
 }
 
-// temporary returns the variable that points the CLI at env's TMPDIR, if it needs one.
-func (p profile) temporary(env []string) []string {
-	dir := proc.Getenv(env, "TMPDIR")
-	if p.tempVariable == "" || dir == "" {
-		return nil
+// environment returns the variables with which the CLI runs, given those of its call and its launch.
+func (p profile) environment(base, added []string) []string {
+	added = slices.Concat(p.env, added)
+	dir := proc.Getenv(base, "TMPDIR")
+	if p.tempVariable != "" && dir != "" {
+		added = append(added, p.tempVariable+"="+dir)
 	}
-	return []string{p.tempVariable + "=" + dir}
+	return environment(base, added)
 }
 
 // Installed returns the built-in agents on env's PATH that can both work and

@@ -41,6 +41,8 @@ type Call struct {
 	// Confined says that ralph's sandbox is in force, so the CLI's own is off.
 	// It is then for that sandbox to keep a reviewer's shell from writing Dir.
 	Confined bool
+	// Web says that the network is open, so the agent may have the web tools that run on its provider's servers.
+	Web bool
 	// Drives gives a reviewer a worker's tools, with which to use a running app.
 	Drives bool
 	// Guard is the hook to run before a worker's tool calls and at its stop,

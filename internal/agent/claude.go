@@ -22,6 +22,7 @@ func (claude) profile() profile {
 		login:   "run `claude auth login`, or set a valid ANTHROPIC_API_KEY",
 		models:  "use an alias such as opus, sonnet or haiku, or a model's full name",
 		efforts: []string{"low", "medium", "high", "xhigh", "max"}, takesGraph: true,
+		env:          []string{"ENABLE_CLAUDEAI_MCP_SERVERS=false", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1"},
 		tempVariable: "CLAUDE_CODE_TMPDIR", // on macOS it would use /tmp
 	}
 }
@@ -36,10 +37,14 @@ func (claude) launch(s *session) (launch, error) {
 	settings := object{}
 	if s.works() {
 		settings = claudeSettings(s.Call)
+		withheld := "AskUserQuestion,EnterPlanMode,EnterWorktree,RemoteTrigger"
+		if !s.Web {
+			withheld += ",WebSearch" // WebFetch runs here, and so through ralph's proxy
+		}
 		// Tools are allowed by name because root may not bypass permissions.
 		args = append(args, "--permission-mode", "acceptEdits",
 			"--allowedTools", "Bash,Edit,Write,NotebookEdit,Read,Grep,Glob,WebFetch,WebSearch,Skill",
-			"--disallowedTools", "AskUserQuestion,EnterPlanMode,EnterWorktree")
+			"--disallowedTools", withheld)
 	} else {
 		// The user's settings stay, since they may hold the provider and its key.
 		var flags []string
@@ -49,6 +54,7 @@ func (claude) launch(s *session) (launch, error) {
 	}
 	// It would fetch the account's skills and plugins into the user's folder.
 	settings["syncClaudeAiSkills"], settings["syncClaudeAiPlugins"] = false, false
+	settings["disableClaudeAiConnectors"] = true // a settings file could undo the variable
 	encoded, err := json.Marshal(settings)
 	if err != nil {
 		return launch{}, fmt.Errorf("encode the settings: %w", err)
@@ -57,7 +63,7 @@ func (claude) launch(s *session) (launch, error) {
 	stream := &claudeStream{session: s}
 	// Memory would carry one session's words into the next, which is meant to be
 	// fresh, and a background task would be cut short when the session answers.
-	env := []string{"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "DISABLE_AUTOUPDATER=1"}
+	env := []string{"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"}
 	return launch{args: args, env: append(env, isolating...), event: decoded(stream.read)}, nil
 }
 

@@ -36,7 +36,15 @@ func (codex) launch(s *session) (launch, error) {
 	l.args = slices.Concat(
 		[]string{"exec", "--json", "--ephemeral", "--skip-git-repo-check", "-c", `approval_policy="never"`},
 		option("--model", s.spec.Model), codexSandbox(s),
+		// Apps are the account's connectors, which would act as the user without asking.
+		option("-c", "features.apps=false", "analytics.enabled=false", "check_for_update_on_startup=false"),
 	)
+	if !s.Web {
+		l.args = append(l.args, "-c", `web_search="disabled"`)
+	}
+	if !s.Web || !s.works() { // with plugins on, it fetches their catalogue from GitHub
+		l.args = append(l.args, "-c", "features.plugins=false")
+	}
 	if s.spec.Effort != "" {
 		l.args = append(l.args, "-c", "model_reasoning_effort="+strconv.Quote(s.spec.Effort))
 	}
@@ -77,10 +85,17 @@ func codexGraph(call Call) string {
 }
 
 type codexConfig struct {
-	Model     string
-	Sandbox   string `toml:"sandbox_mode"`
-	Provider  string `toml:"model_provider"`
-	Providers map[string]struct {
+	Model        string
+	Sandbox      string `toml:"sandbox_mode"`
+	Provider     string `toml:"model_provider"`
+	OpenAIURL    string `toml:"openai_base_url"`
+	ChatGPTURL   string `toml:"chatgpt_base_url"`
+	Instructions string `toml:"model_instructions_file"`
+	Catalog      string `toml:"model_catalog_json"`
+	Providers    map[string]struct {
+		URL        string `toml:"base_url"`
+		AWS        struct{ Region string }
+		Auth       struct{ Command string }
 		Key        string            `toml:"env_key"`
 		Headers    map[string]string `toml:"env_http_headers"`
 		OpenAIAuth bool              `toml:"requires_openai_auth"`
@@ -126,12 +141,13 @@ func (codex) account(ctx context.Context, p prober) (Account, error) {
 	return unknownAccount, nil
 }
 
-func (codex) footprint(h home) Footprint {
+func (codex) footprint(h home, _ string) Footprint {
 	dir, config := codexDir(h), readCodexConfig(h)
 	f := Footprint{
 		Writable: append([]string{dir}, h.keychains()...), // for its login, and the roots of TLS
 		Pinned:   below(dir, "AGENTS.md AGENTS.override.md config.toml .env hooks.json agents packages prompts rules"),
 		Shared:   below(dir, "skills memories"),
+		Readable: append(h.files(config.Instructions, config.Catalog), h.path(".agents/skills")),
 		Env:      []string{"CODEX_*", "OPENAI_*"},
 	}
 	skills, _ := os.ReadDir(filepath.Join(dir, "skills")) // there may be none
@@ -149,8 +165,30 @@ func (codex) footprint(h home) Footprint {
 		f.Env = append(f.Env, provider.Key)
 	}
 	f.Env = append(f.Env, slices.Sorted(maps.Values(provider.Headers))...)
-	f.addClouds(h, config.Provider)
+	f.Readable = append(f.Readable, h.files(provider.Auth.Command)...)
+	f.addCodexProvider(h.over(dir+"/.env"), config)
 	return f
+}
+
+func (f *Footprint) addCodexProvider(h home, config codexConfig) {
+	provider := config.Providers[config.Provider]
+	f.Hosts = append(f.Hosts, provider.URL)
+	if provider.AWS.Region != "" {
+		h = environment(h, []string{"AWS_REGION=" + provider.AWS.Region})
+	}
+	switch {
+	case f.addClouds(h, config.Provider):
+	case provider.URL == "" && (config.Provider == "ollama" || config.Provider == "lmstudio"):
+		port := cmp.Or(h.getenv("CODEX_OSS_PORT"), map[string]string{"ollama": "11434", "lmstudio": "1234"}[config.Provider])
+		f.addHosts("localhost:"+port, h.getenv("CODEX_OSS_BASE_URL"))
+	case provider.URL == "":
+		f.addHosts("api.openai.com", config.OpenAIURL)
+		f.Hosts = append(f.Hosts, h.getenv("OPENAI_BASE_URL"))
+		fallthrough
+	case provider.OpenAIAuth:
+		f.addHosts("chatgpt.com", config.ChatGPTURL)
+		f.addHosts("auth.openai.com")
+	}
 }
 
 type codexEvent struct {

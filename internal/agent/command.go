@@ -12,14 +12,14 @@ import (
 type command struct{ spec Spec }
 
 func (c command) profile() profile {
-	var tempVariable string
+	var namesake profile
 	a := c.namedAfter()
 	if a != nil {
-		tempVariable = a.profile().tempVariable
+		namesake = a.profile()
 	}
 	return profile{
-		tempVariable: tempVariable,
-		name:         c.spec.Name, programs: c.spec.Command[:1], efforts: efforts,
+		env: namesake.env, tempVariable: namesake.tempVariable,
+		name: c.spec.Name, programs: c.spec.Command[:1], efforts: efforts,
 		install: fmt.Sprintf("install it, or correct the command of [agent.%s]", c.spec.Name),
 		login:   "log in with " + c.spec.Command[0],
 	}
@@ -31,12 +31,17 @@ func (c command) launch(*session) (launch, error) {
 
 func (command) account(context.Context, prober) (Account, error) { return unknownAccount, nil }
 
-func (c command) footprint(h home) Footprint {
+func (c command) footprint(h home, model string) Footprint {
 	a := c.namedAfter()
 	if a != nil {
-		return a.footprint(h)
+		return a.footprint(h, model)
 	}
-	return Footprint{}
+	var f Footprint
+	provider, _, named := strings.Cut(model, "/")
+	if named {
+		f.addProvider(h, provider)
+	}
+	return f
 }
 
 // namedAfter returns the built-in agent which the program is, or is named after, as codex-acp is. It may be nil.

@@ -56,6 +56,7 @@ func TestConformance(t *testing.T) {
 		scenario("review", Reviewer, reviews)
 		scenario("confined", Worker, worksConfined)
 		scenario("project files", Worker, writesProjectFiles)
+		scenario("closed network", Worker, keepsToItsHosts)
 		scenario("probe", Worker, probes)
 		scenario("401", Worker, func(r *rig) {
 			wantContains(r, r.run(LoggedOut, Fail(401, "Bad key")).Detail, builtin(spec.Name).profile().login)

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"path/filepath"
@@ -41,6 +42,12 @@ func (copilot) launch(s *session) (launch, error) {
 	default:
 		l.args = slices.Concat(l.args, []string{"--allow-all-tools", "--allow-all-urls"}, option("--add-dir", s.Scratch), option("--add-dir", s.Writable...))
 	}
+	if !s.Web {
+		l.args = append(l.args, "--excluded-tools=web_search,semantic_code_search")
+	}
+	if !s.Web && home(s.Env).getenv(copilotProvider) != "" {
+		l.env = append(l.env, "COPILOT_OFFLINE=true") // it needs nothing of GitHub
+	}
 	l.exec = func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
 		defer s.readCopilotUsage(usage)
 		return s.Exec(ctx, cmd)
@@ -49,8 +56,8 @@ func (copilot) launch(s *session) (launch, error) {
 }
 
 func (copilot) account(_ context.Context, p prober) (Account, error) {
-	if p.getenv("COPILOT_PROVIDER_BASE_URL") != "" {
-		return Account{Description: "the provider in COPILOT_PROVIDER_BASE_URL", Metered: true}, nil
+	if p.getenv(copilotProvider) != "" {
+		return Account{Description: "the provider in " + copilotProvider, Metered: true}, nil
 	}
 	if p.getenv(copilotToken) != "" {
 		return Account{Description: "Copilot plan of the token in " + copilotToken}, nil
@@ -62,23 +69,39 @@ func (copilot) account(_ context.Context, p prober) (Account, error) {
 	return Account{Description: "Copilot plan of your GitHub login"}, nil // which may be in a keychain
 }
 
-const copilotToken = "COPILOT_GITHUB_TOKEN"
+const (
+	copilotToken    = "COPILOT_GITHUB_TOKEN"
+	copilotProvider = "COPILOT_PROVIDER_BASE_URL"
+)
 
 var copilotLogin = anyOf(`logged_?in`, `token`)
 
 func copilotDir(h home) string { return h.dir("COPILOT_HOME", ".copilot") }
 
-func (copilot) footprint(h home) Footprint {
+func (copilot) footprint(h home, _ string) Footprint {
 	dir := copilotDir(h)
 	writable := []string{dir, h.getenv("COPILOT_CACHE_HOME")}
 	if runtime.GOOS == "darwin" { // where it does not unpack itself into XDG_CACHE_HOME
 		writable = append(writable, h.path("Library/Caches/copilot"))
 	}
-	return Footprint{
+	f := Footprint{
+		Readable: append(strings.Split(h.getenv("COPILOT_CUSTOM_INSTRUCTIONS_DIRS"), ","), h.path(".agents/skills")),
+		Needless: []string{"copilot-telemetry.githubusercontent.com", "collector.github.com", "default.exp-tas.com"},
 		Writable: writable,
 		Pinned:   below(dir, "copilot-instructions.md settings.json mcp-config.json lsp-config.json agents extensions hooks installed-plugins instructions skills"),
 		Env:      []string{"COPILOT_*", copilotToken, "GH_HOST"}, // a GitHub token passes only by its full name
 	}
+	github := cmp.Or(h.getenv("COPILOT_GH_HOST"), h.getenv("GH_HOST"))
+	github = strings.TrimSuffix(strings.TrimPrefix(github, "https://"), "/")
+	switch {
+	case h.getenv(copilotProvider) != "":
+		f.Hosts = h.values(copilotProvider)
+	case strings.HasSuffix(github, ".ghe.com"):
+		f.Hosts = []string{github, "*." + github}
+	default:
+		f.addHosts("api.github.com *.githubcopilot.com")
+	}
+	return f
 }
 
 type copilotEvent struct {

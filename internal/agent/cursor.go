@@ -40,13 +40,14 @@ func (cursor) account(_ context.Context, p prober) (Account, error) {
 	return Account{Description: "Cursor login"}, nil
 }
 
-func (cursor) footprint(h home) Footprint {
+func (cursor) footprint(h home, _ string) Footprint {
 	dir := h.path(".cursor") // its variables move its chats and settings, and not its hooks
 	login, _ := h.xdg("cursor")
 	return Footprint{
 		Writable: append([]string{dir, login, h.getenv("CURSOR_CONFIG_DIR"), h.getenv("CURSOR_DATA_DIR")}, h.keychains()...),
 		Pinned:   below(dir, "hooks.json mcp.json agents commands hooks rules skills"),
 		Env:      []string{"CURSOR_*"},
+		Hosts:    []string{"*.cursor.sh", h.getenv("CURSOR_API_ENDPOINT")},
 	}
 }
 

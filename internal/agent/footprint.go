@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
 )
 
 // Footprint is what a CLI needs of the user's machine. Its paths are absolute,
@@ -27,6 +28,8 @@ type Footprint struct {
 	Env      []string // variables' names; a trailing * stands for any ending
 	// Hosts serve its model and refresh its login: URLs, or names as proxy.Allow takes them.
 	Hosts []string
+	// Needless are hosts that it asks for whatever it is told, and does without. Their refusal is no news.
+	Needless []string
 }
 
 // Churns reports whether path is, or lies below, an entry of Churn.
@@ -44,20 +47,14 @@ var networkEnv = []string{
 	"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR",
 }
 
-// providerEnv is for the CLIs that can use any provider.
-var providerEnv = strings.Fields(`ANTHROPIC_* OPENAI_* AZURE_OPENAI_* GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY
-	OPENROUTER_* OLLAMA_* DATABRICKS_* GROQ_* XAI_* MISTRAL_* DEEPSEEK_* LITELLM_* CEREBRAS_* TOGETHER_* MOONSHOT_*`)
-
 // FootprintOf returns the footprint of an agent for the user whose environment is env.
 func FootprintOf(spec Spec, env []string) Footprint {
 	a, err := adapterOf(spec)
 	if err != nil {
 		return Footprint{}
 	}
-	f := a.footprint(home(env))
-	if provider, _, named := strings.Cut(spec.Model, "/"); named {
-		f.addClouds(home(env), provider)
-	}
+	f := a.footprint(home(env), spec.Model)
+	f.Hosts = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(f.Hosts))), func(host string) bool { return host == "" })
 	f.Env = slices.Concat(f.Env, networkEnv)
 	f.Writable, f.Pinned, f.Shared, f.Readable = absolute(f.Writable), absolute(f.Pinned), absolute(f.Shared), absolute(f.Readable)
 	return f
@@ -78,7 +75,7 @@ func StatePaths(env []string) []string {
 	h := home(env)
 	paths := []string{h.path(".claude.json")}
 	for _, a := range builtins {
-		paths = append(paths, a.footprint(h).Writable...)
+		paths = append(paths, a.footprint(h, "").Writable...)
 	}
 	slices.Sort(paths)
 	return absolute(slices.Compact(paths))
@@ -138,22 +135,44 @@ func readSmall(path string) []byte {
 	return bytes.TrimPrefix(data, []byte("\uFEFF"))
 }
 
-// addClouds hands over the credentials of the clouds that a CLI's choice of provider names.
-func (f *Footprint) addClouds(h home, choice string) {
-	if strings.Contains(choice, "bedrock") {
-		f.addAWS(h)
+// values returns the values of the space-separated variables that are set. A trailing * stands for any ending.
+func (h home) values(names string) []string {
+	var values []string
+	for pattern := range strings.FieldsSeq(names) {
+		prefix, wild := strings.CutSuffix(pattern, "*")
+		for _, entry := range h {
+			name, value, _ := strings.Cut(entry, "=")
+			if value != "" && (name == pattern || (wild && strings.HasPrefix(name, prefix))) {
+				values = append(values, value)
+			}
+		}
 	}
-	if strings.Contains(choice, "vertex") {
-		f.addGoogleCloud(h)
-	}
+	return values
 }
 
-func (f *Footprint) addAWS(h home) {
-	f.Readable = append(f.Readable, h.path(".aws"), h.getenv("AWS_CONFIG_FILE"), h.getenv("AWS_SHARED_CREDENTIALS_FILE"), h.getenv("AWS_WEB_IDENTITY_TOKEN_FILE"))
-	f.Env = append(f.Env, "AWS_*")
+var settingLine = text.Lazy(`(?m)^(?:export +)?(\w+) *[=:] *["']?([^"'\s#]+)`)
+
+// over returns h over the NAME=value or NAME: value lines of a settings file.
+func (h home) over(path string) home {
+	var set []string
+	for _, m := range settingLine().FindAllStringSubmatch(string(readSmall(path)), -1) {
+		set = append(set, m[1]+"="+m[2])
+	}
+	return environment(set, h)
 }
 
-func (f *Footprint) addGoogleCloud(h home) {
-	f.Readable = append(f.Readable, h.dir("CLOUDSDK_CONFIG", ".config/gcloud"), h.getenv("GOOGLE_APPLICATION_CREDENTIALS"))
-	f.Env = append(f.Env, "GOOGLE_*", "GCLOUD_*", "CLOUDSDK_*", "CLOUD_ML_REGION", "VERTEX_*")
+// files returns the plain files among paths as a CLI's settings give them, which may start with ~ or $HOME.
+func (h home) files(paths ...string) []string {
+	var files []string
+	for _, path := range paths {
+		first, rest, _ := strings.Cut(path, "/")
+		if first == "~" || first == "$HOME" || first == "${HOME}" {
+			path = h.path(rest)
+		}
+		info, err := os.Stat(path)
+		if err == nil && info.Mode().IsRegular() && filepath.IsAbs(path) {
+			files = append(files, path)
+		}
+	}
+	return files
 }

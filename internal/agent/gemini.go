@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,6 +37,23 @@ decision = "allow"
 priority = 950
 `
 
+// geminiNoWeb withholds two tools that both run on Google's servers.
+const geminiNoWeb = `[[rule]]
+toolName = ["web_fetch", "google_web_search"]
+decision = "deny"
+priority = 999
+`
+
+// geminiPolicies returns the user's own policies, which --policy would replace.
+func geminiPolicies(h home) []string {
+	var settings struct{ PolicyPaths []string }
+	_ = json.Unmarshal(readSmall(filepath.Join(geminiDir(h), "settings.json")), &settings) // gemini reports a broken one
+	if len(settings.PolicyPaths) > 0 {
+		return settings.PolicyPaths
+	}
+	return []string{filepath.Join(geminiDir(h), "policies")}
+}
+
 // geminiFilesNote is needed because no setting lets its file tools at these files when nobody can be asked.
 const geminiFilesNote = `
 
@@ -62,6 +80,11 @@ func (gemini) launch(s *session) (launch, error) {
 		l.args = append(l.args, "--approval-mode", "yolo")
 		if s.Confined {
 			l.note = geminiFilesNote
+		}
+		if !s.Web {
+			policy := s.scratch("no-web.toml")
+			l.files = map[string][]byte{policy: []byte(geminiNoWeb)}
+			l.args = slices.Concat(l.args, option("--policy", policy), option("--policy", geminiPolicies(s.Env)...))
 		}
 		return l, nil
 	}
@@ -111,14 +134,34 @@ func (gemini) account(_ context.Context, p prober) (Account, error) {
 
 var geminiSignIn = text.Lazy(`^(GOOGLE_|CLOUD_SHELL=|GEMINI_CLI_(USE_|SYSTEM_)|GEMINI_DEFAULT_AUTH)`)
 
-func (gemini) footprint(h home) Footprint {
+func (gemini) footprint(h home, _ string) Footprint {
 	dir := geminiDir(h)
 	f := Footprint{
 		Writable: []string{dir},
 		Pinned:   below(dir, "GEMINI.md settings.json trustedFolders.json .env agents commands extensions policies skills"),
 		Env:      []string{"GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_CLOUD_*", "GOOGLE_GEMINI_*", "GOOGLE_GENAI_*"},
+		Readable: append(geminiPolicies(h), h.path(".agents/skills")),
+		Needless: []string{"play.googleapis.com"}, // usage statistics, which only its settings file turns off
 	}
-	f.addClouds(h, geminiAuth(h))
+	variables := filepath.Join(dir, ".env")
+	if !exists(variables) && home(nil).over(h.path(".env")).getenv("GEMINI_API_KEY") != "" && h.getenv("GEMINI_API_KEY") == "" {
+		variables = h.path(".env") // its login is there
+		f.Readable = append(f.Readable, variables)
+	}
+	h = h.over(variables)
+	switch geminiAuth(h) {
+	case "vertex-ai":
+		f.addGoogleCloud(h, "global")
+		f.Hosts = append(f.Hosts, h.getenv("GOOGLE_VERTEX_BASE_URL"))
+	case "gemini-api-key":
+		f.addHosts("generativelanguage.googleapis.com", h.getenv("GOOGLE_GEMINI_BASE_URL"))
+	default:
+		f.Env = append(f.Env, "CODE_ASSIST_*")
+		f.addHosts("cloudcode-pa.googleapis.com", h.getenv("CODE_ASSIST_ENDPOINT"))
+		f.addHosts("oauth2.googleapis.com")
+		f.Hosts = append(f.Hosts, h.getenv("GOOGLE_GEMINI_BASE_URL"))
+		f.Needless = append(f.Needless, "www.googleapis.com") // for the account's name; anyone's storage is there too
+	}
 	return f
 }
 

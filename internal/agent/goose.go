@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +18,7 @@ func (goose) profile() profile {
 	return profile{
 		name: "goose", programs: []string{"goose"}, tested: "1.52.0", help: []string{"run", "--help"}, reviewsCopy: true,
 		unpriced: true,
+		env:      []string{"GOOSE_TELEMETRY_OFF=1"},
 		install:  "install the goose CLI from https://github.com/aaif-goose/goose",
 		models:   "write goose:PROVIDER/MODEL, with the names that `goose configure` offers",
 		login:    "run `goose configure`, or set a valid key for its provider",
@@ -65,14 +68,32 @@ func gooseDirs(h home) (config string, others []string) {
 	return config, []string{data}
 }
 
-func (goose) footprint(h home) Footprint {
+func (goose) footprint(h home, model string) Footprint {
 	config, others := gooseDirs(h)
 	f := Footprint{
 		Writable: append(others, config),
 		Pinned:   below(config, "AGENTS.md .goosehints config.yaml custom_providers prompts recipes skills"),
 		Env:      append([]string{"GOOSE_*"}, providerEnv...),
+		Readable: below(h.path(".agents"), "AGENTS.md plugins skills"),
 	}
-	f.addClouds(h, h.getenv("GOOSE_PROVIDER")+string(readSmall(config+"/config.yaml")))
+	h = h.over(config + "/config.yaml")
+	provider, _, named := strings.Cut(model, "/")
+	if !named {
+		provider = cmp.Or(h.getenv("GOOSE_PROVIDER"), h.getenv("active_provider"))
+	}
+	var custom struct {
+		URL string `json:"base_url"`
+		Key string `json:"api_key_env"`
+	}
+	_ = json.Unmarshal(readSmall(filepath.Join(config, "custom_providers", provider+".json")), &custom) // there may be none
+	if custom.Key != "" {
+		f.Env = append(f.Env, custom.Key)
+	}
+	if custom.URL != "" {
+		f.Hosts = append(f.Hosts, custom.URL)
+	} else {
+		f.addProvider(h, provider)
+	}
 	return f
 }
 

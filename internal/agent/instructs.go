@@ -20,7 +20,7 @@ var (
 		.cursorrules .cursorignore .geminiignore .goosehints .gooseignore .mcp.json opencode.json opencode.jsonc
 		.aider.conf.yml .amazonq .augment .clinerules .continue .crush.json .factory .junie .qwen .roo .roorules
 		.windsurf .windsurfrules crush.md qwen.md warp.md
-		mise.toml .mise.toml mise.local.toml .mise.local.toml .mise`) // mise's shim sets an agent's variables from these
+		mise.toml .mise.toml mise.local.toml .mise.local.toml .mise`)  // mise's shim sets an agent's variables from these
 	// Beside these, .kiro holds plans.
 	kiroInstructionNames   = strings.Fields(`agents hooks settings steering`)
 	githubInstructionNames = strings.Fields(`

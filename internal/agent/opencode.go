@@ -16,6 +16,7 @@ type opencode struct{}
 func (opencode) profile() profile {
 	return profile{
 		name: "opencode", programs: []string{"opencode"}, tested: "1.19.5", help: []string{"run", "--help"}, efforts: efforts, reviewsCopy: true,
+		env:     []string{"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_SHARE=1"},
 		install: "run `npm install -g opencode-ai`",
 		models:  "`opencode models` lists them",
 		login:   "run `opencode auth login`, or set a valid key for its provider",
@@ -24,12 +25,18 @@ func (opencode) profile() profile {
 
 func (opencode) launch(s *session) (launch, error) {
 	stream := &opencodeStream{session: s}
-	l := launch{event: decoded(stream.read), errorLine: stream.readLog, env: []string{"OPENCODE_DISABLE_AUTOUPDATE=1"}}
+	l := launch{event: decoded(stream.read), errorLine: stream.readLog}
 	// With a title it spends no request on making one up.
 	l.args = slices.Concat([]string{"run", "--format", "json", "--title", "ralph", "--print-logs", "--log-level", "ERROR"},
 		option("--model", s.spec.Model), option("--variant", s.spec.Effort))
+	if !s.Web {
+		l.env = []string{"OPENCODE_DISABLE_LSP_DOWNLOAD=1"}
+	}
 	if s.works() {
 		l.args = append(l.args, "--auto")
+		if !s.Web {
+			l.env = append(l.env, "OPENCODE_PERMISSION="+opencodeNoSearch(home(s.Env).getenv("OPENCODE_PERMISSION")))
+		}
 		return l, nil
 	}
 	// Its plan agent can still run commands. Later rules win, and "*" sorts first.
@@ -44,6 +51,16 @@ func (opencode) launch(s *session) (launch, error) {
 	return l, err
 }
 
+// opencodeNoSearch adds to the user's permissions, whose order counts, a last word on the search tools.
+func opencodeNoSearch(permissions string) string {
+	const denied = `"websearch":"deny","codesearch":"deny"}`
+	own := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(permissions), "}"))
+	if !json.Valid([]byte(own + "," + denied)) {
+		return "{" + denied
+	}
+	return own + "," + denied
+}
+
 func (opencode) account(_ context.Context, p prober) (Account, error) {
 	config, data := home(p.Env).xdg("opencode")
 	setUp := slices.ContainsFunc(append(below(config, "opencode.json opencode.jsonc config.json"), data+"/auth.json"), func(path string) bool {
@@ -56,27 +73,9 @@ func (opencode) account(_ context.Context, p prober) (Account, error) {
 }
 
 var (
-	opencodeLogin    = text.Lazy(`"(provider|model|type)"`)
-	opencodeKey      = text.Lazy(`^(\w+_API_KEY|OPENCODE_CONFIG\w*|AWS_\w+)=.`)
-	opencodeVariable = text.Lazy(`\{env:(\w+)\}`)
+	opencodeLogin = text.Lazy(`"(provider|model|type)"`)
+	opencodeKey   = text.Lazy(`^(\w+_API_KEY|OPENCODE_CONFIG\w*|AWS_\w+)=.`)
 )
-
-func (opencode) footprint(h home) Footprint {
-	config, data := h.xdg("opencode")
-	f := Footprint{
-		Writable: []string{config, data},
-		Pinned:   below(config, "AGENTS.md opencode.json opencode.jsonc agent agents command commands plugin plugins skill skills tool tools"),
-		Env:      append([]string{"OPENCODE_*"}, providerEnv...),
-	}
-	for _, path := range below(config, "opencode.json opencode.jsonc") {
-		settings := string(readSmall(path))
-		f.addClouds(h, settings)
-		for _, m := range opencodeVariable().FindAllStringSubmatch(settings, -1) {
-			f.Env = append(f.Env, m[1])
-		}
-	}
-	return f
-}
 
 type opencodeEvent struct {
 	Type string

@@ -78,7 +78,7 @@ func (p prober) ask(ctx context.Context, args ...string) (string, proc.Result, e
 	program, _ := p.profile.program(p.Env)
 	output := text.NewTail(8 << 20)
 	exit, err := p.Exec(ctx, proc.Cmd{
-		Args: append([]string{program}, args...), Dir: p.Dir, Env: environment(p.Env, p.profile.temporary(p.Env)),
+		Args: append([]string{program}, args...), Dir: p.Dir, Env: p.profile.environment(p.Env, nil),
 		Stdout: output, Stderr: output, Timeout: 2 * time.Minute,
 	})
 	return output.String(), exit, err

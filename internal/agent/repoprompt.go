@@ -69,4 +69,4 @@ func (repoPrompt) account(_ context.Context, p prober) (Account, error) {
 	return Account{Description: "the provider that RepoPrompt is set up with", Metered: true}, nil
 }
 
-func (repoPrompt) footprint(home) Footprint { return Footprint{} }
+func (repoPrompt) footprint(home, string) Footprint { return Footprint{} }

@@ -60,7 +60,7 @@ func Run(ctx context.Context, spec Spec, call Call) (Result, error) {
 func execute(ctx context.Context, s *session, l launch) (proc.Result, error) {
 	program, _ := s.profile.program(s.Env)
 	cmd := proc.Cmd{
-		Args: append([]string{program}, l.args...), Dir: s.Dir, Env: environment(s.Env, append(s.profile.temporary(s.Env), l.env...)),
+		Args: append([]string{program}, l.args...), Dir: s.Dir, Env: s.profile.environment(s.Env, l.env),
 		Stdin: strings.NewReader(s.Prompt + l.note), Stderr: s.logged(s.stderr), Timeout: s.Session,
 	}
 	if l.exec == nil {

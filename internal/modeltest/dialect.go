@@ -52,7 +52,6 @@ var dialects = map[string]dialect{
 	"claude": {
 		env: []string{
 			"ANTHROPIC_BASE_URL=$URL", "ANTHROPIC_API_KEY=dummy-key", "CLAUDE_CODE_MAX_RETRIES=0",
-			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		},
 		shell: tool1("Bash", "command"),
 		read:  tool1("Read", "file_path"),
@@ -61,9 +60,6 @@ var dialects = map[string]dialect{
 	"codex": {
 		env: []string{"SCRIPTED_MODEL_KEY=dummy-key"},
 		files: map[string]string{".codex/config.toml": `model_provider = "scripted"
-check_for_update_on_startup = false
-analytics.enabled = false
-features.plugins = false
 
 [model_providers.scripted]
 name = "scripted"
@@ -83,7 +79,7 @@ stream_max_retries = 0
 	"copilot": {
 		env: []string{
 			"COPILOT_PROVIDER_BASE_URL=$URL/v1", "COPILOT_PROVIDER_API_KEY=dummy-key", "COPILOT_MODEL=scripted",
-			"COPILOT_PROVIDER_MAX_PROMPT_TOKENS=1000000", "COPILOT_OFFLINE=true",
+			"COPILOT_PROVIDER_MAX_PROMPT_TOKENS=1000000",
 		},
 		shell: func(command string) reply { return tool2("bash", "command", "description")(command, "Run a command") },
 		read:  tool1("view", "path"),
@@ -93,8 +89,7 @@ stream_max_retries = 0
 		env: []string{"GOOGLE_GEMINI_BASE_URL=$URL", "GEMINI_API_KEY=dummy-key", "GEMINI_MODEL=gemini-2.5-pro"},
 		files: map[string]string{".gemini/settings.json": `{
   "security": {"auth": {"selectedType": "gemini-api-key"}},
-  "privacy": {"usageStatisticsEnabled": false},
-  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 1}
+  "general": {"maxAttempts": 1}
 }`},
 		shell: tool1("run_shell_command", "command"),
 		read:  tool1("read_file", "file_path"),
@@ -103,14 +98,13 @@ stream_max_retries = 0
 	"goose": {
 		env: []string{
 			"OPENAI_HOST=$URL", "OPENAI_API_KEY=dummy-key", "GOOSE_PROVIDER=openai", "GOOSE_MODEL=scripted",
-			"GOOSE_DISABLE_KEYRING=1", "GOOSE_TELEMETRY_ENABLED=false", "GOOSE_PROVIDER_SKIP_BACKOFF=true",
+			"GOOSE_DISABLE_KEYRING=1", "GOOSE_PROVIDER_SKIP_BACKOFF=true",
 		},
 		shell: tool1("shell", "command"),
 		read:  func(path string) reply { return tool1("shell", "command")(text.Command("cat", path)) },
 		write: tool2("write", "path", "content"),
 	},
 	"opencode": {
-		env: []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1"},
 		files: map[string]string{".config/opencode/opencode.json": `{
   "$schema": "https://opencode.ai/config.json",
   "model": "local/scripted",

@@ -93,8 +93,8 @@ func texts(value any) (all []string) {
 func toolNames(tools any) (names []string) {
 	list, _ := tools.([]any)
 	for _, tool := range list {
-		if name := cmp.Or(at[string](tool, "name"), at[string](tool, "function", "name")); name != "" {
-			names = append(names, name)
+		if name := cmp.Or(at[string](tool, "name"), at[string](tool, "function", "name"), at[string](tool, "type")); name != "" {
+			names = append(names, name) // a provider's own tool has only a type
 		}
 		names = append(names, toolNames(at[any](tool, "functionDeclarations"))...)
 		names = append(names, toolNames(at[any](tool, "tools"))...)

@@ -26,6 +26,7 @@ type Server struct {
 	mu       sync.Mutex
 	steps    []Step
 	requests []Request
+	others   []string
 	last     reply
 	served   int
 }
@@ -57,7 +58,19 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
+// OtherHosts returns the real services that the CLIs asked for, and were refused.
+func (s *Server) OtherHosts() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Compact(slices.Sorted(slices.Values(s.others)))
+}
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodConnect {
+		s.mu.Lock()
+		s.others = append(s.others, strings.TrimSuffix(r.Host, ":443"))
+		s.mu.Unlock()
+	}
 	var body object
 	wire := wireOf(r.URL.Path)
 	if wire == nil || json.NewDecoder(r.Body).Decode(&body) != nil {

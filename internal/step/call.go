@@ -56,7 +56,7 @@ func (m *Machine) agentCell(ws *workspace.Workspace, spec agent.Spec, role agent
 	}
 	return c, agent.Call{
 		Role: role, Dir: ws.Dir, Scratch: ws.Scratch, Readable: []string{ws.Scratch}, Writable: []string{ws.Temp, ws.Cache},
-		Env: append(slices.Clip(c.env), RoleVariable+"="+string(role)), Confined: m.confined(), Exec: c.exec,
+		Env: append(slices.Clip(c.env), RoleVariable+"="+string(role)), Confined: m.confined(), Web: !m.NetworkClosed(), Exec: c.exec,
 	}, nil
 }
 

@@ -1,0 +1,149 @@
+package agent
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/text"
+)
+
+// provider is a model service, for the CLIs that can use any.
+type provider struct {
+	names string // as opencode and goose call it
+	hosts string // of its models and its login
+	moved string // the variables that name another address
+}
+
+var providers = []provider{
+	{"anthropic", "api.anthropic.com", "ANTHROPIC_BASE_URL ANTHROPIC_HOST"},
+	{"openai", "api.openai.com", "OPENAI_BASE_URL OPENAI_HOST"},
+	{"chatgpt_codex", "chatgpt.com auth.openai.com", ""},
+	{"google", "generativelanguage.googleapis.com", "GOOGLE_HOST"},
+	{"github-copilot github_copilot", "api.github.com *.githubcopilot.com", "GITHUB_COPILOT_HOST"},
+	{"azure azure_openai", "", "AZURE_OPENAI_ENDPOINT"},
+	{"databricks", "", "DATABRICKS_HOST"},
+	{"litellm", "http://localhost:4000", "LITELLM_HOST"},
+	{"lmstudio", "http://localhost:1234", "LMSTUDIO_HOST"},
+	{"ollama", "http://localhost:11434", "OLLAMA_HOST"},
+	{"ollama-cloud ollama_cloud", "ollama.com", ""},
+	{"opencode opencode-go opencode_go opencode_zen", "opencode.ai", ""},
+	{"openrouter", "openrouter.ai", "OPENROUTER_HOST"},
+	{"cerebras", "api.cerebras.ai", ""},
+	{"deepseek custom_deepseek", "api.deepseek.com", ""},
+	{"fireworks-ai", "api.fireworks.ai", ""},
+	{"groq", "api.groq.com", ""},
+	{"minimax", "api.minimax.io", ""},
+	{"mistral", "api.mistral.ai", ""},
+	{"moonshot moonshotai", "api.moonshot.ai", "MOONSHOT_BASE_URL"},
+	{"perplexity", "api.perplexity.ai", ""},
+	{"together togetherai", "api.together.xyz", ""},
+	{"vercel vercel_ai_gateway", "ai-gateway.vercel.sh", ""},
+	{"xai", "api.x.ai", "XAI_HOST"},
+	{"zai zai-coding-plan zai_coding_plan", "api.z.ai", "ZAI_BASE_URL"},
+}
+
+// providerEnv is for the CLIs that can use any provider.
+var providerEnv = strings.Fields(`ANTHROPIC_* OPENAI_* AZURE_OPENAI_* GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY
+	OPENROUTER_* OLLAMA_* DATABRICKS_* GROQ_* XAI_* MISTRAL_* DEEPSEEK_* LITELLM_* CEREBRAS_* TOGETHER_* MOONSHOT_*
+	FIREWORKS_* LMSTUDIO_* MINIMAX_* PERPLEXITY_* ZAI_* ZHIPU_* AI_GATEWAY_API_KEY AZURE_API_KEY AZURE_RESOURCE_NAME`)
+
+// addProvider adds what it takes to reach a provider, and reports whether ralph knows that one.
+func (f *Footprint) addProvider(h home, name string) bool {
+	if f.addClouds(h, name) {
+		return true
+	}
+	i := slices.IndexFunc(providers, func(p provider) bool { return slices.Contains(strings.Fields(p.names), name) })
+	if i < 0 {
+		return false
+	}
+	var moved []string
+	for variable := range strings.FieldsSeq(providers[i].moved) {
+		address := h.getenv(variable)
+		if name == "ollama" && address != "" && !strings.Contains(address, ":") {
+			address += ":11434"
+		}
+		moved = append(moved, address)
+	}
+	f.addHosts(providers[i].hosts, moved...)
+	if name == "azure" && h.getenv("AZURE_RESOURCE_NAME") != "" {
+		f.Hosts = append(f.Hosts, h.getenv("AZURE_RESOURCE_NAME")+".openai.azure.com")
+	}
+	return true
+}
+
+// addHosts adds the addresses in moved, or the space-separated usual ones if moved has none.
+func (f *Footprint) addHosts(usual string, moved ...string) {
+	if cmp.Or(moved...) == "" {
+		moved = strings.Fields(usual)
+	}
+	f.Hosts = append(f.Hosts, moved...)
+}
+
+// addClouds hands over the credentials of the cloud that a provider's name names, and reports whether it names one.
+func (f *Footprint) addClouds(h home, name string) bool {
+	switch {
+	case strings.Contains(name, "bedrock"):
+		f.addAWS(h, "bedrock-runtime.REGION.amazonaws.com bedrock.REGION.amazonaws.com bedrock-mantle.REGION.api.aws")
+	case strings.Contains(name, "vertex"):
+		f.addGoogleCloud(h, "us-central1")
+	default:
+		return false
+	}
+	return true
+}
+
+var (
+	awsRegion    = text.Lazy(`(?m)^\s*region\s*=\s*([a-z0-9-]+)`)
+	awsSSORegion = text.Lazy(`(?m)^\s*sso_region\s*=\s*([a-z0-9-]+)`)
+)
+
+// addAWS adds the user's credentials, and the space-separated services in the user's REGION.
+// A wildcard would not do, since anyone can have a host below amazonaws.com.
+func (f *Footprint) addAWS(h home, services string) {
+	f.Readable = append(f.Readable, h.path(".aws"), h.getenv("AWS_CONFIG_FILE"), h.getenv("AWS_SHARED_CREDENTIALS_FILE"), h.getenv("AWS_WEB_IDENTITY_TOKEN_FILE"))
+	f.Env = append(f.Env, "AWS_*")
+	config := string(readSmall(h.dir("AWS_CONFIG_FILE", ".aws/config")))
+	regions := h.values("AWS_REGION AWS_DEFAULT_REGION ANTHROPIC_SMALL_FAST_MODEL_AWS_REGION")
+	if len(regions) == 0 {
+		regions = append(captures(awsRegion, config), "us-east-1")
+	}
+	f.addRegional(services+" sts.REGION.amazonaws.com", regions)
+	f.addRegional("portal.sso.REGION.amazonaws.com oidc.REGION.amazonaws.com", captures(awsSSORegion, config))
+	f.Hosts = append(f.Hosts, h.values("AWS_ENDPOINT_URL AWS_ENDPOINT_URL_BEDROCK* AWS_ENDPOINT_URL_STS")...)
+}
+
+// addGoogleCloud adds the user's credentials, and Vertex AI in the user's regions, else in the CLI's usual one.
+func (f *Footprint) addGoogleCloud(h home, usualRegion string) {
+	f.Readable = append(f.Readable, h.dir("CLOUDSDK_CONFIG", ".config/gcloud"), h.getenv("GOOGLE_APPLICATION_CREDENTIALS"))
+	f.Env = append(f.Env, "GOOGLE_*", "GCLOUD_*", "GCP_*", "CLOUDSDK_*", "CLOUD_ML_REGION", "VERTEX_*")
+	f.addHosts("aiplatform.googleapis.com oauth2.googleapis.com sts.googleapis.com iamcredentials.googleapis.com")
+	regions := h.values("CLOUD_ML_REGION GOOGLE_CLOUD_LOCATION GOOGLE_VERTEX_LOCATION VERTEX_LOCATION GCP_LOCATION")
+	if len(regions) == 0 {
+		regions = []string{usualRegion}
+	}
+	for _, region := range append(regions, h.values("VERTEX_REGION_*")...) {
+		switch region {
+		case "global":
+		case "us", "eu":
+			f.Hosts = append(f.Hosts, "aiplatform."+region+".rep.googleapis.com")
+		default:
+			f.Hosts = append(f.Hosts, region+"-aiplatform.googleapis.com")
+		}
+	}
+}
+
+func (f *Footprint) addRegional(services string, regions []string) {
+	for _, region := range regions {
+		f.addHosts(strings.ReplaceAll(services, "REGION", region))
+	}
+}
+
+// captures returns the first group of each match.
+func captures(pattern text.Pattern, s string) []string {
+	var found []string
+	for _, m := range pattern().FindAllStringSubmatch(s, -1) {
+		found = append(found, m[1])
+	}
+	return found
+}
