@@ -130,3 +130,14 @@ func TestHidingSecretsLeavesAPlanWhole(t *testing.T) {
 	mustMatch(t, w.read("out/planner.2"), "one of the user's secrets")
 	w.run(t, 1, "grep", "-r", token, ".")
 }
+
+func TestCrashesOfOneTaskDoNotStopThePlan(t *testing.T) {
+	t.Parallel()
+	const crash = `{ echo "400: no reason that ralph knows" >&2; exit 1; }` + "\n"
+	w := testWorld(t, map[string]string{"worker.sh": crash, "repo/PLAN.md": twoTasks})
+	mustMatch(t, w.run(t, 3, "ralph", "run", "PLAN.md", "--check", "true", "--yes"), "TOOL_UNAVAILABLE: w has crashed 4 times")
+	w.wantCalls(t, "worker 1 1", "worker 1 1", "worker 1 1", "worker 2 1")
+
+	w.write(t, "worker.sh", "[ $RALPH_TASK = 1 ] && "+crash+edits)
+	mustMatch(t, w.run(t, 3, "ralph", "run", "--yes"), "BLOCKED", "1 of 2")
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ralph/ralph/internal/agent"
+	"github.com/ralph/ralph/internal/plan"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -14,6 +15,8 @@ import (
 type health struct {
 	answered bool // at least once since the start
 	crashes  int  // in a row
+	// secondTry says that those crashes have made one task give way to another.
+	secondTry bool
 
 	faults int // usage limits and passing faults in a row
 	last   Call
@@ -97,11 +100,19 @@ func (u *Usage) Add(c Call, metered bool) {
 	u.CostUSD = &sum
 }
 
-// keepsCrashing halts the run if a worker keeps crashing.
-func (s *State) keepsCrashing(c Call) bool {
+// keepsCrashing halts the run if a worker keeps crashing. The task may be the
+// cause, as when a provider turns it down in words of its own, so another that
+// is ready gets a try first.
+func (s *State) keepsCrashing(t *Task, c Call) bool {
 	h := s.agents[c.Agent]
-	if h.crashes < maxCrashes || h.answered && h.crashes < 2*maxCrashes {
+	if h.crashes < maxCrashes || (h.answered && h.crashes < 2*maxCrashes) {
 		return false
+	}
+	another := func(other *Task) bool { return other != t && !other.yields }
+	if !h.secondTry && slices.ContainsFunc(s.Ready(), another) {
+		h.secondTry, t.yields = true, true
+		s.release(t, plan.Todo, "")
+		return true
 	}
 	s.haltFor(ToolUnavailable, fmt.Sprintf("%s has crashed %d times in a row: %s", c.Agent, h.crashes, c.Detail))
 	return true

@@ -54,7 +54,8 @@ func (s *State) due() *Task {
 	}
 	var first *Task
 	for _, t := range s.order {
-		if t.Status != plan.Todo || first != nil && t.needsWorker() || !s.ready(t) || s.crowded(t) {
+		outranked := first != nil && t.needsWorker() && (!first.yields || t.yields)
+		if t.Status != plan.Todo || outranked || !s.ready(t) || s.crowded(t) {
 			continue
 		}
 		if !t.needsWorker() {

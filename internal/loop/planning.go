@@ -115,7 +115,7 @@ func (s *State) drafted(t *Task, e *Worked) {
 		s.takeDraft(t, e)
 	case class == agent.Refused:
 		t.parkAs(plan.Blocked, refused("planner", e.Call))
-	case class == agent.Crash && (s.keepsCrashing(e.Call) || !s.agents[e.Call.Agent].answered):
+	case class == agent.Crash && (s.keepsCrashing(t, e.Call) || !s.agents[e.Call.Agent].answered):
 	case class == agent.Crash, class == agent.Overflow, class == agent.Timeout && s.overBudget() == "":
 		s.sendBack(t, "the planner's session ended without an answer: "+text.Line(e.Call.Detail, 400))
 	}

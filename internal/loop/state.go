@@ -126,6 +126,7 @@ type Task struct {
 
 	session   int  // the step of a worker's session that has no outcome yet
 	midway    bool // the next session goes on with the same attempt
+	yields    bool // its worker kept crashing, so other tasks go first
 	streak    streak
 	failure   *Rejected // decided, and not yet in the journal
 	park      *Parked   // likewise

@@ -124,7 +124,7 @@ func (e *Worked) apply(s *State) {
 		s.takeAnswer(t, e, unchanged)
 	case class == agent.Refused:
 		t.parkAs(plan.Blocked, refused("worker", e.Call))
-	case class == agent.Crash && s.keepsCrashing(e.Call):
+	case class == agent.Crash && s.keepsCrashing(t, e.Call):
 	case class == agent.Crash, class == agent.Overflow, class == agent.Timeout && s.overBudget() == "":
 		t.fail(Failure{Reason: "the worker's session ended without an answer: " + text.Line(e.Call.Detail, 400), Log: e.Log})
 		t.failure.Free = class == agent.Crash && !s.agents[e.Call.Agent].answered
