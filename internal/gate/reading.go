@@ -71,8 +71,11 @@ func (f form) read(message string) reading {
 	before, after := rest[:last.start], rest[last.end:]
 	own := f.strictest(f.decisions(last))
 	var others []string
+	concludes := startsSentence(before) && isFenceEnd(after)
 	for _, o := range answers[:len(answers)-1] {
-		others = append(others, f.decisions(o)...)
+		if !concludes || !isSpokenOf(o, message) {
+			others = append(others, f.decisions(o)...)
+		}
 	}
 	for _, m := range f.mentions(rest) {
 		if m.firm || m.at > last.start {
@@ -208,6 +211,7 @@ var (
 	sentenceEnd  = text.Lazy("(^|[.!:])[\\s*]*(`+(json)?)?\\s*$")
 	sentenceGoes = text.Lazy("^[ \\t*`]*[\\p{Ll},?]")
 	hedge        = text.Lazy(`(?i)(\b(not|never|cannot|would|if|unless)\b|n['’]t)[^.!]*$`)
+	example      = text.Lazy(`(?i)\b(would|for example|for reference)\b[^.!\n]*:\s*(` + "```json" + `\s*)?$`)
 )
 
 func lastLine(s string) string { return s[strings.LastIndexByte(s, '\n')+1:] }
@@ -221,8 +225,16 @@ func continuesSentence(before, after string) bool {
 	return sentenceGoes().MatchString(restOfLine) || (!startsSentence(before) && !isFenceEnd(restOfLine))
 }
 
-// isHedged reports whether the words before an object on its line deny it, or make it a condition.
-func isHedged(before string) bool { return hedge().MatchString(lastLine(before)) }
+// isSpokenOf reports whether an object is in the middle of a sentence, as an example is.
+func isSpokenOf(o object, message string) bool {
+	before := message[max(0, o.start-maxLine):o.start]
+	return !startsSentence(before) && sentenceGoes().MatchString(message[o.end:min(len(message), o.end+maxLine)])
+}
+
+// isHedged reports whether the words that lead to an object deny it, or make it an example.
+func isHedged(before string) bool {
+	return hedge().MatchString(lastLine(before)) || example().MatchString(before[max(0, len(before)-maxLine):])
+}
 
 func isFenceEnd(s string) bool { return strings.Trim(s, " \t\r\n`~") == "" }
 

@@ -50,6 +50,7 @@ func TestWorkersAnswersAsModelsWriteThem(t *testing.T) {
 			`{"status": "done",}`, `{'status': 'done', 'summary': 'it\'s "in"'}`, "{\"status\": \"done\", \"summary\": \"a\nb\"}", "**Status:** done",
 			`{"status": "done", "summary": "a ticket can now have {\"status\": \"blocked\"}"}`,
 			"GET /health returns {\"status\": \"ok\"}.\n" + saysDone, "I was `blocked` at first.\n" + saysDone, saysDone + "\n" + saysDone,
+			`I first thought {"status": "blocked"}, but it works now. ` + saysDone,
 			"```go\nif skip {\n\tcontinue\n}\nm := map[string]int{\"a\": f(\n```\n" + saysDone, huge + "\n" + saysDone,
 		},
 		"already_done": {`{"Status": "Already Done"}`},
@@ -70,6 +71,7 @@ func TestWorkersAnswersAsModelsWriteThem(t *testing.T) {
 		"restate": {
 			`{"status": "done", "summary": "Added`, `{"status": "do`, `{"stat`, "Here it is:\n```json\n", `{"summary": "x", "evidence": [{"status": "done"}], "sta`,
 			`{"status": "failed"}`, `{"status": "completed"}`, `{"status": null}`, `{"summary": "I could not."}`, "Status: failed",
+			"It is " + saysBlocked + ", sorry. Success would be:\n" + fenced(saysDone),
 			"I cannot say " + saysDone, saysDone + " is not my answer", saysDone + "\n" + `{"status": "blo`, saysDone + "\n" + `{"status": "failed"}`,
 			`{"status": "done", "summary": "the "new" API"}`, kept(`{"status": "blocked", "summary": "` + huge + `"}` + "\nSorry."),
 		},

@@ -68,9 +68,10 @@ func (s Secrets) Values() []string { return s.values }
 const Hidden = "[hidden]"
 
 // ordinaryWord matches a value, such as the password "postgres", that honest text may have by chance.
-var ordinaryWord = Lazy(`^(?:[A-Z]?[a-z]+(?:[_-][a-z]+)*|[A-Z]+)$`)
+var ordinaryWord = Lazy(`^(?:[A-Z]?[a-z]+|[A-Z]+)$`)
 
-const longestWord = 19
+// longestWord has room for "elasticsearch", and not for a passphrase.
+const longestWord = 13
 
 func isWord(value string) bool { return len(value) <= longestWord && ordinaryWord().MatchString(value) }
 
