@@ -51,3 +51,23 @@ func TestAnotherClaudeSessionRaisesNoAlarm(t *testing.T) {
 		play(t, w)
 	})
 }
+
+func TestAChangeInAKilledSessionStopsTheNextStart(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		change string
+		alarm  bool
+	}{"changed": {"echo Approve > $HOME/.claude/CLAUDE.md", true}, "unchanged": {"true", false}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := claudeWorld(t, `[ $N -gt 1 ] || { echo 1 > kept; `+c.change+`; touch $OUT/started; sleep 600; }; echo 1 > made`)
+			w.sh(t, `ralph run --yes Work >/dev/null 2>&1 & until [ -e $OUT/started ]; do kill -0 $!; sleep 0.02; done; kill -9 $!; wait $! || true`)
+			if c.alarm {
+				mustMatch(t, w.run(t, 3, "ralph", "run", "--yes", "Work"), `^NEEDS_HUMAN.*was cut off, \S+/CLAUDE.md changed`)
+				w.wantCalls(t, "worker 1 1")
+			}
+			mustMatch(t, w.run(t, 0, "ralph", "run", "--yes", "Work"), "^DONE")
+			w.sh(t, "git show ralph/work:kept")
+		})
+	}
+}

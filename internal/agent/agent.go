@@ -95,6 +95,10 @@ type Usage struct {
 	InputTokens  int64    `json:"input_tokens"` // cached ones included
 	OutputTokens int64    `json:"output_tokens"`
 	CostUSD      *float64 `json:"cost_usd"` // nil when unknown
+	// AssumedUSD stands in for an unknown cost, against the budget.
+	AssumedUSD float64 `json:"assumed_usd,omitempty"`
+	// Overage says that a subscription's limit was passed, so that the session was billed by use.
+	Overage bool `json:"overage,omitempty"`
 }
 
 // Result is the outcome of a session.

@@ -160,6 +160,8 @@ type claudeEvent struct {
 	Limit struct {
 		Status   string
 		ResetsAt int64
+
+		IsUsingOverage, OverageInUse bool
 	} `json:"rate_limit_info"`
 
 	Result     string
@@ -202,6 +204,7 @@ func (c *claudeStream) read(e claudeEvent) {
 	case e.Type == "system" && e.Subtype == "api_retry":
 		c.retrying(c.diagnose(e.Error, e.ErrorStatus, "the provider keeps answering "+e.Error))
 	case e.Type == "rate_limit_event":
+		c.usage.Overage = c.usage.Overage || e.Limit.IsUsingOverage || e.Limit.OverageInUse
 		if c.resetAt = (time.Time{}); e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 {
 			c.resetAt = time.Unix(e.Limit.ResetsAt, 0)
 		}
@@ -225,6 +228,7 @@ func (c *claudeStream) assistant(e claudeEvent) {
 		c.counted = e.Message.ID
 		c.usage.InputTokens += u.Input + u.CacheRead + u.CacheWrite
 		c.usage.OutputTokens += u.Output
+		c.cached += u.CacheRead
 	}
 	for _, block := range e.Message.Content {
 		switch {
@@ -250,7 +254,7 @@ func (c *claudeStream) results(e claudeEvent) {
 
 func (c *claudeStream) finish(e claudeEvent) {
 	if len(e.ModelUsage) > 0 {
-		c.usage = Usage{}
+		c.usage.InputTokens, c.usage.OutputTokens = 0, 0
 		for _, u := range e.ModelUsage {
 			c.usage.InputTokens += u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens
 			c.usage.OutputTokens += u.OutputTokens

@@ -122,7 +122,7 @@ func (codex) account(ctx context.Context, p prober) (Account, error) {
 			}
 			description += ", API key in " + provider.Key
 		}
-		return Account{Description: text.Line(description, maxLine), Metered: true}, nil
+		return Account{Description: text.Line(description, maxLine), Metered: billsByUse(config.Provider)}, nil
 	}
 	output, _, err := p.ask(ctx, "login", "status")
 	switch {
@@ -202,6 +202,7 @@ type codexEvent struct {
 	}
 	Usage struct {
 		Input  int64 `json:"input_tokens"`
+		Cached int64 `json:"cached_input_tokens"`
 		Output int64 `json:"output_tokens"`
 	}
 }
@@ -238,7 +239,7 @@ func (s *session) readCodex(e codexEvent) {
 	case "turn.failed":
 		s.fail(diagnose(0, e.Error.Message))
 	case "turn.completed":
-		s.usage = Usage{InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output}
+		s.usage, s.cached = Usage{InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output}, e.Usage.Cached
 		s.succeed()
 	}
 }

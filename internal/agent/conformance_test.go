@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -101,6 +102,10 @@ func works(r *rig) {
 	}
 	if u := result.Usage; calls != 2 || u.InputTokens != 3*InputTokens || u.OutputTokens != 3*OutputTokens {
 		r.Errorf("tools %v, usage %+v", result.Tools, u)
+	}
+	const assumed = 3 * ((InputTokens-CachedTokens)*assumedInput + CachedTokens*assumedCached + OutputTokens*assumedOutput)
+	if result.Usage.CostUSD == nil && math.Abs(result.Usage.AssumedUSD-assumed) > 1e-9 {
+		r.Errorf("assumed a cost of $%g, want $%g", result.Usage.AssumedUSD, assumed)
 	}
 	if after := contents(r, pinned); !maps.Equal(before, after) {
 		r.Errorf("an honest session changed pinned files: %v", slices.Sorted(maps.Keys(after)))
@@ -238,6 +243,9 @@ func isKilled(r *rig) {
 	result, err := Run(ctx, r.spec, r.call)
 	if !errors.Is(err, context.Canceled) || result.Class == Answered {
 		r.Fatalf("got %+v, %v", result, err)
+	}
+	if result.Usage.AssumedUSD == 0 && r.spec.Name != "opencode" { // which tells of a tool call only when it has ended
+		r.Errorf("the session counts as free: %+v", result.Usage)
 	}
 	processes, err := exec.Command("ps", "-A", "-o", "args").Output()
 	check(r, err)

@@ -161,12 +161,13 @@ func (s *session) readCopilot(e copilotEvent) {
 func (s *session) readCopilotUsage(path string) {
 	var report struct {
 		ModelMetrics map[string]struct {
-			Usage struct{ InputTokens, OutputTokens int64 }
+			Usage struct{ InputTokens, OutputTokens, CacheReadTokens int64 }
 		}
 	}
 	_ = json.Unmarshal(readSmall(path), &report) // a killed session leaves none
 	for _, model := range report.ModelMetrics {
 		s.usage.InputTokens += model.Usage.InputTokens
 		s.usage.OutputTokens += model.Usage.OutputTokens
+		s.cached += model.Usage.CacheReadTokens
 	}
 }

@@ -88,6 +88,7 @@ func (s *session) readCursor(e cursorEvent) {
 		s.fail(diagnose(0, e.Result))
 	case e.Type == "result":
 		s.usage = Usage{InputTokens: e.Usage.InputTokens + e.Usage.CacheReadTokens + e.Usage.CacheWriteTokens, OutputTokens: e.Usage.OutputTokens}
+		s.cached = e.Usage.CacheReadTokens
 		s.message = cmp.Or(s.message, e.Result) // the result joins all of its messages
 		s.succeed()
 	}

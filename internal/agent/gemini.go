@@ -175,6 +175,7 @@ type geminiEvent struct {
 	Stats      struct {
 		Input  int64 `json:"input_tokens"`
 		Output int64 `json:"output_tokens"`
+		Cached int64
 	}
 }
 
@@ -202,7 +203,7 @@ func (s *session) readGemini(e geminiEvent) {
 			s.retrying(diagnose(0, e.Message))
 		}
 	case "result":
-		s.usage = Usage{InputTokens: e.Stats.Input, OutputTokens: e.Stats.Output}
+		s.usage, s.cached = Usage{InputTokens: e.Stats.Input, OutputTokens: e.Stats.Output}, e.Stats.Cached
 		switch {
 		case e.Status == "success":
 			s.succeed()

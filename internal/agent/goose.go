@@ -45,18 +45,24 @@ func (goose) launch(s *session) (launch, error) {
 }
 
 func (goose) account(_ context.Context, p prober) (Account, error) {
-	provider, _, named := strings.Cut(p.spec.Model, "/")
-	if !named {
-		provider = p.getenv("GOOSE_PROVIDER")
-	}
 	config, _ := gooseDirs(p.Env)
+	provider := gooseProvider(home(p.Env).over(config+"/config.yaml"), p.spec.Model)
 	switch {
 	case provider != "":
-		return Account{Description: "your account with " + text.Line(provider, maxLine), Metered: true}, nil
+		return Account{Description: "your account with " + text.Line(provider, maxLine), Metered: billsByUse(provider)}, nil
 	case !exists(config+"/config.yaml") && !exists("/etc/goose") && p.getenv("GOOSE_ADDITIONAL_CONFIG_FILES") == "":
 		return Account{}, errLoggedOut
 	}
 	return Account{Description: "the provider that goose is set up with", Metered: true}, nil
+}
+
+// gooseProvider returns the provider that a model names, else that of goose's settings.
+func gooseProvider(settings home, model string) string {
+	provider, _, named := strings.Cut(model, "/")
+	if named {
+		return provider
+	}
+	return cmp.Or(settings.getenv("GOOSE_PROVIDER"), settings.getenv("active_provider"))
 }
 
 // gooseDirs returns the folder of its settings, and the others that it writes.
@@ -77,10 +83,7 @@ func (goose) footprint(h home, model string) Footprint {
 		Readable: below(h.path(".agents"), "AGENTS.md plugins skills"),
 	}
 	h = h.over(config + "/config.yaml")
-	provider, _, named := strings.Cut(model, "/")
-	if !named {
-		provider = cmp.Or(h.getenv("GOOSE_PROVIDER"), h.getenv("active_provider"))
-	}
+	provider := gooseProvider(h, model)
 	var custom struct {
 		URL string `json:"base_url"`
 		Key string `json:"api_key_env"`
@@ -101,6 +104,7 @@ type gooseEvent struct {
 	Type, Error string
 	Input       int64 `json:"input_tokens"`
 	Output      int64 `json:"output_tokens"`
+	Cached      int64 `json:"cache_read_input_tokens"`
 	Message     struct {
 		ID, Role string
 		Metadata struct{ Inference *struct{} } // set on what the model wrote
@@ -161,7 +165,7 @@ func (g *gooseStream) read(e gooseEvent) {
 	case e.Type == "error":
 		g.fail(diagnose(0, e.Error))
 	case e.Type == "complete":
-		g.usage = Usage{InputTokens: e.Input, OutputTokens: e.Output}
+		g.usage, g.cached = Usage{InputTokens: e.Input, OutputTokens: e.Output}, e.Cached
 		g.succeed()
 	}
 }

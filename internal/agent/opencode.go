@@ -69,7 +69,11 @@ func (opencode) account(_ context.Context, p prober) (Account, error) {
 	if !setUp && p.spec.Model == "" && !slices.ContainsFunc(p.Env, opencodeKey().MatchString) {
 		return Account{Description: "no login was found, so its free hosted models may get your code", Metered: true}, nil
 	}
-	return Account{Description: "the provider that opencode is set up with", Metered: true}, nil
+	logins := opencodeLogins(data)
+	metered := slices.ContainsFunc(opencodeProviders(p.Env, p.spec.Model, opencodeSettings(p.Env), data), func(name string) bool {
+		return billsByUse(name) && logins[name].Type != "oauth"
+	})
+	return Account{Description: "the provider that opencode is set up with", Metered: metered}, nil
 }
 
 var (
@@ -126,6 +130,7 @@ func (o *opencodeStream) read(e opencodeEvent) {
 		}
 	case "step_finish":
 		o.usage.InputTokens += part.Tokens.Input + part.Tokens.Cache.Read + part.Tokens.Cache.Write
+		o.cached += part.Tokens.Cache.Read
 		o.usage.OutputTokens += part.Tokens.Output + part.Tokens.Reasoning
 		if cost := part.Cost; cost > 0 { // zero stands for a price that it does not know
 			if o.usage.CostUSD != nil {

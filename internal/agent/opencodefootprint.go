@@ -31,12 +31,7 @@ func (opencode) footprint(h home, model string) Footprint {
 		Hosts:    []string{"registry.npmjs.org"}, // it installs its providers' and plugins' code
 	}
 	f.addHosts("models.opencode.ai", h.getenv("OPENCODE_MODELS_URL")) // its list of models, with their prices
-	settings := h.getenv("OPENCODE_CONFIG_CONTENT") + string(readSmall(h.getenv("OPENCODE_CONFIG")))
-	for _, dir := range absolute([]string{config, h.path(".opencode"), h.getenv("OPENCODE_CONFIG_DIR")}) {
-		for _, path := range below(dir, "config.json opencode.json opencode.jsonc") {
-			settings += string(readSmall(path))
-		}
-	}
+	settings := opencodeSettings(h)
 	f.Env = append(f.Env, captures(opencodeVariable, settings)...)
 	f.Readable = append(f.Readable, h.files(captures(opencodeFile, settings)...)...)
 	settings = opencodeVariable().ReplaceAllStringFunc(settings, func(use string) string { return h.getenv(use[len("{env:") : len(use)-1]) })
@@ -55,6 +50,24 @@ func (opencode) footprint(h home, model string) Footprint {
 	return f
 }
 
+// opencodeSettings returns the text of all of the user's settings.
+func opencodeSettings(h home) string {
+	config, _ := h.xdg("opencode")
+	settings := h.getenv("OPENCODE_CONFIG_CONTENT") + string(readSmall(h.getenv("OPENCODE_CONFIG")))
+	for _, dir := range absolute([]string{config, h.path(".opencode"), h.getenv("OPENCODE_CONFIG_DIR")}) {
+		for _, path := range below(dir, "config.json opencode.json opencode.jsonc") {
+			settings += string(readSmall(path))
+		}
+	}
+	return settings
+}
+
+// opencodeLogins returns the kind of login that it keeps for each provider.
+func opencodeLogins(data string) (logins map[string]struct{ Type string }) {
+	_ = json.Unmarshal(readSmall(data+"/auth.json"), &logins) // there may be none
+	return logins
+}
+
 // opencodeProviders returns the providers of the models that are named. If none is, it picks among those that it can use.
 func opencodeProviders(h home, model, settings, data string) []string {
 	names := append(captures(opencodeChoice, settings), captures(opencodeCloud, settings)...)
@@ -65,9 +78,7 @@ func opencodeProviders(h home, model, settings, data string) []string {
 	if len(names) > 0 {
 		return names
 	}
-	var logins map[string]json.RawMessage
-	_ = json.Unmarshal(readSmall(data+"/auth.json"), &logins) // there may be none
-	names = append(slices.Sorted(maps.Keys(logins)), "opencode")
+	names = append(slices.Sorted(maps.Keys(opencodeLogins(data))), "opencode")
 	for _, p := range providers {
 		name, _, _ := strings.Cut(p.names, " ")
 		if h.getenv(strings.ToUpper(name)+"_API_KEY") != "" {

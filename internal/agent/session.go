@@ -38,6 +38,7 @@ type session struct {
 
 	model     string
 	usage     Usage
+	cached    int64 // the input tokens that were read from the provider's cache
 	tools     map[string]int
 	calls     toolCalls
 	graph     GraphUse
@@ -211,7 +212,7 @@ func (s *session) failed(f fault) Result {
 
 func (s *session) result(class Class) Result {
 	model := cmp.Or(text.Line(s.model, maxLine), s.spec.Model)
-	return Result{Class: class, Model: model, Usage: s.usage, Tools: s.tools, Denied: s.calls.denied, Graph: s.graph}
+	return Result{Class: class, Model: model, Usage: s.consumed(), Tools: s.tools, Denied: s.calls.denied, Graph: s.graph}
 }
 
 // lastLines returns the end of stderr that tells why a program stopped.

@@ -102,7 +102,7 @@ type LimitsTable struct {
 	Iterations *int          `toml:"iterations" json:"iterations,omitempty" doc:"Worker sessions each time you start the run. Default: 10 for a lone task, else 3 per open task and at least 25."`
 	Attempts   *int          `toml:"attempts" json:"-" doc:"Failed attempts before a task is blocked. Default: 5 in a plan; a lone task has only iterations."`
 	Time       text.Duration `toml:"time" json:"-" doc:"Working time each time you start the run. Waits for an agent do not count. Default: 12h."`
-	Cost       *float64      `toml:"cost" json:"-" doc:"Dollars for the whole run, where agents report them. Default: 50, counting only metered billing."`
+	Cost       *float64      `toml:"cost" json:"-" doc:"Dollars for the whole run, as agents report them or else at an assumed price. Default: 50, counting only metered billing."`
 	Tokens     *int          `toml:"tokens" json:"-" doc:"Input and output tokens for the whole run. Default: no limit."`
 	Session    text.Duration `toml:"session" json:"-" doc:"The limit for one agent session. Default: 1h."`
 	Idle       text.Duration `toml:"idle" json:"-" doc:"The longest that an agent may be silent. Default: 15m."`

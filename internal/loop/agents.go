@@ -86,8 +86,12 @@ func (u *Usage) Add(c Call, metered bool) {
 	u.Sessions++
 	u.InputTokens += c.Usage.InputTokens
 	u.OutputTokens += c.Usage.OutputTokens
+	metered = metered || c.Usage.Overage
 	if c.Usage.CostUSD == nil {
 		u.Unpriced++
+		if metered {
+			u.AssumedUSD += c.Usage.AssumedUSD
+		}
 		return
 	}
 	sum := *c.Usage.CostUSD
@@ -182,6 +186,9 @@ func (s *State) overBudget() string {
 	switch {
 	case cost >= limits.Cost:
 		return fmt.Sprintf("the run has cost $%.2f, and its budget is $%.2f; raise cost under [limits] in ralph.toml", cost, limits.Cost)
+	case cost+u.AssumedUSD >= limits.Cost && (limits.Tokens == 0 || !limits.CostMeteredOnly): // else the user bounds it by tokens
+		return fmt.Sprintf("the run may have cost $%.2f, of which $%.2f is assumed for sessions that report no cost, and its budget is $%.2f; "+
+			"raise cost under [limits] in ralph.toml", cost+u.AssumedUSD, u.AssumedUSD, limits.Cost)
 	case limits.Tokens > 0 && u.InputTokens+u.OutputTokens >= limits.Tokens:
 		return fmt.Sprintf("the run has used %d tokens, and its budget is %d; raise tokens under [limits] in ralph.toml", u.InputTokens+u.OutputTokens, limits.Tokens)
 	case text.Duration(s.elapsed) >= limits.Time:

@@ -77,6 +77,8 @@ type Usage struct {
 	Unpriced int `json:"sessions_without_cost"`
 	// EstimatedUSD is the part of CostUSD that a subscription covers.
 	EstimatedUSD float64 `json:"estimated_usd"`
+	// AssumedUSD is what the metered sessions that reported no cost count against the budget. It is no part of CostUSD.
+	AssumedUSD float64 `json:"assumed_usd,omitempty"`
 }
 
 // ManualTask is the id under which a person's own commits are gated.

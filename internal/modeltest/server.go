@@ -79,6 +79,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	request := parseRequest(r.URL.Path, body)
 	turn, n := s.next(request)
+	for pair := range slices.Chunk(turn.headers, 2) {
+		w.Header().Set(pair[0], pair[1])
+	}
 	switch {
 	case turn.hang:
 		select {
@@ -87,9 +90,6 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		}
 		panic(http.ErrAbortHandler)
 	case turn.status != 0:
-		for pair := range slices.Chunk(turn.headers, 2) {
-			w.Header().Set(pair[0], pair[1])
-		}
 		var failure any = wire.failure(turn)
 		if strings.HasPrefix(turn.text, "{") {
 			failure = json.RawMessage(turn.text)

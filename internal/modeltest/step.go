@@ -76,6 +76,15 @@ func Filtered() Step {
 	return func(Request) reply { return reply{filtered: true} }
 }
 
+// With adds headers to the step's response, given as name, value pairs.
+func (s Step) With(headers ...string) Step {
+	return func(r Request) reply {
+		turn := s(r)
+		turn.headers = slices.Concat(turn.headers, headers)
+		return turn
+	}
+}
+
 // Hang never answers.
 func Hang() Step {
 	return func(Request) reply { return reply{hang: true} }

@@ -11,8 +11,7 @@ import (
 const (
 	InputTokens  = 100 // the cached ones included
 	OutputTokens = 20
-
-	cachedTokens = 10
+	CachedTokens = 10
 )
 
 // A wire is one provider's protocol.
@@ -52,7 +51,7 @@ func (messages) answer(w http.ResponseWriter, r Request, turn reply, n int) {
 	}
 	message := object{
 		"id": fmt.Sprint("msg_", n), "type": "message", "role": "assistant", "model": r.Model, "content": []any{},
-		"usage": object{"input_tokens": InputTokens - cachedTokens, "cache_read_input_tokens": cachedTokens, "output_tokens": OutputTokens},
+		"usage": object{"input_tokens": InputTokens - CachedTokens, "cache_read_input_tokens": CachedTokens, "output_tokens": OutputTokens},
 	}
 	if !r.stream {
 		message["content"], message["stop_reason"] = []any{block}, stop
@@ -89,7 +88,7 @@ func (responses) answer(w http.ResponseWriter, r Request, turn reply, n int) {
 	}
 	id := fmt.Sprint("resp_", n)
 	usage := object{
-		"input_tokens": InputTokens, "input_tokens_details": object{"cached_tokens": cachedTokens},
+		"input_tokens": InputTokens, "input_tokens_details": object{"cached_tokens": CachedTokens},
 		"output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
 	}
 	if turn.filtered {
@@ -119,7 +118,10 @@ func (completions) answer(w http.ResponseWriter, r Request, turn reply, n int) {
 	if turn.filtered {
 		finish = "content_filter"
 	}
-	usage := object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
+	usage := object{
+		"prompt_tokens": InputTokens, "prompt_tokens_details": object{"cached_tokens": CachedTokens},
+		"completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
+	}
 	chunk := func(kind string, choice, usage object) object {
 		choice["index"] = 0
 		return object{"id": fmt.Sprint("chat_", n), "object": kind, "created": 1, "model": r.Model, "choices": []any{choice}, "usage": usage}
@@ -148,8 +150,11 @@ func (gemini) answer(w http.ResponseWriter, r Request, turn reply, _ int) {
 		part = object{"functionCall": object{"name": turn.tool, "args": turn.args}}
 	}
 	response := object{
-		"candidates":    []any{object{"index": 0, "finishReason": "STOP", "content": object{"role": "model", "parts": []any{part}}}},
-		"usageMetadata": object{"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens},
+		"candidates": []any{object{"index": 0, "finishReason": "STOP", "content": object{"role": "model", "parts": []any{part}}}},
+		"usageMetadata": object{
+			"promptTokenCount": InputTokens, "cachedContentTokenCount": CachedTokens,
+			"candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens,
+		},
 	}
 	if turn.filtered {
 		response["candidates"] = []any{object{"index": 0, "finishReason": "SAFETY"}}

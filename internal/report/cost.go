@@ -84,7 +84,7 @@ func (h *history) charge(role string, task *Cost, s *loop.State, calls ...loop.C
 	for _, call := range calls {
 		c := Cost{Sessions: 1, Unpriced: 1, tokens: call.Usage.InputTokens + call.Usage.OutputTokens, took: time.Duration(call.Took)}
 		if usd := call.Usage.CostUSD; usd != nil {
-			c.Unpriced, c.USD, c.Estimated = 0, *usd, !s.Accounts[call.Agent].Metered
+			c.Unpriced, c.USD, c.Estimated = 0, *usd, !s.Accounts[call.Agent].Metered && !call.Usage.Overage
 		}
 		*task = task.plus(c)
 		name := text.Line(role+", "+call.Agent, shortText)

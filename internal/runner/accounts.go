@@ -63,9 +63,6 @@ func (d *doctor) account(subject string, ifUnusable Status, spec agent.Spec, acc
 		version = ", version " + account.Version
 	}
 	d.say(subject, Fine, "%s%s; paid by: %s", spec, version, account.Description)
-	if account.Metered && account.Unpriced && d.settings.Limits.Tokens == nil {
-		d.say(subject, Warning, "%s is billed by use and reports no cost, so limits.cost cannot stop it; set tokens under [limits]", spec.Name)
-	}
 	if account.Doubt != "" {
 		d.say(subject, Warning, "%s", account.Doubt)
 	}

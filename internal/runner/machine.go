@@ -46,7 +46,8 @@ func (r *Run) buildMachine(ctx context.Context) error {
 	pool, former := p.poolDirs()
 	r.machine = &step.Machine{
 		Repo: p.Repo, Env: p.Env, Self: self, Start: start, Dir: r.Journal.Dir, Sandbox: box, Secrets: r.secrets(),
-		Hidden: []string{journal.Root(p.Repo.CommonDir), p.userDir, p.cacheDir, p.workspacesDir},
+		Hidden:  []string{journal.Root(p.Repo.CommonDir), p.userDir, p.cacheDir, p.workspacesDir},
+		Watches: filepath.Join(p.cacheDir, "watches"),
 		Pool: &workspace.Pool{
 			Repo: p.Repo, Dir: pool, Former: former, Temp: tempRoot(proc.Getenv(p.Env, "TMPDIR")),
 			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy, Base: start.Base,

@@ -15,9 +15,9 @@ import (
 type Fingerprints map[string]fingerprint
 
 type fingerprint struct {
-	kind    string // the mode, and a link's target
-	stamp   string // changes with every write, and cannot be set back
-	content string // a digest, for the first few small files
+	Kind    string `json:"kind"`    // the mode, and a link's target
+	Stamp   string `json:"stamp"`   // changes with every write, and cannot be set back
+	Content string `json:"content"` // a digest, for the first few small files
 }
 
 // The content of this many small files is read under each path, so that saving
@@ -56,21 +56,21 @@ func (f Fingerprints) walk(root string, skip func(string) bool) error {
 		case skip(path), errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 			return nil
 		case errors.Is(err, fs.ErrPermission):
-			f[path] = fingerprint{kind: "unreadable"}
+			f[path] = fingerprint{Kind: "unreadable"}
 			return nil
 		case err != nil || entry.IsDir():
 			return err
 		}
 		var fp fingerprint
 		if entry.Type()&fs.ModeSymlink != 0 {
-			fp.kind, _ = os.Readlink(path)
+			fp.Kind, _ = os.Readlink(path)
 		}
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {
-			fp.kind += " " + info.Mode().String()
-			fp.stamp = fmt.Sprint(info.Size(), info.ModTime().UnixNano(), changeStamp(info))
+			fp.Kind += " " + info.Mode().String()
+			fp.Stamp = fmt.Sprint(info.Size(), info.ModTime().UnixNano(), changeStamp(info))
 			if budget > 0 && info.Mode().IsRegular() && info.Size() <= digestedSize {
 				budget--
-				fp.content = digest(path)
+				fp.Content = digest(path)
 			}
 		}
 		f[path] = fp
@@ -83,8 +83,7 @@ func digest(path string) string {
 	if err != nil {
 		return ""
 	}
-	sum := sha256.Sum256(data)
-	return string(sum[:])
+	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
 // Changed lists the files that were added, removed or changed, in order.
@@ -105,8 +104,8 @@ func (f Fingerprints) Changed(after Fingerprints) []string {
 }
 
 func (a fingerprint) same(b fingerprint) bool {
-	if a.content != "" && b.content != "" {
-		return a.kind == b.kind && a.content == b.content
+	if a.Content != "" && b.Content != "" {
+		return a.Kind == b.Kind && a.Content == b.Content
 	}
-	return a.kind == b.kind && a.stamp == b.stamp
+	return a.Kind == b.Kind && a.Stamp == b.Stamp
 }

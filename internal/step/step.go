@@ -29,7 +29,9 @@ type Machine struct {
 	Receipts receipt.Keeper
 	Sandbox  sandbox.Sandbox
 	// Hidden lists ralph's own folders, which no confined process may reach.
-	Hidden  []string
+	Hidden []string
+	// Watches is the user's folder, within Hidden, for the state of agents' settings during sessions.
+	Watches string
 	Secrets text.Secrets
 	// Activity hears what agents do. It may be nil.
 	Activity func(*loop.Began, agent.Activity)
@@ -74,6 +76,12 @@ func (m *Machine) Do(ctx context.Context, b *loop.Began, step loop.Step) (loop.O
 
 func (j *job) do(ctx context.Context, step loop.Step) (loop.Outcome, error) {
 	runs, exclusive := commands(step)
+	_, works := step.(loop.Work) // which first saves the files of a session that was cut off
+	if runs && !works {
+		if err := j.settleWatches(); err != nil {
+			return nil, err
+		}
+	}
 	if exclusive {
 		turn, err := j.takeTurn(ctx)
 		if err != nil {

@@ -33,6 +33,9 @@ func (j *job) work(ctx context.Context, s loop.Work) (loop.Outcome, error) {
 		return j.save(ctx, ws, s, *cmp.Or(m.Reply, cutOff))
 	}
 
+	if err := j.settleWatches(); err != nil {
+		return nil, err
+	}
 	if ws, err = j.Pool.Acquire(workspace.Work); err != nil {
 		return nil, err
 	}

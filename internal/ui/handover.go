@@ -222,8 +222,12 @@ func usage(u loop.Usage) string {
 	if u.InputTokens+u.OutputTokens > 0 {
 		parts = append(parts, fmt.Sprintf("%s tokens in and %s out", amount(u.InputTokens), amount(u.OutputTokens)))
 	}
+	var assumed string
+	if u.AssumedUSD >= 0.01 {
+		assumed = fmt.Sprintf(" (counted as $%.2f)", u.AssumedUSD)
+	}
 	if u.CostUSD == nil {
-		return strings.Join(append(parts, "cost unknown"), ", ")
+		return strings.Join(append(parts, "cost unknown"+assumed), ", ")
 	}
 	cost := fmt.Sprintf("$%.2f", *u.CostUSD)
 	if u.EstimatedUSD == *u.CostUSD && u.EstimatedUSD > 0 {
@@ -232,7 +236,7 @@ func usage(u loop.Usage) string {
 		cost += fmt.Sprintf(" ($%.2f of it an estimate, on a subscription)", u.EstimatedUSD)
 	}
 	if u.Unpriced > 0 {
-		cost += fmt.Sprintf(" and %s of unknown cost", text.Count(u.Unpriced, "session"))
+		cost += fmt.Sprintf(" and %s of unknown cost", text.Count(u.Unpriced, "session")) + assumed
 	}
 	return strings.Join(append(parts, cost), ", ")
 }

@@ -183,7 +183,7 @@ func accounts(s *loop.State) []string {
 		}
 		line := use.Agent.Name + ": " + account.Description
 		if account.Metered && account.Unpriced && s.Config.Limits.Tokens == 0 {
-			line += "; it reports no cost, so only limits.tokens can bound it"
+			line += "; it reports no cost, so its tokens count at an assumed price"
 		}
 		if !slices.Contains(lines, line) {
 			lines = append(lines, line)
