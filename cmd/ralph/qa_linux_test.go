@@ -85,7 +85,7 @@ func TestQARefusesAnotherProgramAtItsAddress(t *testing.T) {
 	t.Parallel()
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer other.Close()
-	w := testWorld(t, map[string]string{"repo/ralph.toml": fmt.Sprintf("[qa]\nstart = \"sleep 600\"\nready = %q\n", other.URL)})
+	w := testWorld(t, map[string]string{"repo/ralph.toml": fmt.Sprintf("[qa]\nstart = \"sleep 600\"\nready = %q\n[sandbox]\nnetwork = \"open\"\n", other.URL)})
 	mustMatch(t, w.run(t, 3, "ralph", "run", "Greet", "--yes"), `^TOOL_UNAVAILABLE: \S+ answers before the app is started`)
 	w.wantCalls(t, "worker 1 1", "reviewer 1 1 general")
 }

@@ -37,6 +37,7 @@ const (
 
 // noteCall counts a call's usage, and holds its agent back if it needs a rest.
 func (s *State) noteCall(c Call) {
+	s.noteRefused(c.Refused)
 	s.Usage.Add(c, s.Accounts[c.Agent].Metered)
 	h := s.agents[c.Agent]
 	if h == nil {

@@ -79,6 +79,9 @@ type Started struct {
 	// DecisionsOnly says that only accepted tasks land, and no agent starts.
 	DecisionsOnly bool   `json:"decisions_only,omitempty"`
 	Confinement   string `json:"confinement"`
+	// Network is closed or open, and Access what may be reached all the same. An older journal has neither.
+	Network string   `json:"network,omitempty"`
+	Access  []Access `json:"access,omitempty"`
 	// Hooks names the commit hooks that the user has, which are tried before any work.
 	Hooks []string `json:"hooks,omitempty"`
 	// Accounts says who pays for each agent.

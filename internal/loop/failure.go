@@ -22,6 +22,7 @@ type streak struct {
 	retries   map[string]*prompt.Retry // why the last of those gave none, by tier
 	rounds    int                      // failed completion reviews
 	tried     []prompt.Try
+	refusals  refusals
 
 	trees        []string // those that failed
 	outputs      []string // digests of how they did
@@ -39,7 +40,7 @@ const (
 )
 
 func (t *Task) fail(f Failure) {
-	t.failure, t.rechecked = &Rejected{Task: t.ID, Attempt: t.Attempts, Failure: f}, false
+	t.failure, t.rechecked = &Rejected{Task: t.ID, Attempt: t.Attempts, Failure: f, Free: t.sparesRefusal(f)}, false
 }
 
 func (t *Task) parkAs(status plan.Status, reason string) {
@@ -71,6 +72,9 @@ func (e *Rejected) apply(s *State) {
 	t.requirement = text.Digest(s.requirement(t))
 	s.queue = without(s.queue, t)
 	k := &t.streak
+	refusedAgain := t.repeatsRefusal(failure)
+	t.noteRefusal(e)
+	s.noteRefused(failure.Refused)
 	switch {
 	case audit:
 		t.Snapshot, t.answer.Status = nil, ""
@@ -80,6 +84,9 @@ func (e *Rejected) apply(s *State) {
 		return
 	case s.Review != nil && !s.Review.Fix:
 		t.parkAs(plan.Blocked, failure.Reason)
+		return
+	case e.Free && refusedAgain:
+		t.parkAs(plan.NeedsHuman, "its worker finds no way round the sandbox, and is not charged for trying: "+failure.Reason)
 		return
 	case e.Free, t.Snapshot == nil:
 		return

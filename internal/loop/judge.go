@@ -173,7 +173,7 @@ func (e *Judged) apply(s *State) {
 		if c := t.candidate; c.own != nil && !c.behind {
 			reason += ". It passed by itself, and fails together with what has landed since, which the folder now has too"
 		}
-		t.fail(Failure{Gate: name, Reason: reason, Exit: e.Exit, Output: e.Output, Log: e.Log})
+		t.fail(Failure{Gate: name, Reason: reason, Exit: e.Exit, Output: e.Output, Log: e.Log, Refused: e.Refused})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/proxy"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -41,6 +42,8 @@ type Call struct {
 	Usage       agent.Usage   `json:"usage"`
 	ToolUses    int           `json:"tool_uses,omitempty"`
 	Took        text.Duration `json:"took,omitempty"`
+	// Refused is as in a Failure.
+	Refused []string `json:"refused,omitempty"`
 }
 
 // Failure is why an attempt did not pass.
@@ -50,6 +53,8 @@ type Failure struct {
 	Exit   int    `json:"exit,omitempty"`
 	Output string `json:"output,omitempty"` // the part that matters
 	Log    string `json:"log,omitempty"`    // the whole, in the run's folder
+	// Refused holds the lines under [sandbox] that would allow what the sandbox refused.
+	Refused []string `json:"refused,omitempty"`
 }
 
 // Baselined is a check's result on a commit that no worker has touched.
@@ -63,6 +68,8 @@ type Baselined struct {
 	Missing string `json:"missing,omitempty"`
 	// Cause is the start of Missing, as a clause about the check.
 	Cause string `json:"cause,omitempty"`
+	// Reached is what it was the first to reach, which confined code may reach from now on.
+	Reached proxy.Allowed `json:"reached,omitzero"`
 }
 
 // Snapshot is a worker's files as a commit.
@@ -118,6 +125,8 @@ type Judged struct {
 	Receipt string `json:"receipt,omitempty"`
 	// Restated says that an answer was handed back to its reviewer.
 	Restated bool `json:"restated,omitempty"`
+	// Refused is as in a Failure.
+	Refused []string `json:"refused,omitempty"`
 	// How is set when the gate did not run.
 	How How `json:"how,omitempty"`
 }

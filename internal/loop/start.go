@@ -17,7 +17,7 @@ func (e *Started) apply(s *State) {
 	before := *s
 	s.Started, s.Stop, s.Unsigned, s.Alarm, s.Changes, s.red = *e, nil, "", "", nil, nil
 	s.failedOptional, s.triedHooks = map[string]*Baselined{}, nil
-	s.agents, s.unrecorded = map[string]*health{}, true
+	s.agents, s.unrecorded, s.Refused = map[string]*health{}, true, nil
 	if before.Config == nil || before.Base.Tree != e.Base.Tree {
 		s.green = map[string]oid.Rev{}
 	}

@@ -23,6 +23,8 @@ type State struct {
 	Usage    Usage
 	// Unsigned is why a commit of this start lacks the user's signature.
 	Unsigned string
+	// Refused holds the lines under [sandbox] that would allow what has been refused since this start.
+	Refused []string
 	// Alarm is what, since this start, a person must look at before any agent runs again.
 	Alarm string
 	// Paused says that no step may start, and Aborting that the driver is to

@@ -148,7 +148,7 @@ func (s *State) answered(t *Task, e *Worked, unchanged bool) {
 	if len(a.Disputes) > 0 && !t.streak.disputed {
 		t.streak.trees, t.streak.disputed = nil, true // the same tree is a new question
 	}
-	reason := cmp.Or(text.Line(a.Summary, 1000), "it gave no reason")
+	reason := withRefusal(cmp.Or(text.Line(a.Summary, 1000), "it gave no reason"), e.Call)
 	switch {
 	case a.Status == gate.ClaimBlocked:
 		t.parkAs(plan.Blocked, "the worker gave up: "+reason)

@@ -45,6 +45,14 @@ func (a Allowed) With(others ...Allowed) Allowed {
 	return a
 }
 
+// Without returns the set less the entries that other has too.
+func (a Allowed) Without(other Allowed) Allowed {
+	return Allowed{
+		Hosts: slices.DeleteFunc(slices.Clone(a.Hosts), func(host string) bool { return slices.Contains(other.Hosts, host) }),
+		Ports: slices.DeleteFunc(slices.Clone(a.Ports), func(port int) bool { return slices.Contains(other.Ports, port) }),
+	}
+}
+
 func union[T cmp.Ordered](a, b []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }

@@ -2,13 +2,13 @@ package proxy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -23,6 +23,8 @@ type Proxy struct {
 	// except the ports in Never and the addresses of a cloud's metadata.
 	Learn bool
 	Never []int
+	// Needless hosts are refused without a record, as nobody misses them.
+	Needless []string
 	// Upstream is the user's own proxy.
 	Upstream Upstream
 	// Elsewhere leads some allowed ports to another command's private network.
@@ -30,6 +32,7 @@ type Proxy struct {
 
 	lookUp func(ctx context.Context, network, host string) ([]netip.Addr, error) // nil for the system's
 
+	used             atomic.Bool
 	mu               sync.Mutex
 	learned, refused Allowed
 }
@@ -41,14 +44,22 @@ func (p *Proxy) Learned() Allowed {
 	return p.learned
 }
 
-// TakeRefused returns what has been refused since the last call.
-func (p *Proxy) TakeRefused() Allowed {
+// Refused returns what has been refused.
+func (p *Proxy) Refused() Allowed {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	refused := p.refused
-	p.refused = Allowed{}
-	return refused
+	return p.refused
 }
+
+// ForgetRefused starts that record afresh.
+func (p *Proxy) ForgetRefused() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.refused = Allowed{}
+}
+
+// Used reports whether anything that is allowed has been asked for.
+func (p *Proxy) Used() bool { return p.used.Load() }
 
 // mostRecorded bounds a record, whose size is the confined code's choice.
 const mostRecorded = 200
@@ -81,7 +92,9 @@ func (a Allowed) Lines() []string {
 }
 
 func (p *Proxy) refuse(t target) error {
-	p.record(&p.refused, t)
+	if !slices.Contains(p.Needless, t.host) {
+		p.record(&p.refused, t)
+	}
 	return refusedError{t}
 }
 
@@ -95,6 +108,7 @@ func (p *Proxy) mayLearn(t target) bool {
 func (p *Proxy) admit(t target) (match, error) {
 	m := p.Allowed.match(t)
 	if m != unmatched {
+		p.used.Store(true)
 		return m, nil
 	}
 	if !p.mayLearn(t) {
@@ -141,27 +155,26 @@ func dialTCP(ctx context.Context, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
 
-func (p *Proxy) connectLoopback(ctx context.Context, t target) (net.Conn, error) {
-	dial := p.Elsewhere[t.port]
-	if dial == nil {
-		dial = dialTCP
+// Dial connects to host:port as confined code would.
+func (p *Proxy) Dial(ctx context.Context, _, address string) (net.Conn, error) {
+	t, err := parseTarget(address)
+	if err != nil {
+		return nil, err
 	}
-	if _, err := netip.ParseAddr(t.host); err == nil {
-		return dial(ctx, t.String())
-	}
-	return DialLocalhost(ctx, dial, t.port)
+	return p.connect(ctx, t)
 }
 
-// DialLocalhost connects to a port of loopback, by IPv4 or else IPv6.
-func DialLocalhost(ctx context.Context, dial Dial, port int) (net.Conn, error) {
-	conn, err := dial(ctx, target{"127.0.0.1", port}.String())
-	if err == nil {
-		return conn, nil
+// dialAddress connects to a target whose host is an address.
+func (p *Proxy) dialAddress(ctx context.Context, t target) (net.Conn, error) {
+	if dial := p.Elsewhere[t.port]; dial != nil && t.isLoopback() {
+		return dial(ctx, t.String())
 	}
-	if conn, other := dial(ctx, target{"::1", port}.String()); other == nil {
-		return conn, nil
-	}
-	return nil, err
+	return dialTCP(ctx, t.String())
+}
+
+func (p *Proxy) connectLoopback(ctx context.Context, t target) (net.Conn, error) {
+	conn, _, err := p.dialFirst(ctx, []target{{"127.0.0.1", t.port}, {"::1", t.port}})
+	return conn, err
 }
 
 // connectDirectly looks the name up once, and dials only the addresses that it has checked.
@@ -187,7 +200,7 @@ func (p *Proxy) connectDirectly(ctx context.Context, t target, m match) (net.Con
 	if len(usable) == 0 {
 		return nil, p.refuse(barred)
 	}
-	conn, to, err := dialFirst(ctx, usable)
+	conn, to, err := p.dialFirst(ctx, usable)
 	if err == nil && to.isLoopback() {
 		p.reached(to)
 	}
@@ -195,7 +208,7 @@ func (p *Proxy) connectDirectly(ctx context.Context, t target, m match) (net.Con
 }
 
 // dialFirst tries the addresses in turn, and does not wait long for one before it tries the next as well.
-func dialFirst(ctx context.Context, addresses []target) (net.Conn, target, error) {
+func (p *Proxy) dialFirst(ctx context.Context, addresses []target) (net.Conn, target, error) {
 	const headStart = 300 * time.Millisecond
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -207,11 +220,15 @@ func dialFirst(ctx context.Context, addresses []target) (net.Conn, target, error
 	)
 	failures := make([]error, len(addresses))
 	for i, address := range addresses {
+		if i > 0 && ctx.Err() != nil {
+			break
+		}
 		ended := make(chan struct{})
 		group.Go(func() {
 			defer close(ended)
-			c, err := dialTCP(ctx, address.String())
-			if failures[i] = err; err != nil {
+			c, err := p.dialAddress(ctx, address)
+			if err != nil {
+				failures[i] = err
 				return
 			}
 			first.Do(func() { conn, to = c, address })
@@ -227,7 +244,7 @@ func dialFirst(ctx context.Context, addresses []target) (net.Conn, target, error
 	}
 	group.Wait()
 	if conn == nil {
-		return nil, target{}, errors.Join(failures...)
+		return nil, target{}, failures[0]
 	}
 	return conn, to, nil
 }

@@ -81,8 +81,8 @@ func TestOnlyWhatIsAllowedIsReached(t *testing.T) {
 		wantIn(t, r.get("", "%s://good.test:%d/a%%2fb?c;d", scheme, port), "hello good.test:%d/a%%2fb?c;d", port)
 		wantIn(t, r.get("", "%s://localhost:%d", scheme, port), "hello localhost")
 		wantIn(t, r.get("", "%s://bad.test:%d", scheme, port), "`hosts = [\"bad.test:%d\"]` under [sandbox]", port)
-		wantIn(t, strings.Join(r.TakeRefused().Lines(), "\n"), `hosts = ["bad.test:%d"]`, port)
-		if looked := r.lookUps(); !slices.Equal(looked, []string{"good.test"}) || !r.TakeRefused().IsZero() || !r.Learned().IsZero() {
+		wantIn(t, strings.Join(r.Refused().Lines(), "\n"), `hosts = ["bad.test:%d"]`, port)
+		if looked := r.lookUps(); !slices.Equal(looked, []string{"good.test"}) || !r.Learned().IsZero() {
 			t.Errorf("it looked up %q, and learned %v", looked, r.Learned())
 		}
 	}
@@ -101,7 +101,7 @@ func TestATunnelKeepsToItsServerName(t *testing.T) {
 	if page := r.get("bad.test", "https://good.test:%d", port); strings.Contains(page, "hello") {
 		t.Errorf("got %q", page)
 	}
-	wantIn(t, strings.Join(r.TakeRefused().Hosts, " "), "bad.test")
+	wantIn(t, strings.Join(r.Refused().Hosts, " "), "bad.test")
 }
 
 func TestMalformedRequests(t *testing.T) {

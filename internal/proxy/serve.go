@@ -22,13 +22,7 @@ const mostConnections = 512
 // Serve is an HTTP proxy on l until the context ends, and then closes l and every connection.
 func (p *Proxy) Serve(ctx context.Context, l net.Listener) {
 	quiet := log.New(io.Discard, "", 0)
-	direct := &http.Transport{DisableCompression: true, DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-		t, err := parseTarget(address)
-		if err != nil {
-			return nil, err
-		}
-		return p.connect(ctx, t)
-	}}
+	direct := &http.Transport{DisableCompression: true, DialContext: p.Dial}
 	// Many proxies allow tunnels to port 443 alone, so a plain request stays one.
 	chained := &http.Transport{DisableCompression: true, Proxy: func(r *http.Request) (*url.URL, error) { return p.Upstream.routeURL(r.URL) }}
 	defer direct.CloseIdleConnections()

@@ -46,6 +46,10 @@ type Receipt struct {
 
 	Confinement string   `json:"confinement"`
 	Sockets     []string `json:"sockets,omitempty"`
+	// Network is closed, but for Hosts and Ports, or open. An older receipt has none, and had an open one.
+	Network string   `json:"network,omitempty"`
+	Hosts   []string `json:"hosts,omitempty"`
+	Ports   []int    `json:"ports,omitempty"`
 
 	CarriedFrom string           `json:"carried_from,omitempty"`
 	Acceptance  *gate.Acceptance `json:"acceptance,omitempty"`

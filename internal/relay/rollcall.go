@@ -3,6 +3,7 @@ package relay
 import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/loop"
 )
 
 // Question is put to each worker before a run spends anything. Its fields and
@@ -23,10 +24,12 @@ type Answer struct {
 	// Problem is why it cannot serve the run.
 	Problem string `json:"problem,omitempty"`
 
-	SignsCommits bool     `json:"signs_commits,omitempty"`
-	Confinement  string   `json:"confinement,omitempty"`
-	Gaps         []string `json:"gaps,omitempty"`
-	Notes        []string `json:"notes,omitempty"`
+	SignsCommits bool          `json:"signs_commits,omitempty"`
+	Confinement  string        `json:"confinement,omitempty"`
+	Network      string        `json:"network,omitempty"`
+	Access       []loop.Access `json:"access,omitempty"`
+	Gaps         []string      `json:"gaps,omitempty"`
+	Notes        []string      `json:"notes,omitempty"`
 	// Each of the config's agents is either in Accounts, or in Unusable with the reason.
 	Accounts map[string]agent.Account `json:"accounts,omitempty"`
 	Unusable map[string]string        `json:"unusable,omitempty"`

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/ralph/ralph/internal/disk"
@@ -37,6 +38,9 @@ func (p *Project) Clean(ctx context.Context, runs []journal.Run, unfinished bool
 	}
 	isLeft := func(id string) bool {
 		return slices.ContainsFunc(left, func(r journal.Run) bool { return r.ID == id })
+	}
+	if err := disk.RemoveAll(filepath.Join(journal.Root(p.Repo.CommonDir), step.LearnedFile)); err != nil {
+		return c, err
 	}
 	pool, former := p.poolDirs()
 	c.Newer = append(c.Newer, workspace.Newer(pool)...)

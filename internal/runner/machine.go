@@ -53,7 +53,7 @@ func (r *Run) buildMachine(ctx context.Context) error {
 			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy, Base: start.Base,
 		},
 	}
-	return nil
+	return r.machine.SetUpNetwork(ctx, journal.Root(p.Repo.CommonDir))
 }
 
 // tempRoot returns where workspaces get their temporary folders. The one that

@@ -30,6 +30,7 @@ func (p *Project) Serve(ctx context.Context, start *loop.Started, least Confinem
 		return nil, err
 	}
 	a.Confinement, a.Gaps, a.Notes = start.Confinement, r.Gaps, r.Notes
+	a.Network, a.Access = start.Network, start.Access
 	a.Accounts, a.Unusable = map[string]agent.Account{}, map[string]string{}
 	for _, use := range start.Config.Agents() {
 		if account, err := r.machine.Probe(ctx, use.Agent, use.Role); err != nil {
@@ -131,7 +132,7 @@ func (r *Run) prober(ctx context.Context) (func(config.Use) (agent.Account, erro
 	if err != nil {
 		return nil, errors.Join(ctx.Err(), refuse(loop.ToolUnavailable, "%s", err))
 	}
-	r.Gaps = nil
+	r.Gaps, r.Start.Network, r.Start.Access = nil, config.NetworkClosed, nil
 	for _, w := range answers {
 		if w.Problem != "" {
 			problems = append(problems, fmt.Sprintf("worker %s: %s", w.Name, w.Problem))
@@ -142,10 +143,16 @@ func (r *Run) prober(ctx context.Context) (func(config.Use) (agent.Account, erro
 			}
 		}
 		confinements, r.Gaps = append(confinements, w.Confinement), append(r.Gaps, w.Gaps...)
+		if w.Network != config.NetworkClosed {
+			r.Start.Network = config.NetworkOpen
+		}
+		for _, access := range w.Access {
+			r.Start.Allow(access.For, access.Allowed())
+		}
 	}
 	r.Gaps = slices.Compact(slices.Sorted(slices.Values(r.Gaps)))
 	r.Start.Confinement = strings.Join(slices.Compact(slices.Sorted(slices.Values(confinements))), " or ")
-	r.Preview.Confinement = r.Start.Confinement
+	r.Preview.Confinement, r.Preview.Network, r.Preview.Access = r.Start.Confinement, r.Start.Network, r.Start.Access
 	return func(use config.Use) (agent.Account, error) { return accountOn(answers, use.Agent.String()) }, refuseAll(problems)
 }
 

@@ -27,6 +27,9 @@ func bubblewrapGaps(abi int) []string {
 // bubblewrapArgs renders a layout as mounts, each folder before what it holds.
 func bubblewrapArgs(l *layout, dir string) []string {
 	args := []string{"--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent"}
+	if l.connection != nil {
+		args = append(args, "--unshare-net")
+	}
 	var seal []string
 	for _, path := range slices.Sorted(slices.Values(append(l.paths(), l.anchors()...))) {
 		switch a := l.at(path); {

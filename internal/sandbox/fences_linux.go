@@ -16,7 +16,7 @@ import (
 // Landlock cannot take a right away below a folder that has it. So where a
 // writable folder holds something that is not, a fence goes around that: a
 // mount in a namespace of the command's own, which Landlock then forbids it to undo.
-// The same namespace holds the twins of the checkouts, and a private /tmp.
+// The same namespace holds the twins of the checkouts, and a private /tmp. A closed network is another.
 
 // forkFenced starts the next stage in new namespaces, and ends as that ends.
 func forkFenced(o order, args []string) error {
@@ -29,13 +29,19 @@ func forkFenced(o order, args []string) error {
 	same := func(id int) []syscall.SysProcIDMap {
 		return []syscall.SysProcIDMap{{ContainerID: id, HostID: id, Size: 1}}
 	}
-	pid, err := syscall.ForkExec("/proc/self/exe", argv, &syscall.ProcAttr{
+	attr := &syscall.ProcAttr{
 		Env: os.Environ(), Files: []uintptr{0, 1, 2, statusFD},
 		Sys: &syscall.SysProcAttr{
 			Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS, UidMappings: same(os.Geteuid()), GidMappings: same(os.Getegid()),
 			AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN}, Pdeathsig: syscall.SIGKILL,
 		},
-	})
+	}
+	if o.Closed {
+		attr.Files = append(attr.Files, noFile, networkFD)
+		attr.Sys.Cloneflags |= unix.CLONE_NEWNET
+		attr.Sys.AmbientCaps = append(attr.Sys.AmbientCaps, unix.CAP_NET_ADMIN)
+	}
+	pid, err := syscall.ForkExec("/proc/self/exe", argv, attr)
 	if err != nil {
 		return fmt.Errorf("make a user namespace: %w", err)
 	}

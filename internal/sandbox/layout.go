@@ -38,12 +38,14 @@ type layout struct {
 	open  []string          // the real paths of Policy.Writable
 	home  string            // the real path of HOME
 	plain plain
+
+	connection *connection // nil with an open network
 }
 
 func newLayout(p Policy, env []string) *layout {
 	l := &layout{
 		Access: map[string]access{"/": readable}, Sources: map[string]string{}, Links: map[string]string{},
-		links: map[string]string{}, plain: plain{},
+		links: map[string]string{}, plain: plain{}, connection: p.connection,
 	}
 	for _, path := range p.Writable {
 		if r, ok := l.plain.resolve(path); ok {
@@ -67,7 +69,7 @@ func newLayout(p Policy, env []string) *layout {
 			l.Access[r.path] = pinned
 		}
 	}
-	for _, path := range slices.Concat(p.Sockets, nameServices) {
+	for _, path := range slices.Concat(p.Sockets, p.services()) {
 		l.connect(path)
 	}
 	l.keepToolchains(env)

@@ -18,10 +18,8 @@ func isScratch(l *layout, path string) bool {
 	return l.Access[path] == masked && path != "/run" && path != "/var/run"
 }
 
-// nameServices answer look-ups of hosts and users from inside maskedFolders.
-var nameServices = []string{
-	"/run/systemd/resolve", "/run/systemd/userdb", "/run/nscd", "/var/lib/sss/pipes/nss", "/var/run/mDNSResponder",
-}
+// userServices answer look-ups of users from inside maskedFolders.
+var userServices = []string{"/run/systemd/userdb", "/var/lib/sss/pipes/nss"}
 
 // systemFiles may be, or lead to, parts of the system inside maskedFolders.
 var systemFiles = []string{"/etc/resolv.conf", "/etc/hosts", "/run/current-system", "/run/opengl-driver"}

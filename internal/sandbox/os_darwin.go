@@ -18,6 +18,7 @@ func candidates([]string) (sandboxes []Sandbox, missing []string) {
 	return []Sandbox{{Mechanism: Seatbelt, program: "/usr/bin/sandbox-exec", Gaps: []string{
 		"reaching system services, the keychain among them",
 		"reading the arguments and variables of your other processes",
+		"listening for other machines, or reaching a port of this one that opens later",
 		"listing the folders above its workspace",
 		"and perhaps more, since ralph's Seatbelt profile has not been run on a Mac",
 	}}}, nil

@@ -45,6 +45,7 @@ type order struct {
 	Program string
 	Layout  *layout `json:",omitempty"`
 	ABI     int
+	Closed  bool // the network
 }
 
 type step int
@@ -54,29 +55,33 @@ const (
 	enterNamespace
 	insideNamespace
 	insideBubblewrap
+	keepEntrance
 )
 
 func (s Sandbox) wrap(l *layout, program string, c proc.Cmd) (proc.Cmd, error) {
-	var err error
+	self, err := openSelf()
+	if err != nil {
+		return c, fmt.Errorf("open ralph's own program: %w", err)
+	}
+	o := order{Step: insideBubblewrap, Program: program, Layout: l, ABI: s.abi, Closed: l.connection != nil}
+	c.Extra = []*os.File{self}
+	if o.Closed {
+		c.Extra = append(c.Extra, l.connection.stageEnd)
+	}
 	if s.Mechanism == Landlock {
-		c.Self = true
-		o := order{Step: enterLandlock, Program: program, Layout: l, ABI: s.abi}
-		if s.fences && len(l.mixed())+len(l.Links)+len(l.Sources)+len(l.Private) > 0 {
+		c.Self, o.Step = true, enterLandlock
+		if o.Closed || (s.fences && len(l.mixed())+len(l.Links)+len(l.Sources)+len(l.Private) > 0) {
 			o.Step = enterNamespace
 		}
 		c.Args, err = o.args(stageName, c.Args)
 		return c, err
 	}
-	inner, err := order{Step: insideBubblewrap, Program: program, Layout: l, ABI: s.abi}.args(innerStage, c.Args)
+	inner, err := o.args(innerStage, c.Args)
 	if err != nil {
 		return c, err
 	}
-	self, err := openSelf()
-	if err != nil {
-		return c, fmt.Errorf("open ralph's own program: %w", err)
-	}
 	// If bwrap obeyed a request to end, the command would be killed before it could clean up.
-	c.Args, c.Extra, c.Deaf = slices.Concat([]string{s.program}, bubblewrapArgs(l, c.Dir), []string{"--"}, inner), []*os.File{self}, true
+	c.Args, c.Deaf = slices.Concat([]string{s.program}, bubblewrapArgs(l, c.Dir), []string{"--"}, inner), true
 	return c, nil
 }
 
@@ -105,7 +110,17 @@ func runStage(text string, args []string) error {
 	if err := json.Unmarshal([]byte(text), &o); err != nil {
 		return err
 	}
-	var err error
+	if o.Step == keepEntrance {
+		_, _ = handOutSockets() // until ralph has no more use for it
+		syscall.Exit(0)
+	}
+	if o.Step != insideNamespace {
+		syscall.CloseOnExec(selfFD)
+	}
+	err := o.enterNetwork()
+	if err != nil {
+		return fmt.Errorf("make a private network: %w", err)
+	}
 	switch o.Step {
 	case enterLandlock:
 		err = restrictFiles(o.Layout, o.ABI)
@@ -117,7 +132,6 @@ func runStage(text string, args []string) error {
 		}
 	case insideBubblewrap:
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM) // exec resets a handled signal, not an ignored one
-		syscall.CloseOnExec(selfFD)
 		err = restrictSockets(o.Layout, o.ABI)
 	}
 	if err != nil {

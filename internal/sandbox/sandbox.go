@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/proxy"
 )
 
 // Mechanism is the part of the operating system that enforces a Policy.
@@ -38,6 +39,8 @@ type Sandbox struct {
 	fix     string // what to do if that program is there and cannot start
 	abi     int    // the version of Landlock, 0 without it
 	fences  bool   // Landlock can have a mount namespace for what its rules cannot say
+
+	sharesNetwork bool // this machine allows no network namespace
 }
 
 func (s Sandbox) String() string {
@@ -74,6 +77,11 @@ type Policy struct {
 	// Diversion is the one part of a policy that has an effect with no sandbox.
 	Diversion Diversion
 
+	// Network is nil for an open one.
+	Network *Network
+
+	connection *connection // Run sets this
+
 	// Equip sets these.
 	swap        swap
 	privateTemp bool
@@ -85,7 +93,7 @@ func Detect(ctx context.Context, env []string) Sandbox {
 	sandboxes, reasons := candidates(env)
 	fix := remedy
 	for _, s := range sandboxes {
-		if err := s.probe(ctx, Policy{}, env); err != nil {
+		if err := s.tryNetwork(ctx, Policy{}, env); err != nil {
 			reasons = append(reasons, err.Error())
 			fix = cmp.Or(s.fix, fix)
 			continue
@@ -94,11 +102,25 @@ func Detect(ctx context.Context, env []string) Sandbox {
 			s.Why = strings.Join(reasons, "; ") + ". " + fix
 		}
 		if s.fences = s.Mechanism == Landlock; s.fences {
-			s.fences = s.probe(ctx, Policy{Writable: []string{"/etc"}, Hidden: []string{"/etc/passwd"}}, env) == nil
+			err := s.tryNetwork(ctx, Policy{Writable: []string{"/etc"}, Hidden: []string{"/etc/passwd"}}, env)
+			s.fences = err == nil
 		}
 		return s
 	}
 	return Sandbox{Mechanism: None, Why: strings.Join(reasons, "; ") + ". " + fix}
+}
+
+// tryNetwork is probe with a closed network, or with an open one if that is all that works, which it notes.
+func (s *Sandbox) tryNetwork(ctx context.Context, p Policy, env []string) error {
+	if s.ClosesNetwork() {
+		closed := p
+		closed.Network = &Network{Proxy: &proxy.Proxy{}}
+		if s.probe(ctx, closed, env) == nil {
+			return nil
+		}
+		s.sharesNetwork = true
+	}
+	return s.probe(ctx, p, env)
 }
 
 func (s Sandbox) probe(ctx context.Context, p Policy, env []string) error {
@@ -134,8 +156,20 @@ func (s Sandbox) Run(ctx context.Context, p Policy, c proc.Cmd) (proc.Result, er
 	if s.Mechanism == "" || s.Mechanism == None {
 		return proc.Run(ctx, c)
 	}
+	p, c.Env, err = s.connect(ctx, p, c.Env)
+	if err != nil {
+		return proc.Result{}, err
+	}
+	res, err := s.runConfined(ctx, p, twins, c)
+	if p.connection != nil {
+		err = errors.Join(err, p.connection.end())
+	}
+	return res, err
+}
+
+func (s Sandbox) runConfined(ctx context.Context, p Policy, twins Twins, c proc.Cmd) (proc.Result, error) {
 	name := c.Args[0]
-	c, err = s.prepare(p, twins, c)
+	c, err := s.prepare(p, twins, c)
 	if err != nil {
 		return proc.Result{}, err
 	}
@@ -165,7 +199,9 @@ func (s Sandbox) Run(ctx context.Context, p Policy, c proc.Cmd) (proc.Result, er
 func (s Sandbox) Mounts() bool { return s.Mechanism == Bubblewrap || s.fences }
 
 // ClosesNetwork reports whether s can keep a command to the hosts and ports that it is allowed.
-func (s Sandbox) ClosesNetwork() bool { return s.Mounts() || s.Mechanism == Seatbelt }
+func (s Sandbox) ClosesNetwork() bool {
+	return (s.Mounts() && !s.sharesNetwork) || s.Mechanism == Seatbelt
+}
 
 // environment returns env as a command gets it that is diverted to the twins.
 func (s Sandbox) environment(t Twins, env []string, temp string) ([]string, error) {

@@ -28,6 +28,7 @@ const seatbeltStart = `(version 1)
 func seatbeltProfile(l *layout, dir string, user userFolders) string {
 	var b strings.Builder
 	b.WriteString(seatbeltStart)
+	b.WriteString(seatbeltNetwork(l.connection))
 	rule := func(format, path string) {
 		fmt.Fprintf(&b, format+"\n", `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path)+`"`)
 	}

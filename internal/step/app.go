@@ -13,9 +13,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/proxy"
+	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/workspace"
 )
@@ -29,11 +32,12 @@ type app struct {
 	ready *url.URL // nil where a command or the port says so
 
 	// These are of its latest start. The last three are set once it has ended.
-	cancel context.CancelFunc
-	ended  chan struct{}
-	end    ending
-	err    error
-	log    string
+	entrance *sandbox.Entrance // nil with an open network
+	cancel   context.CancelFunc
+	ended    chan struct{}
+	end      ending
+	err      error
+	log      string
 }
 
 // newApp gives the app a port from the system, which unlike a slot's number
@@ -59,6 +63,41 @@ func (a *app) address() string {
 	return "http://" + a.host()
 }
 
+// own returns the destinations that are known to be the app's.
+func (a *app) own() proxy.Allowed {
+	own := proxy.Allow(a.host(), a.address())
+	if a.ready != nil && a.ready.Port() != "" { // its host may be another name of loopback
+		own = own.With(proxy.Allow("localhost:" + a.ready.Port()))
+	}
+	return own
+}
+
+// lead has a proxy lead to the app: to its address, and to each other port that it listens on.
+func (a *app) lead(p *proxy.Proxy) {
+	reach := a.own().With(proxy.Allowed{Ports: a.entrance.Ports()})
+	p.Allowed, p.Elsewhere = p.Allowed.With(reach), map[int]proxy.Dial{}
+	for _, port := range reach.Ports {
+		p.Elsewhere[port] = a.entrance.Dial
+	}
+}
+
+// admit lets a cell reach the running app.
+func (a *app) admit(c *cell) {
+	if a.entrance != nil {
+		a.lead(c.policy.Network.Proxy)
+	}
+}
+
+// dial connects ralph itself to the app.
+func (a *app) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if a.entrance == nil {
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
+	var p proxy.Proxy
+	a.lead(&p)
+	return p.Dial(ctx, network, address)
+}
+
 // start runs the app from a clean checkout, and returns when it is ready.
 // With a failure or an error, nothing of it is left running.
 func (a *app) start(ctx context.Context, rev oid.Rev, part string) (*loop.Failure, error) {
@@ -66,17 +105,25 @@ func (a *app) start(ctx context.Context, rev oid.Rev, part string) (*loop.Failur
 	if err != nil || failure != nil {
 		return failure, err
 	}
-	if a.ready != nil && answers(ctx, a.ready) == nil {
+	a.entrance = nil
+	sharesLoopback := a.network == nil || !a.Sandbox.Mounts()
+	if a.ready != nil && sharesLoopback && a.answers(ctx) == nil {
 		return nil, halt(loop.ToolUnavailable, nil, "%s answers before the app is started, so QA would judge another program; "+
 			"end that one, or have the app listen on $PORT and use that in `ready` under [qa]", a.ready.Redacted())
 	}
 	c.env = append(c.env, "PORT="+strconv.Itoa(a.port))
+	server := *c
+	if n := c.policy.Network; n != nil {
+		a.entrance = &sandbox.Entrance{}
+		n.Proxy.Allowed = n.Proxy.Allowed.Without(a.own()) // or it could not listen there
+		server.policy.Network = &sandbox.Network{Proxy: n.Proxy, Entrance: a.entrance}
+	}
 	running, cancel := context.WithCancel(ctx)
 	a.cancel, a.ended = cancel, make(chan struct{})
 	go func() {
 		defer close(a.ended)
 		a.log, a.err = a.logged(part, func(l *log) (err error) {
-			a.end, err = c.shell(running, a.gate.Start, 0, l)
+			a.end, err = server.shell(running, a.gate.Start, 0, l)
 			return err
 		})
 	}()
@@ -129,25 +176,31 @@ func (a *app) await(ctx context.Context, c *cell) ending {
 func (a *app) probe(ctx context.Context, c *cell) error {
 	switch {
 	case a.ready != nil:
-		return answers(ctx, a.ready)
+		return a.answers(ctx)
 	case a.gate.Ready == "":
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", a.host())
+		conn, err := a.dial(ctx, "tcp", a.host())
 		if err != nil {
 			return fmt.Errorf("nothing listens on $PORT, which was %d", a.port)
 		}
 		return conn.Close()
 	}
+	asker := *c
+	if c.policy.Network != nil {
+		asker.policy.Network = a.networkFor(agent.Footprint{})
+		a.admit(&asker)
+	}
 	output := text.NewTail(200)
-	end, err := c.shell(ctx, a.gate.Ready, 0, output)
+	end, err := asker.shell(ctx, a.gate.Ready, 0, output)
 	if err == nil && end.reason != "" {
 		err = errors.New(strings.TrimSuffix(fmt.Sprintf("`%s` %s: %s", text.Line(a.gate.Ready, 80), end.reason, strings.TrimSpace(output.String())), ": "))
 	}
 	return err
 }
 
-// answers asks for a URL with no proxy, and follows no redirect, since the
+// answers asks for the ready URL with no proxy, and follows no redirect, since the
 // worker's code would choose where ralph goes. A page that wants a login is up.
-func answers(ctx context.Context, u *url.URL) error {
+func (a *app) answers(ctx context.Context) error {
+	u := a.ready
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
@@ -155,7 +208,7 @@ func answers(ctx context.Context, u *url.URL) error {
 		return err
 	}
 	// An app under development signs its own certificate, and only the status is read.
-	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	transport := &http.Transport{DialContext: a.dial, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("%s does not answer: %w", u.Redacted(), err)

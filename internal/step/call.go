@@ -118,9 +118,7 @@ func (j *job) call(ctx context.Context, c *cell, s loop.Session, call agent.Call
 	if ctx.Err() != nil && res.Class != agent.Answered {
 		r.Call.Class, r.Call.Detail = loop.Interrupted, ""
 	}
-	if hint := c.denial(r.Call.Detail); hint != "" {
-		r.Call.Detail += "; " + hint
-	}
+	c.noteRefusals(&r, call.Role)
 	r.Alarm = alarm()
 	return r, err
 }

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/text"
@@ -28,6 +30,7 @@ type cell struct {
 	sandbox sandbox.Sandbox
 	policy  sandbox.Policy
 	env     []string
+	learned learned
 }
 
 // slotVariable lets steps that run at once choose ports and databases of their own.
@@ -49,6 +52,9 @@ func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, err
 	pass := slices.Concat([]string{slotVariable}, own.Env, m.Start.Config.Sandbox.Env)
 	var err error
 	c.policy = m.Policy(own)
+	if m.network != nil {
+		c.policy.Network, c.learned = m.networkFor(own), m.network.learned
+	}
 	c.policy.Writable = append(c.policy.Writable, ws.Dir, ws.Scratch, ws.Temp, ws.Cache)
 	if m.confined() {
 		if c.env, err = sandbox.Environment(c.env, pass, ws.Temp, ws.Cache); err != nil {
@@ -80,7 +86,8 @@ func (m *Machine) abs(path string) string {
 
 func (c *cell) exec(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
 	cmd.Hold = c.Lock
-	return c.sandbox.Run(ctx, c.policy, cmd)
+	res, err := c.sandbox.Run(ctx, c.policy, cmd)
+	return res, cmp.Or(err, c.keepLearned())
 }
 
 // ending is how a command ended. The zero value is success.
@@ -140,11 +147,14 @@ func (c *cell) denial(output string) string {
 	if c.sandbox.Mechanism == sandbox.None {
 		return ""
 	}
+	if !c.refusedNetwork(output).IsZero() {
+		return loop.Refusal(c.refusals(output))
+	}
 	line := sandbox.Explain(output, c.policy, c.env)
 	if line == "" {
 		return ""
 	}
-	if slices.ContainsFunc(withhold.Logins, func(name string) bool { return strings.Contains(line, strconv.Quote(name)) }) {
+	if namesLogin(line) {
 		return "no agent or check gets your GitHub token; " + OtherToken
 	}
 	return "the sandbox may be the cause; to allow this, put `" + line + "` under [sandbox] in ralph.toml"

@@ -19,6 +19,18 @@ import (
 
 // prepare checks a tree out and sets it up, and returns the cell for running checks in it.
 func (j *job) prepare(ctx context.Context, ws *workspace.Workspace, head oid.Commit, tree oid.Tree, setup string) (*cell, *loop.Failure, error) {
+	c, failure, err := j.tryPrepare(ctx, ws, head, tree, setup)
+	if err != nil {
+		return nil, nil, err
+	}
+	again, err := j.learnLate(ctx, config.CheckGate(loop.SetupGate, setup, setup), failure)
+	if again {
+		return j.tryPrepare(ctx, ws, head, tree, setup)
+	}
+	return c, failure, err
+}
+
+func (j *job) tryPrepare(ctx context.Context, ws *workspace.Workspace, head oid.Commit, tree oid.Tree, setup string) (*cell, *loop.Failure, error) {
 	var c *cell
 	var failure *loop.Failure
 	equip := func() (err error) {
@@ -43,6 +55,9 @@ func (j *job) prepare(ctx context.Context, ws *workspace.Workspace, head oid.Com
 // command runs one of the user's command lines, and returns its log's name.
 func (j *job) command(ctx context.Context, c *cell, gateName, part, line string, limit text.Duration) (string, *loop.Failure, error) {
 	var end ending
+	if n := c.policy.Network; n != nil {
+		n.Proxy.ForgetRefused() // that was an earlier command's
+	}
 	logName, err := j.logged(part, func(l *log) (err error) {
 		watch := j.watchSilence(l, gateName, limit)
 		defer watch.stop()
@@ -64,7 +79,7 @@ func (j *job) failure(c *cell, gateName, what string, end ending, logName string
 	output, _ := j.readLog(logName)
 	f := &loop.Failure{Gate: gateName, Reason: what + " " + end.reason, Exit: end.exit, Output: excerpt(output), Log: logName}
 	if hint := c.denial(f.Output); hint != "" {
-		f.Reason += " (" + hint + ")"
+		f.Reason, f.Refused = f.Reason+" ("+hint+")", c.refusals(f.Output)
 	}
 	return f, nil
 }
@@ -76,9 +91,32 @@ type checked struct {
 	log     string
 }
 
-// check runs a check on a clean checkout of a tree. So is each retry, since
-// what a first try leaves behind is no part of the tree.
+// check runs a check, and again where the closed network alone may have failed it.
 func (j *job) check(ctx context.Context, g gate.Gate, head oid.Commit, tree oid.Tree) (checked, error) {
+	res, err := j.tryCheck(ctx, g, head, tree)
+	if err != nil || res.failure == nil {
+		return res, err
+	}
+	if spared := j.sparePorts(res.failure); spared != nil {
+		return spared.check(ctx, g, head, tree)
+	}
+	if err := j.findRefusedPorts(ctx, g, head, tree, res.failure); err != nil {
+		return checked{}, err
+	}
+	again, err := j.learnLate(ctx, g, res.failure)
+	if again {
+		res, err = j.tryCheck(ctx, g, head, tree)
+	}
+	if res.failure != nil && g.Overlay != "" {
+		// Its output may quote the held-out files, so only the user gets it, in the log.
+		res.failure = &loop.Failure{Gate: g.String(), Reason: "the held-out tests failed", Exit: 1, Log: res.log, Refused: res.failure.Refused}
+	}
+	return res, err
+}
+
+// tryCheck runs a check on a clean checkout of a tree. So is each retry, since
+// what a first try leaves behind is no part of the tree.
+func (j *job) tryCheck(ctx context.Context, g gate.Gate, head oid.Commit, tree oid.Tree) (checked, error) {
 	kind := workspace.Gate
 	if g.Overlay != "" {
 		kind = workspace.HeldOut
@@ -122,10 +160,6 @@ func (j *job) check(ctx context.Context, g gate.Gate, head oid.Commit, tree oid.
 		if failure.Exit == timedOut && j.Action == loop.ActBaseline {
 			break // the user is waiting to hear that the run has begun
 		}
-	}
-	if g.Overlay != "" {
-		// Its output may quote the held-out files, so only the user gets it, in the log.
-		res.failure = &loop.Failure{Gate: g.String(), Reason: "the held-out tests failed", Exit: 1, Log: res.log}
 	}
 	return res, nil
 }

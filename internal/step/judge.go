@@ -59,6 +59,9 @@ func (j *job) judge(ctx context.Context, s loop.Judge) (loop.Outcome, error) {
 	if len(e.Calls) > 0 {
 		r.Reviewer = session(e.Calls[len(e.Calls)-1])
 	}
+	if s.Carry == nil {
+		j.noteNetwork(&r) // the gate may have learned more
+	}
 	if r.Judgement = e.Judgement; e.Log != "" {
 		_, r.Output = j.readLog(e.Log)
 	}
@@ -86,6 +89,7 @@ func (j *job) receipt(kind receipt.Kind, q gate.Question, change loop.Change) re
 	if j.confined() {
 		r.Sockets = j.config.Sandbox.Sockets
 	}
+	j.noteNetwork(&r)
 	return r
 }
 
@@ -102,6 +106,7 @@ func (j *job) carry(from gate.Question, r *receipt.Receipt, e *loop.Judged) erro
 		return fmt.Errorf("the receipt %s is gone from %s; run `ralph retry %s`", receipt.Path(from), receipt.Ref(j.Start.Run), j.Task)
 	}
 	r.Kind, r.CarriedFrom, r.Reviewer, r.Confinement = receipt.Carried, receipt.Path(from), earlier.Reviewer, earlier.Confinement
+	r.Network, r.Hosts, r.Ports = earlier.Network, earlier.Hosts, earlier.Ports
 	e.Judgement, e.How = earlier.Judgement, loop.Carried
 	return nil
 }
@@ -121,7 +126,7 @@ func (j *job) judgeCheck(ctx context.Context, s loop.Judge, e *loop.Judged) erro
 	}
 	e.Verdict, e.Flaky, e.Log = gate.Pass, res.flaky, res.log
 	if f := res.failure; f != nil {
-		e.Verdict, e.Reason, e.Exit, e.Output = gate.Fail, f.Reason, f.Exit, f.Output
+		e.Verdict, e.Reason, e.Exit, e.Output, e.Refused = gate.Fail, f.Reason, f.Exit, f.Output, f.Refused
 	}
 	return nil
 }

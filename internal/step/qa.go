@@ -36,6 +36,7 @@ func (j *job) qa(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 		return err
 	case f != nil:
 		e.Verdict, e.NotStarted, e.Reason, e.Exit, e.Output, e.Log = gate.Fail, true, j.Secrets.Hide(f.Reason), f.Exit, f.Output, f.Log
+		e.Refused = f.Refused
 		return nil
 	}
 	err = j.drive(ctx, s, a, e)
@@ -51,6 +52,7 @@ func (j *job) drive(ctx context.Context, s loop.Judge, a *app, e *loop.Judged) e
 	defer r.cell.Release()
 	folder := filepath.Join(r.cell.Scratch, evidenceFolder)
 	r.request.Drives = true
+	a.admit(r.cell)
 	r.request.Env = append(r.request.Env, "RALPH_URL="+a.address(), "RALPH_PORT="+strconv.Itoa(a.port), "RALPH_EVIDENCE="+folder)
 	if err := os.Mkdir(folder, 0o700); err != nil {
 		return err

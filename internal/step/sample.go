@@ -61,6 +61,7 @@ func (j *job) sample(ctx context.Context, s loop.Judge, e *loop.Judged) error {
 	}
 	if e.Verdict = gate.Pass; failure != nil {
 		e.Verdict, e.Reason, e.Exit, e.Output, e.Log = gate.Fail, j.Secrets.Hide(failure.Reason), failure.Exit, failure.Output, failure.Log
+		e.Refused = failure.Refused
 	}
 	return nil
 }

@@ -40,6 +40,12 @@ type Machine struct {
 
 	// slot is set in each step's own copy, to a number that no other step has meanwhile.
 	slot int
+
+	network *network // nil if it is open
+	// A step's own copy is learning while it runs the user's own commands on the
+	// user's own commit, and listening while it finds out which ports a check wants.
+	learning, listening bool
+	spared              []int // ports that are offered to neither
 }
 
 // WorkRefs returns the prefix of the refs that keep a run's attempts.
@@ -99,7 +105,7 @@ func (j *job) do(ctx context.Context, step loop.Step) (loop.Outcome, error) {
 	}
 	switch s := step.(type) {
 	case loop.Baseline:
-		return j.baseline(ctx, s)
+		return j.learnBaseline(ctx, s)
 	case loop.Work:
 		return j.work(ctx, s)
 	case loop.Draft:

@@ -28,7 +28,7 @@ func Path(t testing.TB, name string) string {
 			t.Skip("bubblewrap is not installed; on Linux, install your system's bubblewrap package")
 		}
 		return system
-	case name == "sqlite3", name == "tmux", name == "temporal":
+	case name == "sqlite3", name == "postgres", name == "tmux", name == "temporal":
 		system, err := exec.LookPath(name)
 		if err != nil {
 			t.Skipf("%s is not installed; install your system's %[1]s package", name)

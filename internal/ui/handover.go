@@ -141,6 +141,9 @@ func remarks(s *loop.State) []string {
 		lines = append(lines, "Commits landed unsigned ("+s.Unsigned+"). Unlock your key and run the same command again to have them signed.")
 	}
 	lines = append(lines, checksLeftOut(s)...)
+	if len(s.Refused) > 0 {
+		lines = append(lines, "As it ran, "+loop.Refusal(s.Refused))
+	}
 	for _, t := range s.All() {
 		add := func(format string, args ...any) {
 			if line := tag(s, t) + fmt.Sprintf(format, args...); !slices.Contains(lines, line) {

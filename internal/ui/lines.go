@@ -118,6 +118,9 @@ func tellBaseline(e *loop.Baselined, s *loop.State) told {
 	case e.Task != "":
 		t.line += ", so this machine is not at fault"
 	}
+	if !e.Reached.IsZero() {
+		t.line += "; it reached " + strings.Join(e.Reached.Names(), ", ") + ", which confined code may reach from now on"
+	}
 	return t
 }
 

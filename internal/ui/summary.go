@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
@@ -27,7 +28,19 @@ func Summary(s *loop.State, gaps []string) string {
 	} else {
 		p.row("Sandbox", s.Confinement)
 	}
+	p.row("Network", network(s)...)
 	return p.String()
+}
+
+func network(s *loop.State) []string {
+	if s.Network != config.NetworkClosed {
+		return strings.Fields(s.Network)
+	}
+	lines := []string{"closed, but for what the set-up and the checks reach on your own commit"}
+	for _, a := range s.Access {
+		lines = append(lines, a.For+": "+strings.Join(a.Allowed().Names(), ", "))
+	}
+	return lines
 }
 
 func (p *page) runRows(s *loop.State) {

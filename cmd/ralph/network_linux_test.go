@@ -1,0 +1,271 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/tooltest"
+	"github.com/ralph/ralph/internal/usertest"
+)
+
+// Under the name "fetch", the test binary gets a URL and prints the page. As
+// "hold", it listens on a port until the files that it names are all there.
+func init() {
+	var err error
+	switch filepath.Base(os.Args[0]) {
+	case "fetch":
+		err = printPage(os.Args[1])
+	case "hold":
+		err = holdPort(os.Args[1], os.Args[2:])
+	default:
+		return
+	}
+	if err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func printPage(url string) error {
+	response, err := http.Get(url)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("status %d", response.StatusCode)
+	}
+	_, err = io.Copy(os.Stdout, response.Body)
+	return err
+}
+
+// holdPort makes the first of the files once it listens.
+func holdPort(port string, files []string) error {
+	l, err := net.Listen("tcp", "127.0.0.1:"+port)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	for i, file := range files {
+		if i == 0 {
+			err = os.WriteFile(file, nil, 0o644)
+		}
+		for _, missing := os.Stat(file); missing != nil && err == nil; _, missing = os.Stat(file) {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
+	return err
+}
+
+// service is a server of the test's on loopback. As the user's proxy it answers for every host, so no name is looked up.
+type service struct {
+	*httptest.Server
+	port  int
+	mu    sync.Mutex
+	asked []string
+}
+
+func newService(t *testing.T) *service {
+	s := &service{}
+	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.asked = append(s.asked, r.URL.Host+r.URL.Path)
+		fmt.Fprintln(w, "served", r.URL.Host+r.URL.Path)
+	}))
+	t.Cleanup(s.Close)
+	s.port = s.Listener.Addr().(*net.TCPAddr).Port
+	return s
+}
+
+// wantAsked demands that these, in sorted order, are all that the service was asked for.
+func (s *service) wantAsked(t *testing.T, want ...string) {
+	t.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if got := slices.Compact(slices.Sorted(slices.Values(s.asked))); !slices.Equal(got, want) {
+		t.Errorf("the server was asked for %q, want %q", got, want)
+	}
+}
+
+// networkWorld has fetch and hold on its PATH, and the service that it returns as the user's proxy.
+func networkWorld(t *testing.T, files map[string]string, programs ...string) (world, *service) {
+	t.Helper()
+	w, internet := testWorld(t, files, programs...), newService(t)
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.sh(t, fmt.Sprintf("ln -s %[1]q ../bin/fetch; ln -s %[1]q ../bin/hold", self))
+	w.env = append(w.env, "HTTP_PROXY="+internet.URL, "HTTPS_PROXY="+internet.URL)
+	return w, internet
+}
+
+// needClosedNetwork skips the test unless ralph can close the network with these programs, and returns them.
+func needClosedNetwork(t *testing.T, programs ...string) []string {
+	if box := sandbox.Detect(t.Context(), []string{"PATH=" + tooltest.Bin(t, programs...)}); !box.ClosesNetwork() {
+		t.Skipf("%s cannot close the network here", box)
+	}
+	return programs
+}
+
+func closingSandbox(t *testing.T) []string { return needClosedNetwork(t, tooltest.Path(t, "bwrap")) }
+
+// eachUser runs body as root and as an ordinary user, with bwrap and the programs that locate finds.
+func eachUser(t *testing.T, locate func() usertest.Paths, body func(*testing.T, usertest.Paths)) {
+	usertest.Each(t, func() usertest.Paths {
+		paths := locate()
+		paths["ralph"], paths["bwrap"] = binary, tooltest.Path(t, "bwrap")
+		return paths
+	}, func(t *testing.T, paths usertest.Paths) {
+		if usertest.Rerun() { // which runs this test alone
+			binary = paths["ralph"]
+		}
+		body(t, paths)
+	})
+}
+
+func eachUserAndSandbox(t *testing.T, body func(t *testing.T, programs ...string)) {
+	eachUser(t, func() usertest.Paths { return usertest.Paths{} }, func(t *testing.T, paths usertest.Paths) {
+		eachMechanism(t, paths["bwrap"], func(t *testing.T, _ string, programs ...string) { body(t, needClosedNetwork(t, programs...)...) })
+	})
+}
+
+// allReceipts returns the text of every receipt.
+func (w world) allReceipts(t *testing.T) string {
+	t.Helper()
+	return w.sh(t, `git grep -h '' $(git for-each-ref --format='%(refname)' refs/ralph/receipts) -- '*.json' | tr -d ' \n'`)
+}
+
+func TestNetworkIsClosedButForWhatTheBaseReaches(t *testing.T) {
+	t.Parallel()
+	eachUserAndSandbox(t, func(t *testing.T, programs ...string) {
+		database, private, named := newService(t), newService(t), newService(t)
+		w, internet := networkWorld(t, map[string]string{
+			"repo/ralph.toml": fmt.Sprintf(`setup = "fetch http://downloads.test/tool"
+[[check]]
+run = "fetch %s/rows && if test -f extra.sh; then . ./extra.sh; fi"
+[sandbox]
+env = ["OUT", "MY_BASE_URL"]
+hosts = ["*.docs.test"]
+ports = [%d]
+`, database.URL, named.port),
+			"worker.sh": fmt.Sprintf(`for url in http://downloads.test/more http://a.docs.test/page http://model.test/worker http://other.test/leak %s/worker %s/worker %s/worker; do
+	fetch $url
+done > $OUT/seen
+echo 'fetch http://model.test/check; fetch http://other.test/leak; fetch %[2]s/check; true' > extra.sh`, database.URL, private.URL, named.URL),
+		}, programs...)
+		w.env = append(w.env, "MY_BASE_URL=http://model.test/v1")
+		out := w.run(t, 0, "ralph", "run", "--yes", "Do it")
+		mustMatch(t, out, `^Network +closed`, `^ +w: model\.test$`, fmt.Sprintf(`^ +\[sandbox\]: \*\.docs\.test, localhost:%d$`, named.port),
+			fmt.Sprintf(`passes on the base; it reached downloads\.test, localhost:%d,`, database.port), "put `hosts = \\[\"other\\.test\"\\]` under")
+		mustMatch(t, w.read("out/seen"), `status 403`, `connection refused`)
+		internet.wantAsked(t, "a.docs.test/page", "downloads.test/more", "downloads.test/tool", "model.test/worker")
+		database.wantAsked(t, "/rows", "/worker")
+		named.wantAsked(t, "/worker")
+		private.wantAsked(t)
+		mustMatch(t, w.allReceipts(t), `"network":"closed","hosts":\["\*\.docs\.test","downloads\.test"\],"ports":\[\d+,\d+\]`)
+		w.run(t, 0, "ralph", "verify")
+	})
+}
+
+func TestARefusalCostsNoAttempt(t *testing.T) {
+	t.Parallel()
+	private := newService(t)
+	for name, c := range map[string]struct{ test, line string }{
+		"host":         {"fetch http://data.test/fixture", `hosts = ["data.test"]`},
+		"port":         {"fetch " + private.URL, fmt.Sprintf("ports = [%d]", private.port)},
+		"unnamed port": {"fetch " + private.URL + " >/dev/null || { echo Connection refused; false; }", fmt.Sprintf("ports = [%d]", private.port)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const settings = "[[check]]\nrun = \"sh extra.sh\"\n[limits]\nattempts = 1\n[sandbox]\n"
+			w, _ := networkWorld(t, map[string]string{
+				"home/settings.toml": "tests = \"free\"\n" + settings, "repo/extra.sh": "",
+				"worker.sh": fmt.Sprintf("echo $N > notes.txt; echo %q > extra.sh", c.test),
+			}, closingSandbox(t)...)
+			out := w.run(t, 3, "ralph", "run", "--yes", "--config", w.path("home/settings.toml"), "Do it")
+			w.wantCalls(t, "worker 1 1", "worker 1 1")
+			for _, told := range []string{out[strings.LastIndex(out, "Needs you"):], w.read("out/worker.2")} {
+				if !strings.Contains(told, "`"+c.line+"` under [sandbox]") {
+					t.Errorf("no %s in:\n%s", c.line, told)
+				}
+			}
+			w.write(t, "home/settings.toml", w.read("home/settings.toml")+c.line+"\n")
+			w.run(t, 0, "ralph", "run", "--yes")
+		})
+	}
+}
+
+func TestAReviewLearnsFromTheBaseAlone(t *testing.T) {
+	t.Parallel()
+	database := newService(t)
+	w, internet := networkWorld(t, map[string]string{
+		"repo/ralph.toml": "tests = \"free\"\n[[check]]\nrun = \"sh check.sh\"\n",
+		"repo/check.sh":   "set -e\nfetch " + database.URL + "/rows\nfetch http://data.test/fixture\n",
+	}, closingSandbox(t)...)
+	w.sh(t, "git checkout -qb stranger; echo 'fetch http://other.test/leak || true' >> check.sh; git commit -qam Change")
+	w.run(t, 0, "ralph", "review", "main", "--yes")
+	internet.wantAsked(t, "data.test/fixture")
+	w.run(t, 0, "ralph", "clean")
+
+	// Nor is a branch that is only built on the user's own commit.
+	w.sh(t, "git checkout -q main")
+	out := w.run(t, 3, "ralph", "run", "--yes", "--from", "stranger", "Do it")
+	mustMatch(t, out, fmt.Sprintf(`ports = \[%d\]`, database.port))
+	internet.wantAsked(t, "data.test/fixture")
+}
+
+func TestTheBaseDoesNotOpenDockerOrTheUsersProxy(t *testing.T) {
+	t.Parallel()
+	docker := newService(t)
+	w, internet := networkWorld(t, nil, closingSandbox(t)...)
+	w.env = append(w.env, fmt.Sprint("DOCKER_HOST=tcp://127.0.0.1:", docker.port))
+	w.run(t, 0, "ralph", "run", "--yes", "--check", fmt.Sprintf("fetch %s; fetch %s; true", docker.URL, internet.URL), "Do it")
+	docker.wantAsked(t)
+	internet.wantAsked(t)
+}
+
+func TestChecksShareNoPort(t *testing.T) {
+	t.Parallel()
+	eachUserAndSandbox(t, func(t *testing.T, programs ...string) {
+		// The user's own server has the port too. Each task's check holds it until the other's does.
+		taken := newService(t)
+		w, _ := networkWorld(t, map[string]string{
+			"repo/plan.md": twoTasks,
+			"repo/check.sh": fmt.Sprintf(`for task in task-*.txt; do test -f $task && exec hold %[1]d $OUT/$task $OUT/task-1.txt $OUT/task-2.txt; done
+hold %[1]d`, taken.port),
+			"repo/ralph.toml": "reviewer = \"none\"\n[[check]]\nrun = \"sh check.sh\"\nretries = 0\ntimeout = \"2m\"\n",
+		}, programs...)
+		w.run(t, 0, "ralph", "run", "--yes", "--jobs", "2", "plan.md")
+		if calls := strings.Count(w.read("out/calls"), "worker"); calls != 2 {
+			t.Errorf("it took %d workers", calls)
+		}
+		taken.wantAsked(t)
+	})
+}
+
+func TestAnOpenNetwork(t *testing.T) {
+	t.Parallel()
+	private := newService(t)
+	w, internet := networkWorld(t, map[string]string{
+		"repo/ralph.toml": "[sandbox]\nnetwork = \"open\"\n",
+		"worker.sh":       "fetch http://other.test/page > a.txt; fetch " + private.URL + "/page",
+	}, closingSandbox(t)...)
+	mustMatch(t, w.run(t, 0, "ralph", "run", "--yes", "Do it"), `^Network +open$`)
+	internet.wantAsked(t, "other.test/page")
+	private.wantAsked(t, "/page")
+	mustMatch(t, w.allReceipts(t), `"network":"open"`)
+}

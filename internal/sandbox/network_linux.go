@@ -1,0 +1,239 @@
+package sandbox
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A socket belongs to the network in which it was made, whoever holds it. So
+// the stage makes sockets in the command's network and hands them out, and
+// ralph listens on them. As the owner of that network it may use any port.
+
+// firstProxyPort lies above the ports that Linux gives out by itself.
+const firstProxyPort = 61080
+
+func (n *Network) open(ctx context.Context) (*connection, error) {
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(fds[0]), "network"), os.NewFile(uintptr(fds[1]), "network")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, errors.Join(err, theirs.Close())
+	}
+	ports := slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.Proxy.Allowed.Ports, n.Offered))))
+	c := &connection{proxyPort: firstProxyPort, stageEnd: theirs}
+	for slices.Contains(ports, c.proxyPort) {
+		c.proxyPort++
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx)) // a command that is asked to end may still need it
+	failed := make(chan error, 1)
+	go func() {
+		err := n.serve(ctx, conn.(*net.UnixConn), c.proxyPort, ports)
+		if err != nil {
+			conn.Close() // which ends the stage
+		}
+		failed <- err
+	}()
+	c.end = func() error {
+		cancel()
+		conn.Close()
+		theirs.Close()
+		if err := <-failed; !errors.Is(err, net.ErrClosed) {
+			return err
+		}
+		return nil
+	}
+	return c, nil
+}
+
+// serve listens in the command's network, and then lets the command start.
+func (n *Network) serve(ctx context.Context, stage *net.UnixConn, proxyPort int, ports []int) error {
+	ipv4 := netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	l, err := listenInside(stage, netip.AddrPortFrom(ipv4, uint16(proxyPort)))
+	if err != nil {
+		return err
+	}
+	go n.Proxy.Serve(ctx, l)
+	for _, port := range ports {
+		l, err := listenInside(stage, netip.AddrPortFrom(ipv4, uint16(port)))
+		if err != nil {
+			return err
+		}
+		go n.Proxy.Forward(ctx, l)
+		l, err = listenInside(stage, netip.AddrPortFrom(netip.IPv6Loopback(), uint16(port)))
+		if err == nil { // the machine may have no IPv6
+			go n.Proxy.Forward(ctx, l)
+		}
+	}
+	if n.Entrance == nil {
+		_, err = stage.Write([]byte{askToStart})
+		return err
+	}
+	n.Entrance.mu.Lock()
+	defer n.Entrance.mu.Unlock()
+	n.Entrance.inside = stage
+	_, err = stage.Write([]byte{askToStay})
+	return err
+}
+
+// ask returns a file that the stage has opened.
+func ask(stage *net.UnixConn, request byte) (*os.File, error) {
+	if _, err := stage.Write([]byte{request}); err != nil {
+		return nil, err
+	}
+	cause, rights := make([]byte, 200), make([]byte, unix.CmsgSpace(4))
+	n, size, _, _, err := stage.ReadMsgUnix(cause, rights)
+	if err != nil {
+		return nil, err
+	}
+	messages, _ := unix.ParseSocketControlMessage(rights[:size])
+	if len(messages) == 0 {
+		return nil, fmt.Errorf("inside the sandbox: %q", cause[:n])
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fds[0]), "inside"), nil
+}
+
+func socketInside(stage *net.UnixConn, at netip.AddrPort) (*os.File, unix.Sockaddr, error) {
+	if at.Addr().Is4() {
+		socket, err := ask(stage, askForIPv4)
+		return socket, &unix.SockaddrInet4{Addr: at.Addr().As4(), Port: int(at.Port())}, err
+	}
+	socket, err := ask(stage, askForIPv6)
+	return socket, &unix.SockaddrInet6{Addr: at.Addr().As16(), Port: int(at.Port())}, err
+}
+
+func listenInside(stage *net.UnixConn, at netip.AddrPort) (net.Listener, error) {
+	socket, address, err := socketInside(stage, at)
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	if err := cmp.Or(unix.Bind(int(socket.Fd()), address), unix.Listen(int(socket.Fd()), unix.SOMAXCONN)); err != nil {
+		return nil, fmt.Errorf("listen on %s: %w", at, err)
+	}
+	return net.FileListener(socket)
+}
+
+// patience bounds a wait for what lies within the command's reach.
+const patience = 10 * time.Second
+
+// use calls do with the link to the command's network.
+func (e *Entrance) use(do func(inside *net.UnixConn) error) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.inside == nil {
+		return errors.New("it has not started")
+	}
+	return cmp.Or(e.inside.SetDeadline(time.Now().Add(patience)), do(e.inside))
+}
+
+// Dial connects to an address and port of the command's loopback.
+func (e *Entrance) Dial(_ context.Context, address string) (net.Conn, error) {
+	at, err := netip.ParseAddrPort(address)
+	if err != nil {
+		return nil, err
+	}
+	var socket *os.File
+	var to unix.Sockaddr
+	if err := e.use(func(inside *net.UnixConn) (err error) {
+		socket, to, err = socketInside(inside, at)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	fd := int(socket.Fd())
+	err = unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, new(unix.NsecToTimeval(int64(patience))))
+	if err == nil {
+		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+			err = unix.Connect(fd, to)
+		}
+	}
+	if err != nil && !errors.Is(err, unix.EISCONN) {
+		return nil, fmt.Errorf("connect to %s: %w", at, err)
+	}
+	return net.FileConn(socket)
+}
+
+// Ports lists those on which the command's network has a listener.
+func (e *Entrance) Ports() []int {
+	var ports []int
+	for _, request := range []byte{askForIPv4Table, askForIPv6Table} {
+		_ = e.use(func(inside *net.UnixConn) error { // a command that has ended listens on none
+			table, err := ask(inside, request)
+			if err != nil {
+				return err
+			}
+			defer table.Close()
+			var kind unix.Statfs_t
+			if unix.Fstatfs(int(table.Fd()), &kind) == nil && kind.Type == unix.PROC_SUPER_MAGIC { // a read of anything else might never end
+				ports = append(ports, listenersIn(table)...)
+			}
+			return nil
+		})
+	}
+	return slices.Compact(slices.Sorted(slices.Values(ports)))
+}
+
+var socketTables = map[byte]string{askForIPv4Table: "/proc/self/net/tcp", askForIPv6Table: "/proc/self/net/tcp6"}
+
+// ListeningPorts lists the ports of this machine's loopback that have a listener. It connects to none.
+func ListeningPorts() []int {
+	var ports []int
+	for _, path := range socketTables {
+		table, err := os.Open(path)
+		if err != nil {
+			continue // the machine has no IPv6
+		}
+		ports = append(ports, listenersIn(table)...)
+		table.Close()
+	}
+	return slices.Compact(slices.Sorted(slices.Values(ports)))
+}
+
+// listenersIn reads the kernel's table of TCP sockets, which has the listeners first.
+func listenersIn(table io.Reader) []int {
+	const localField, stateField, listening = 1, 3, "0A"
+	var ports []int
+	lines := bufio.NewScanner(table)
+	lines.Scan() // the heading
+	for lines.Scan() {
+		fields := strings.Fields(lines.Text())
+		if len(fields) <= stateField || fields[stateField] != listening {
+			break
+		}
+		hexAddress, hexPort, _ := strings.Cut(fields[localField], ":")
+		raw, _ := hex.DecodeString(hexAddress)
+		for i := 0; i+4 <= len(raw); i += 4 {
+			binary.NativeEndian.PutUint32(raw[i:], binary.BigEndian.Uint32(raw[i:]))
+		}
+		addr, _ := netip.AddrFromSlice(raw)
+		port, err := strconv.ParseUint(hexPort, 16, 16)
+		if err == nil && slices.Contains([]string{"0.0.0.0", "127.0.0.1", "::", "::1"}, addr.Unmap().String()) {
+			ports = append(ports, int(port))
+		}
+	}
+	return ports
+}

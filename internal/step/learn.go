@@ -1,0 +1,128 @@
+package step
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/disk"
+	"github.com/ralph/ralph/internal/gate"
+	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/proxy"
+	"github.com/ralph/ralph/internal/sandbox"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// LearnedFile is the name of the file that holds what the base has reached. It
+// lasts as long as the caches do, since a warm cache hides the hosts that filled it.
+const LearnedFile = "network.json"
+
+// learned is the path of that file.
+type learned string
+
+func (l learned) read() proxy.Allowed {
+	var allowed proxy.Allowed
+	data, _ := os.ReadFile(string(l))
+	_ = json.Unmarshal(data, &allowed) // what is lost is learned again
+	return allowed
+}
+
+func (l learned) add(more proxy.Allowed) error {
+	if more.IsZero() {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(string(l)), 0o700); err != nil {
+		return err
+	}
+	lock, err := disk.Lock(string(l)+".lock", true)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	data, err := json.Marshal(l.read().With(more))
+	if err != nil {
+		return err
+	}
+	return disk.WriteFile(string(l), data)
+}
+
+// keepLearned stores what a cell's commands have reached on the base.
+func (c *cell) keepLearned() error {
+	if c.policy.Network == nil {
+		return nil
+	}
+	if err := c.learned.add(c.policy.Network.Proxy.Learned()); err != nil {
+		return fmt.Errorf("note what the base has reached: %w", err)
+	}
+	return nil
+}
+
+// with returns a copy of the job, in whose machine change has been made.
+func (j *job) with(change func(*Machine)) *job {
+	changed := *j
+	changed.Machine = new(*j.Machine)
+	change(changed.Machine)
+	return &changed
+}
+
+// learnBaseline is baseline, which on the user's own commit may reach whatever it asks for.
+func (j *job) learnBaseline(ctx context.Context, s loop.Baseline) (loop.Outcome, error) {
+	atStart := j.Task == "" && s.Rev.Tree == j.Start.Base.Tree
+	if j.network == nil || !j.network.ownBase || !atStart {
+		return j.baseline(ctx, s)
+	}
+	j.network.once(s.Gate.Run).Do(func() {})
+	before := j.network.learned.read()
+	outcome, err := j.with(func(m *Machine) { m.learning = true }).baseline(ctx, s)
+	if e, ok := outcome.(*loop.Baselined); ok && e != nil {
+		e.Reached = j.network.learned.read().Without(before)
+	}
+	return outcome, err
+}
+
+func (n *network) once(line string) *sync.Once {
+	once, _ := n.tried.LoadOrStore(line, new(sync.Once))
+	return once.(*sync.Once)
+}
+
+// learnLate reports whether what a command of the user's was refused is allowed
+// once it has run on the base. A review, a resumed run and a run with no check
+// begin without that, and so may a machine that takes single steps.
+func (j *job) learnLate(ctx context.Context, g gate.Gate, f *loop.Failure) (bool, error) {
+	isUsers := slices.ContainsFunc(j.config.Checks, func(own gate.Gate) bool { return own.Run == g.Run }) || g.Run == j.config.Setup
+	if f == nil || len(f.Refused) == 0 || !isUsers || j.network == nil || !j.network.ownBase || j.learning || j.listening {
+		return false, nil
+	}
+	var err error
+	j.network.once(g.Run).Do(func() {
+		onBase := config.CheckGate(g.Name+" on the base", g.Run, j.config.Setup)
+		onBase.Retries, onBase.Overlay, onBase.Timeout = 0, g.Overlay, g.Timeout
+		_, err = j.with(func(m *Machine) { m.learning = true }).check(ctx, onBase, j.Start.Base.Commit, j.Start.Base.Tree)
+	})
+	allowed := j.allowedToChecks().Lines()
+	return err == nil && slices.ContainsFunc(f.Refused, func(line string) bool { return slices.Contains(allowed, line) }), err
+}
+
+var portTaken = text.Lazy(`(?i)address (already )?in use|EADDRINUSE|port \d+ is (already )?(in use|used|allocated)`)
+
+// sparePorts returns the job for another try of a check on the base, if that
+// may have failed to listen on a port only because it was offered. Else it returns nil.
+func (j *job) sparePorts(f *loop.Failure) *job {
+	if !j.learning || j.spared != nil || !portTaken().MatchString(f.Output) {
+		return nil
+	}
+	listening := sandbox.ListeningPorts()
+	spared := portsNamed(f.Output, portTaken, listening)
+	if len(spared) == 0 {
+		spared = listening
+	}
+	if len(spared) == 0 {
+		return nil
+	}
+	return j.with(func(m *Machine) { m.spared = spared })
+}
