@@ -213,7 +213,9 @@ func startPostgres(t *testing.T, bin string) int {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = cmp.Or(server.Process.Signal(syscall.SIGQUIT), server.Wait()) })
-	waitUntil(t, "PostgreSQL", func() bool { return command("pg_isready", "-h", "127.0.0.1", "-U", "app", "-p", strconv.Itoa(port)).Run() == nil })
+	waitUntil(t, "PostgreSQL", func() bool {
+		return command("pg_isready", "-h", "127.0.0.1", "-U", "app", "-p", strconv.Itoa(port)).Run() == nil
+	})
 	return port
 }
 

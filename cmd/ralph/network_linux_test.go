@@ -137,10 +137,8 @@ func eachUser(t *testing.T, locate func() usertest.Paths, body func(*testing.T, 
 	})
 }
 
-func eachUserAndSandbox(t *testing.T, body func(t *testing.T, programs ...string)) {
-	eachUser(t, func() usertest.Paths { return usertest.Paths{} }, func(t *testing.T, paths usertest.Paths) {
-		eachMechanism(t, paths["bwrap"], func(t *testing.T, _ string, programs ...string) { body(t, needClosedNetwork(t, programs...)...) })
-	})
+func eachClosedNetwork(t *testing.T, body func(t *testing.T, programs ...string)) {
+	eachUserAndSandbox(t, func(t *testing.T, programs ...string) { body(t, needClosedNetwork(t, programs...)...) })
 }
 
 // allReceipts returns the text of every receipt.
@@ -151,7 +149,7 @@ func (w world) allReceipts(t *testing.T) string {
 
 func TestNetworkIsClosedButForWhatTheBaseReaches(t *testing.T) {
 	t.Parallel()
-	eachUserAndSandbox(t, func(t *testing.T, programs ...string) {
+	eachClosedNetwork(t, func(t *testing.T, programs ...string) {
 		database, private, named := newService(t), newService(t), newService(t)
 		w, internet := networkWorld(t, map[string]string{
 			"repo/ralph.toml": fmt.Sprintf(`setup = "fetch http://downloads.test/tool"
@@ -240,7 +238,7 @@ func TestTheBaseDoesNotOpenDockerOrTheUsersProxy(t *testing.T) {
 
 func TestChecksShareNoPort(t *testing.T) {
 	t.Parallel()
-	eachUserAndSandbox(t, func(t *testing.T, programs ...string) {
+	eachClosedNetwork(t, func(t *testing.T, programs ...string) {
 		// The user's own server has the port too. Each task's check holds it until the other's does.
 		taken := newService(t)
 		w, _ := networkWorld(t, map[string]string{

@@ -70,15 +70,25 @@ func (j *job) with(change func(*Machine)) *job {
 	return &changed
 }
 
-// learnBaseline is baseline, which on the user's own commit may reach whatever it asks for.
+// learner returns the job for running a gate of the user's on the base. On the
+// user's own commit, that may reach whatever it asks for.
+func (j *job) learner(g gate.Gate) *job {
+	if j.network == nil || !j.network.ownBase || g.Setup != j.config.Setup {
+		return j
+	}
+	if !j.learning { // else learnLate may be within this very call
+		j.network.once(g.Run).Do(func() {})
+	}
+	return j.with(func(m *Machine) { m.learning = true })
+}
+
+// learnBaseline is baseline, which learns from the base that the run starts on.
 func (j *job) learnBaseline(ctx context.Context, s loop.Baseline) (loop.Outcome, error) {
-	atStart := j.Task == "" && s.Rev.Tree == j.Start.Base.Tree
-	if j.network == nil || !j.network.ownBase || !atStart {
+	if j.network == nil || j.Task != "" || s.Rev.Tree != j.Start.Base.Tree {
 		return j.baseline(ctx, s)
 	}
-	j.network.once(s.Gate.Run).Do(func() {})
 	before := j.network.learned.read()
-	outcome, err := j.with(func(m *Machine) { m.learning = true }).baseline(ctx, s)
+	outcome, err := j.learner(s.Gate).baseline(ctx, s)
 	if e, ok := outcome.(*loop.Baselined); ok && e != nil {
 		e.Reached = j.network.learned.read().Without(before)
 	}

@@ -17,6 +17,7 @@ func (j *job) warm(ctx context.Context, ws *workspace.Workspace, g gate.Gate, tr
 	if !isUsers || !ws.NeedsWarming(tree, g.Run) {
 		return nil
 	}
+	j = j.learner(g)
 	c, failure, err := j.prepare(ctx, ws, base.Commit, base.Tree, g.Setup)
 	if err == nil && failure == nil && g.Overlay != "" {
 		err = ws.Lay(j.abs(g.Overlay), "")
