@@ -72,6 +72,8 @@ func (u *usage) judgeOf(f File) judge {
 		return func(edit) string { return u.shadows[name] }
 	case isFixture(name) || role == expected:
 		return existing("a fixture", fixtureChange)
+	case path.Base(name) == ".npmrc" && role != setting && !u.mayRunNpm(path.Dir(name)):
+		return nil
 	case isRunnerSetting(name) || u.configures(name) || role == setting:
 		return settingChange
 	case u.makefiles[name] != nil:
@@ -130,6 +132,13 @@ var (
 
 func isFixture(name string) bool       { return fixtureFolder().MatchString(name) }
 func isRunnerSetting(name string) bool { return runnerSetting().MatchString(name) }
+
+// mayRunNpm reports whether a check could read npm's settings in dir.
+func (u *usage) mayRunNpm(dir string) bool {
+	_, isPackage := u.file(path.Join(dir, "package.json"))
+	tools := strings.Fields(scriptRunners + " " + testRunners + " node bun corepack") // npx may start a test runner
+	return isPackage || slices.ContainsFunc(tools, func(tool string) bool { return u.tools[tool] })
+}
 
 // otherCode is code that is not taken apart, so that any edit to a test in it counts.
 const otherCode = ".feature .t .lua .zig .ex .exs .erl .hs .ml .elm .clj .cljs .cljc .cr .nim .jl .r .pl .ps1 .fs .vb .m .mm .cxx .hpp .sol .gleam .coffee"
