@@ -25,9 +25,9 @@ func (a *app) notify() *cobra.Command {
 			if file != "" {
 				file = config.Sources{Root: p.Dir, Env: p.Env}.Abs(file)
 			}
-			settings, err := config.Load(config.Sources{Root: p.Repo.Root, File: file, Env: p.Env})
+			settings, err := p.CheckoutSettings(ctx, file)
 			if err != nil {
-				return runner.Usage(err)
+				return err
 			}
 			to := notify.Target{Root: p.Repo.Root, Env: p.Env}
 			if to.Notify, err = settings.Notify.Resolve(p.Env); err != nil {

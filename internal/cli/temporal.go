@@ -83,7 +83,7 @@ func (a *app) mirror() *cobra.Command {
 			}
 			defer p.Close()
 			run := journal.At(p.Repo.CommonDir, args[0])
-			notifier := notify.Wrap(&ui.Plain{Out: io.Discard}, notifyTarget(p, run))
+			notifier := notify.Wrap(&ui.Plain{Out: io.Discard}, notifyTarget(ctx, p, run))
 			err = p.Mirror(cmd.Context(), run, notifier, func() error {
 				err := self.Leave(run.MirrorLog(), run.ID)
 				fmt.Fprintf(a.stdout, "Process %d mirrors run %s. Ending it does not harm the run.\n", os.Getpid(), run.ID)
@@ -98,10 +98,10 @@ func (a *app) mirror() *cobra.Command {
 }
 
 // notifyTarget reads the settings again, since the journal does not keep these. With settings that cannot be read nobody is told.
-func notifyTarget(p *runner.Project, run journal.Run) notify.Target {
+func notifyTarget(ctx context.Context, p *runner.Project, run journal.Run) notify.Target {
 	to := notify.Target{Root: p.Repo.Root, Env: p.Env}
 	link, _ := run.Link()
-	if settings, err := config.Load(config.Sources{Root: p.Repo.Root, File: link.Config, Env: p.Env}); err == nil {
+	if settings, err := p.CheckoutSettings(ctx, link.Config); err == nil {
 		to.Notify, _ = settings.Notify.Resolve(p.Env)
 	}
 	return to

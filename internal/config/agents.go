@@ -12,6 +12,7 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/trusted"
 )
 
 // The values of reviewer that name no agent.
@@ -40,20 +41,38 @@ func (f Facts) spec(s Settings, key, value string) (agent.Spec, error) {
 	if err != nil {
 		return spec, fmt.Errorf("%s: %w", key, err)
 	}
-	spec.Command = f.anchored(spec.Command)
-	return spec, nil
+	spec.Command, err = f.anchored(spec.Command)
+	return spec, err
 }
 
 // anchored makes the files that a command names the user's. It starts in a
 // workspace, where a relative path would name the worker's copy of a script.
-func (f Facts) anchored(command []string) []string {
+func (f Facts) anchored(command []string) ([]string, error) {
 	command = slices.Clone(command)
 	for i, arg := range command {
-		if info, err := os.Stat(f.Abs(arg)); err == nil && info.Mode().IsRegular() && (i > 0 || strings.Contains(arg, "/")) {
-			command[i] = f.Abs(arg)
+		if i == 0 && !strings.Contains(arg, "/") {
+			continue
+		}
+		// A bare word is seldom a file, so it is not worth looking for in the base.
+		if !isFile(f.Abs(arg)) && !strings.ContainsAny(arg, "./") {
+			continue
+		}
+		script, err := f.Trusted.Script(f.Abs(arg))
+		switch {
+		case err != nil:
+			return nil, err
+		case isFile(script):
+			command[i] = script
+		case isFile(f.Abs(arg)):
+			return nil, fmt.Errorf("an agent's command names %s, which only this branch has; %s", arg, trusted.Vouch)
 		}
 	}
-	return command
+	return command, nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 func (c *Config) resolveWorkers(s Settings, f Facts) error {
@@ -152,7 +171,11 @@ func (c *Config) resolveReviews(s Settings, f Facts) error {
 			name += "-tier"
 		}
 		if spec.Name != "" {
-			c.Tiers = gate.Append(c.Tiers, gate.Gate{Kind: gate.Review, Name: name, Agent: spec, Checklist: r.Checklist, Graph: f.anchored(graph)})
+			command, err := f.anchored(graph)
+			if err != nil {
+				return err
+			}
+			c.Tiers = gate.Append(c.Tiers, gate.Gate{Kind: gate.Review, Name: name, Agent: spec, Checklist: r.Checklist, Graph: command})
 		} else if s.Review != nil {
 			return fmt.Errorf(`the review tier %q has no agent; give it one, as in agent = "codex"`, name)
 		}

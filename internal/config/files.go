@@ -13,24 +13,28 @@ import (
 	"github.com/ralph/ralph/internal/text"
 )
 
-func readText(path string) (string, error) {
-	data, err := readFile(path)
+func (s Sources) readText(path string) (string, error) {
+	data, err := s.readSettings(path)
 	if err != nil {
 		return "", err
 	}
-	s, err := decode(data)
+	content, err := decode(data)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
-	return s, nil
+	return content, nil
 }
 
 // readPrompts reads the repository's own prompts, and each review's checklist.
 func (c *Config) readPrompts(_ Settings, f Facts) error {
 	c.Prompts = prompt.Set{Templates: map[string]string{}, Checklists: map[string]string{}}
-	files, _ := filepath.Glob(filepath.Join(globLiteral(f.Root), PromptsDir, "*.md")) // the pattern is valid
+	dir, err := f.settingsAt(filepath.Join(f.Root, PromptsDir))
+	if err != nil {
+		return err
+	}
+	files, _ := filepath.Glob(filepath.Join(globLiteral(dir), "*.md")) // the pattern is valid
 	for _, path := range files {
-		template, err := readText(path)
+		template, err := f.readText(path)
 		if err != nil {
 			return err
 		}
@@ -72,10 +76,10 @@ func globLiteral(path string) string {
 func (c *Config) readChecklist(f Facts, name string) (ralphs, users string, err error) {
 	ralphs, builtIn := prompt.Checklist(name)
 	own := filepath.Join(f.Root, ChecklistsDir, name)
-	replacement, err := readText(own + ".md")
+	replacement, err := f.readText(own + ".md")
 	if errors.Is(err, fs.ErrNotExist) && !builtIn {
 		c.reserve(f.Root, f.Abs(name))
-		replacement, err = readText(f.Abs(name))
+		replacement, err = f.readText(f.Abs(name))
 	}
 	switch {
 	case err == nil:
@@ -85,7 +89,7 @@ func (c *Config) readChecklist(f Facts, name string) (ralphs, users string, err 
 	case !builtIn:
 		return "", "", fmt.Errorf("there is no checklist %q; name a file, or one of %s", name, strings.Join(prompt.TierChecklists(), ", "))
 	}
-	extra, err := readText(own + ".extra.md")
+	extra, err := f.readText(own + ".extra.md")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", "", err
 	}

@@ -40,7 +40,7 @@ func ReadFlowEnv(from Sources) (FlowEnv, error) {
 	if IsFlowEnv(from.File) {
 		path = from.File
 	}
-	data, err := readFile(path)
+	data, err := from.readSettings(path)
 	if errors.Is(err, fs.ErrNotExist) && path != from.File {
 		return FlowEnv{}, nil
 	}
@@ -109,7 +109,7 @@ func (r *flowEnvReader) readScope() {
 
 func (r *flowEnvReader) readSpecsFile(key, path string) {
 	var scope struct{ Specs, Epics []string }
-	data, err := readFile(r.from.Abs(path))
+	data, err := r.from.readSettings(r.from.Abs(path))
 	if err != nil {
 		r.refuse(key, "names a file that cannot be read (%s); mend the path, or leave it empty", err)
 		return

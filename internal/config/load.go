@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/trusted"
 )
 
 // What a repository can hold for ralph, from its top.
@@ -30,6 +32,25 @@ type Sources struct {
 	Flags Settings
 	// Flow is the layer that ReadFlowEnv gave, for a Flow-Next plan.
 	Flow Settings
+	// Trusted stands in for the files of the checkout that have no say. File is always read as it is.
+	Trusted *trusted.Files
+}
+
+// settingsAt returns where to read a file of settings.
+func (s Sources) settingsAt(path string) (string, error) {
+	if path == s.File {
+		return path, nil
+	}
+	return s.Trusted.Settings(path)
+}
+
+// readSettings is readFile for a file of settings.
+func (s Sources) readSettings(path string) ([]byte, error) {
+	path, err := s.settingsAt(path)
+	if err != nil {
+		return nil, err
+	}
+	return readFile(path)
 }
 
 // Load layers the settings: flags beat the environment, which beats
@@ -55,12 +76,21 @@ func Load(from Sources) (Settings, error) {
 	}
 	s := project.Over(from.Flow.Over(user))
 	env, err := fromEnvironment(from.Env, s, from.Flags)
-	return from.Flags.Over(env.Over(s)), err
+	s = from.Flags.Over(env.Over(s))
+	if err != nil || s.Notify.Command == "" {
+		return s, err
+	}
+	// It runs outside the sandbox, where `make notify` must not find a stranger's Makefile.
+	dir, err := from.Trusted.Folder()
+	if dir != "" {
+		s.Notify.Command = text.Command("cd", dir) + " || exit\n" + s.Notify.Command
+	}
+	return s, err
 }
 
 // layer reads one file, which may be missing unless the user named it.
 func (s Sources) layer(path string) (Settings, error) {
-	data, err := readFile(path)
+	data, err := s.readSettings(path)
 	if errors.Is(err, fs.ErrNotExist) && path != s.File {
 		return Settings{}, nil
 	}

@@ -61,7 +61,7 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 		c.ChecksDetected, c.Optional = true, optionalChecks(f.Detected.Checks)
 	}
 	c.Checks = checkGates(s.Check, c.Setup)
-	for _, resolve := range []func(Settings, Facts) error{c.resolveWorkers, c.resolveReviews, c.resolveSamples, c.resolveQA, c.readOverlays, c.readPrompts, c.resolveNotify} {
+	for _, resolve := range []func(Settings, Facts) error{c.resolveWorkers, c.resolveReviews, c.resolveSamples, c.resolveQA, c.checkOpened, c.readOverlays, c.readPrompts, c.resolveNotify} {
 		if err := resolve(s, f); err != nil {
 			return nil, err
 		}
@@ -74,6 +74,20 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 		c.Worker, c.Stronger, c.EscalateAfter = agent.Spec{}, agent.Spec{}, 0
 	}
 	return c, nil
+}
+
+// checkOpened makes sure that no branch chooses where the paths lead that confined code gets.
+func (c *Config) checkOpened(_ Settings, f Facts) error {
+	paths := slices.Concat(c.Sandbox.Writable, c.Sandbox.Readable, c.Sandbox.Sockets, f.allAbs(c.Copy))
+	for _, g := range c.Checks {
+		paths = append(paths, f.Abs(g.Overlay))
+	}
+	for _, path := range paths {
+		if err := f.Trusted.CheckOpened(path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // OwnPaths lists what a repository holds for ralph, which no worker may change.

@@ -64,6 +64,17 @@ func (r *Repo) Status(ctx context.Context) (Status, error) {
 	return s, err
 }
 
+// Untracked lists what the user's checkout has and git does not track, ignored
+// or not. A folder with nothing tracked in it is one entry.
+func (r *Repo) Untracked(ctx context.Context) ([]string, error) {
+	out, err := r.do(ctx, call{args: []string{"ls-files", "-z", "--others", "--directory"}})
+	paths := records(out)
+	for i := range paths {
+		paths[i] = strings.TrimSuffix(paths[i], "/")
+	}
+	return paths, err
+}
+
 // Uncommitted returns the tree that the user would get by committing everything on top of head.
 func (r *Repo) Uncommitted(ctx context.Context, head oid.Tree) (oid.Tree, error) {
 	return r.rewrite(ctx, head, call{args: []string{"add", "--all"}})

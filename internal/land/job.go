@@ -155,12 +155,12 @@ func (t *tender) drive(ctx context.Context, j *job) error {
 	}
 	// The gates are those that the pull request was made under, flags included.
 	origin := t.record.Origin
-	request := loop.Request{Settings: origin.Settings, Config: cmp.Or(t.Request.Config, origin.Config)}
+	request := loop.Request{Settings: origin.Settings, Config: t.Request.Config}
 	// Markers in a manifest break the set-up, until the worker has removed them.
 	request.Branch, request.AllowRed = j.branch(), j.Kind == catchUp && len(j.Tasks) > 0
 	run, err := t.project.PrepareMend(ctx, runner.Mend{
 		Run: j.Run, Pull: t.pull.Number, Request: request, Base: j.Base, BaseName: j.BaseName, BaseRef: baseRef(j.BaseName),
-		Title: j.Title, Spec: j.Spec, Tasks: j.Tasks, Reserved: origin.Paths,
+		Title: j.Title, Spec: j.Spec, Tasks: j.Tasks, Config: origin.Config, Reserved: origin.Paths,
 	})
 	if err != nil {
 		return err

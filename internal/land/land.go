@@ -114,7 +114,7 @@ func explain(err error) (Verdict, string, error) {
 }
 
 func (c *call) run(ctx context.Context) (err error) {
-	if c.settings, err = c.project.Settings(&c.Request, c.DryRun); err != nil {
+	if c.settings, err = c.project.Settings(ctx, &c.Request, c.DryRun); err != nil {
 		return err
 	}
 	if c.config, err = c.settings.Land.Resolve(); err != nil {

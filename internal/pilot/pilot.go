@@ -68,7 +68,7 @@ func Fly(ctx context.Context, p *runner.Project, o Options) (Outcome, error) {
 func fly(ctx context.Context, p *runner.Project, o Options) (Outcome, error) {
 	t := &tick{Options: o, project: p, dir: filepath.Join(journal.Root(p.Repo.CommonDir), "pilot")}
 	request := loop.Request{Config: o.Config}
-	settings, err := p.Settings(&request, o.DryRun)
+	settings, err := p.Settings(ctx, &request, o.DryRun)
 	if err := cmp.Or(o.check(), err); err != nil {
 		return Outcome{}, err
 	}

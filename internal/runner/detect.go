@@ -24,6 +24,12 @@ func (r *Run) detect(ctx context.Context, settings config.Settings, facts *confi
 	}
 	atTip, err := r.detectIn(ctx, settings, start.Tip.Tree)
 	if facts.Untested {
+		// The tip may add checks, and take none away.
+		for _, check := range facts.Detected.Checks {
+			if !slices.ContainsFunc(atTip.Checks, func(other detect.Check) bool { return other.Run == check.Run }) {
+				atTip.Checks = append(atTip.Checks, check)
+			}
+		}
 		facts.Detected = atTip
 	} else {
 		facts.Detected.Setup, facts.Detected.SetupForOwnChecks = atTip.Setup, atTip.SetupForOwnChecks

@@ -124,7 +124,11 @@ func (d *doctor) git(ctx context.Context) {
 
 // configure prepares a run, and returns what would stop it.
 func (d *doctor) configure(ctx context.Context, o Options) (stop error) {
-	settings, err := config.Load(d.sources)
+	var err error
+	if d.project != nil {
+		d.sources, err = d.project.sources(ctx, loop.Request{Config: d.sources.File, Settings: d.sources.Flags})
+	}
+	settings, err := load(d.sources, err)
 	if d.unreadable = d.failed("config", err); d.unreadable {
 		return nil
 	}

@@ -33,11 +33,11 @@ func (p *Project) withFullIDs(r loop.Request) (_ loop.Request, err error) {
 
 // flowEnv reads the settings of Flow-Next's own loop, which hold for its plans
 // alone unless the user names the file.
-func (p *Project) flowEnv(r loop.Request) (config.FlowEnv, error) {
+func flowEnv(r loop.Request, from config.Sources) (config.FlowEnv, error) {
 	if !isFlow(r) && !config.IsFlowEnv(r.Config) {
 		return config.FlowEnv{}, nil
 	}
-	env, err := config.ReadFlowEnv(config.Sources{Root: p.Repo.Root, File: r.Config, Env: p.Env})
+	env, err := config.ReadFlowEnv(from)
 	return env, Usage(err)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/detect"
+	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/step"
 )
 
@@ -32,9 +33,9 @@ func (p *Project) Init(ctx context.Context, o InitOptions) (content string, note
 	if absent == nil && !o.Agent {
 		return "", nil, exists
 	}
-	settings, err := config.Load(config.Sources{Root: p.Repo.Root, Env: p.Env})
+	settings, err := p.CheckoutSettings(ctx, "")
 	if err != nil {
-		return "", nil, Usage(err)
+		return "", nil, err
 	}
 	if absent == nil && settings.Check != nil {
 		return "", nil, usagef("%s names its checks already, and is left as it is; take them out first, to have an agent propose others", path)
@@ -70,7 +71,10 @@ func (p *Project) Init(ctx context.Context, o InitOptions) (content string, note
 
 // starter returns a new ralph.toml, given the user's own settings.
 func (p *Project) starter(ctx context.Context, user config.Settings, found detect.Result) (content string, notes []string, err error) {
-	sources := config.Sources{Root: p.Repo.Root, Env: p.Env}
+	sources, err := p.sources(ctx, loop.Request{})
+	if err != nil {
+		return "", nil, err
+	}
 	flow, err := config.ReadFlowEnv(sources)
 	if err != nil {
 		return "", nil, Usage(err)

@@ -43,6 +43,10 @@ func (r *Run) buildMachine(ctx context.Context) error {
 		box = sandbox.Detect(ctx, p.Env)
 	}
 	start.Confinement, r.Gaps = box.String(), box.Gaps
+	ownBase, err := p.trustedSource().IsOwn(ctx, start.Base)
+	if err != nil {
+		return err
+	}
 	pool, former := p.poolDirs()
 	r.machine = &step.Machine{
 		Repo: p.Repo, Env: p.Env, Self: self, Start: start, Dir: r.Journal.Dir, Sandbox: box, Secrets: r.secrets(),
@@ -50,7 +54,7 @@ func (r *Run) buildMachine(ctx context.Context) error {
 		Watches: filepath.Join(p.cacheDir, "watches"),
 		Pool: &workspace.Pool{
 			Repo: p.Repo, Dir: pool, Former: former, Temp: tempRoot(proc.Getenv(p.Env, "TMPDIR")),
-			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy, Base: start.Base,
+			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy, Base: start.Base, OwnBase: ownBase,
 		},
 	}
 	return r.machine.SetUpNetwork(ctx, journal.Root(p.Repo.CommonDir))
@@ -65,9 +69,9 @@ func tempRoot(tmpdir string) string {
 	return tmpdir
 }
 
-// filterTree returns the tree whose attributes say which of the user's filters run. A pull request has no say in that.
+// filterTree returns the tree whose attributes say which of the user's filters run. What is under judgement has no say in that.
 func (r *Run) filterTree() oid.Tree {
-	if r.Start.Pull != 0 {
+	if r.Start.Pull != 0 || r.Start.Review != nil {
 		return r.Start.Base.Tree
 	}
 	return r.Start.Tip.Tree

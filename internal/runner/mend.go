@@ -30,6 +30,8 @@ type Mend struct {
 	Title, Spec string
 	// Tasks are independent of one another, and are numbered from 1.
 	Tasks []plan.Task
+	// Config is the file that --config named for the run that made the pull request.
+	Config string
 	// Reserved lists further paths that a worker may not change.
 	Reserved []string
 }
@@ -48,7 +50,7 @@ func (m Mend) plan() *plan.Plan {
 }
 
 // PrepareMend readies a mend, and spends nothing. The user's checkout gives
-// the config, and is otherwise of no concern. Close the run after use.
+// the config, unless it is on a branch that is not merged. Close the run after use.
 func (p *Project) PrepareMend(ctx context.Context, m Mend) (*Run, error) {
 	m.Request.From = m.BaseRef
 	start := &loop.Started{Run: m.Run, Pull: m.Pull, Request: m.Request, Plan: m.plan(), Position: loop.Position{BaseBranch: m.BaseRef}}
@@ -60,11 +62,26 @@ func (p *Project) PrepareMend(ctx context.Context, m Mend) (*Run, error) {
 	return r, nil
 }
 
+// mendSources takes the settings of the pull request's base. The file that an
+// earlier run was given may since have become a branch's, so it vouches for nothing.
+func (p *Project) mendSources(ctx context.Context, m Mend) (config.Sources, error) {
+	base, err := p.Repo.Resolve(string(m.Base))
+	if err != nil {
+		return config.Sources{}, err
+	}
+	sources, err := p.baseSources(ctx, m.Request, m.BaseName, base)
+	if err == nil && sources.File == "" && m.Config != "" {
+		sources.File, err = sources.Trusted.Settings(m.Config)
+	}
+	return sources, err
+}
+
 func (r *Run) prepareMend(ctx context.Context, m Mend) error {
 	p, start := r.project, r.Start
-	settings, err := config.Load(p.sources(start.Request))
+	sources, err := p.mendSources(ctx, m)
+	settings, err := load(sources, err)
 	if err != nil {
-		return Usage(err)
+		return err
 	}
 	// Its tasks are no plan of anyone's, so there is no whole to review. QA stays.
 	settings.Plan.Review, settings.Completion.Review = "none", "none"
@@ -85,7 +102,7 @@ func (r *Run) prepareMend(ctx context.Context, m Mend) error {
 			start.Verified = c.Rev
 		}
 	}
-	facts := config.Facts{Sources: p.sources(start.Request), Plan: start.Plan, Available: agent.Installed(p.Env)}
+	facts := config.Facts{Sources: sources, Plan: start.Plan, Available: agent.Installed(p.Env)}
 	if err := r.detect(ctx, settings, &facts); err != nil {
 		return err
 	}

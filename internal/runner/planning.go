@@ -54,21 +54,25 @@ const maxSpec = 1 << 20
 
 // PreparePlan does all that comes before the user's yes, and spends nothing.
 func (p *Project) PreparePlan(ctx context.Context, o PlanOptions) (*Planning, error) {
-	settings, err := p.Settings(&o.Request, o.DryRun)
-	if err != nil {
+	if err := p.begin(&o.Request, o.DryRun); err != nil {
 		return nil, err
 	}
 	start := &loop.Started{Request: o.Request, Planning: &loop.Planning{Spec: o.Goal, Out: o.Out, Command: o.Command}}
 	r := &Planning{Run: &Run{project: p, Start: start}}
-	if err := r.prepare(ctx, o, settings); err != nil {
+	if err := r.prepare(ctx, o); err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *Planning) prepare(ctx context.Context, o PlanOptions, settings config.Settings) error {
+func (r *Planning) prepare(ctx context.Context, o PlanOptions) error {
 	p, start := r.project, r.Start
+	sources, err := p.sources(ctx, start.Request)
+	settings, err := load(sources, err)
+	if err != nil {
+		return err
+	}
 	if start.Request.Pilot == nil {
 		if err := r.readGoal(ctx, o); err != nil {
 			return err
@@ -85,7 +89,7 @@ func (r *Planning) prepare(ctx context.Context, o PlanOptions, settings config.S
 	if err := r.answer(ctx, o); err != nil {
 		return err
 	}
-	facts := config.Facts{Sources: p.sources(start.Request), Plan: start.Plan, Available: agent.Installed(p.Env), Planning: true}
+	facts := config.Facts{Sources: sources, Plan: start.Plan, Available: agent.Installed(p.Env), Planning: true}
 	if err := r.detect(ctx, settings, &facts); err != nil {
 		return err
 	}

@@ -131,8 +131,11 @@ func refuseNesting(env []string) error {
 
 func (r *Run) prepare(ctx context.Context, o Options) (err error) {
 	p, start := r.project, r.Start
-	sources := config.Sources{Root: p.Repo.Root, File: start.Request.Config, Env: p.Env, Flags: start.Request.Settings}
-	flowEnv, err := p.flowEnv(start.Request)
+	sources, err := p.sources(ctx, start.Request)
+	if err != nil {
+		return err
+	}
+	flowEnv, err := flowEnv(start.Request, sources)
 	if err != nil {
 		return err
 	}
@@ -286,6 +289,11 @@ func (r *Run) configure(ctx context.Context, settings config.Settings, facts con
 		return refuse(loop.ToolUnavailable, "%s", err)
 	} else if err != nil {
 		return Usage(err)
+	}
+	if facts.Trusted != nil {
+		for _, note := range facts.Trusted.Notes {
+			r.note("%s", note)
+		}
 	}
 	if r.Start.Approved = r.approved(); r.Start.Flow.Dir != "" {
 		r.Start.Config.Reserved = append(r.Start.Config.Reserved, config.FlowEnvFile)

@@ -84,20 +84,6 @@ func (p *Project) poolDirs() (dir, former string) {
 // Close releases the repository.
 func (p *Project) Close() { p.Repo.Close() }
 
-// Settings is the start of a command that starts runs of its own: it refuses
-// to be nested, readies a dry run, and loads the config.
-func (p *Project) Settings(r *loop.Request, dryRun bool) (config.Settings, error) {
-	if err := p.begin(r, dryRun); err != nil {
-		return config.Settings{}, err
-	}
-	settings, err := config.Load(p.sources(*r))
-	return settings, Usage(err)
-}
-
-func (p *Project) sources(r loop.Request) config.Sources {
-	return config.Sources{Root: p.Repo.Root, File: r.Config, Env: p.Env, Flags: r.Settings}
-}
-
 // Runs lists the runs, the one that was active last first.
 func (p *Project) Runs() ([]journal.Run, error) { return journal.List(p.Repo.CommonDir) }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/step"
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/trusted"
 )
 
 // ReviewOptions is a call of `ralph review`.
@@ -62,12 +63,19 @@ func (p *Project) PrepareReview(ctx context.Context, o ReviewOptions) (*Review, 
 
 func (r *Review) prepare(ctx context.Context) error {
 	p, start := r.project, r.Start
-	sources := p.sources(start.Request)
-	settings, err := config.Load(sources)
-	if err != nil {
-		return Usage(err)
+	for _, next := range []func(context.Context) error{r.findFork, r.identify, r.findTip} {
+		if err := next(ctx); err != nil {
+			return err
+		}
 	}
-	for _, next := range []func(context.Context) error{r.findFork, r.identify, r.findTip, r.checkChange, r.readRequirement, r.chooseFixBranch} {
+	sources, err := p.sourcesBy(start.Request, func(s trusted.Source) (*trusted.Files, error) {
+		return s.ForReview(ctx, start.BaseBranch, r.base, start.Tip.Tree)
+	})
+	settings, err := load(sources, err)
+	if err != nil {
+		return err
+	}
+	for _, next := range []func(context.Context) error{r.checkChange, r.readRequirement, r.chooseFixBranch} {
 		if err := next(ctx); err != nil {
 			return err
 		}
@@ -164,7 +172,7 @@ func (r *Review) findTip(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// These say how to review, and are read from the checkout as they stand.
+	// These say how to review, so an edit to them is no part of the change.
 	inputs := []string{config.FileName, p.fromTop(r.options.Requirement), p.fromTop(start.Request.Config)}
 	changed := slices.DeleteFunc(slices.Clone(status.Changed), func(path string) bool { return slices.Contains(inputs, path) })
 	start.Tip = r.head

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
@@ -249,7 +250,7 @@ func (p *Project) Plan(ctx context.Context, work string, stdin io.Reader) (*plan
 	if r.Text == work && work != "" {
 		return nil, usagef("%s does not exist%s", work, p.nearest(work))
 	}
-	env, err := p.flowEnv(r)
+	env, err := flowEnv(r, config.Sources{Root: p.Repo.Root, File: r.Config, Env: p.Env}) // only its scope is used
 	if err != nil {
 		return nil, err
 	}

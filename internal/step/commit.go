@@ -117,7 +117,36 @@ func (h *hooks) open(ctx context.Context, ws *workspace.Workspace, head oid.Comm
 	if err != nil || len(tracked) > 0 {
 		return nil, err
 	}
-	return nil, ws.Lay(h.abs(h.dir), h.dir)
+	if _, err := os.Stat(h.abs(h.dir)); err != nil {
+		return nil, nil // the hooks are all in git's config
+	}
+	if err := ws.Lay(h.abs(h.dir), h.dir); err != nil {
+		return nil, err
+	}
+	return nil, h.removeBrought(ctx)
+}
+
+// removeBrought takes those laid hooks away that the branch in the user's checkout has brought.
+func (h *hooks) removeBrought(ctx context.Context) error {
+	head, err := h.Repo.Resolve("HEAD")
+	if err != nil || head.Commit == "" {
+		return err
+	}
+	brought, err := h.Repo.List(ctx, head.Tree, h.dir)
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(h.cell.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, e := range brought {
+		if err := root.RemoveAll(e.Path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (h *hooks) run(ctx context.Context, name, part string, args ...string) (*loop.Failure, error) {

@@ -29,6 +29,7 @@ func (m *Machine) Policy(own agent.Footprint) sandbox.Policy {
 		Pinned:   slices.Concat(own.Pinned, own.Shared, []string{m.Self}, m.gitSettings()),
 		Sockets:  allowed.Sockets,
 	}
+	p.Readable = append(p.Readable, workspace.TrustedDir(m.Pool.Dir))
 	// Borrowed objects may lie in a masked folder, or in a checkout.
 	for _, dir := range m.Repo.ObjectFolders() {
 		if !workspace.Within(dir, m.Repo.CommonDir) && !m.isPrivate(dir) {

@@ -57,6 +57,10 @@ func PoolDir(all string, repo *git.Repo) string {
 	return filepath.Join(all, strings.TrimPrefix(name+"-"+text.Digest(repo.CommonDir)[:8], "-"))
 }
 
+// TrustedDir returns the folder in a pool's where trees are written out whose
+// settings and scripts stand in for those of the user's checkout.
+func TrustedDir(pool string) string { return filepath.Join(pool, "trusted") }
+
 // Claim marks a workspace as holding a worker's files that are in no snapshot yet.
 type Claim struct {
 	Run    string  `json:"run"`
@@ -239,7 +243,7 @@ func Clean(dir string, keep func(run string) bool) (removed int, err error) {
 	if inUse {
 		return removed, nil
 	}
-	return removed, errors.Join(disk.RemoveAll(filepath.Join(dir, "caches")), os.RemoveAll(filepath.Join(dir, cacheTag)))
+	return removed, errors.Join(disk.RemoveAll(filepath.Join(dir, "caches")), disk.RemoveAll(TrustedDir(dir)), os.RemoveAll(filepath.Join(dir, cacheTag)))
 }
 
 // CleanFormer is Clean for a Pool's Former folder, which goes too once no workspace is left in it.

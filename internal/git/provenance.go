@@ -1,0 +1,140 @@
+package git
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/ralph/ralph/internal/oid"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// projectRemotes are those whose branches only the project's own people can push.
+var projectRemotes = []string{"origin", "upstream"}
+
+// Mainlines lists the branches that hold what the project has accepted: the
+// default one first, and then those with a customary name. A local branch that
+// follows a pull request or somebody's fork is none, whatever it is called.
+func (r *Repo) Mainlines(ctx context.Context) ([]Ref, error) {
+	var names []string
+	for _, remote := range projectRemotes {
+		names = append(names, "refs/remotes/"+remote+"/HEAD")
+	}
+	heads, err := r.Refs(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	var branches []string
+	for _, head := range heads {
+		branches = append(branches, strings.TrimPrefix(head.Target, strings.TrimSuffix(head.Name, "HEAD")))
+	}
+	names = nil
+	for _, branch := range slices.Concat(branches, customaryBranches) {
+		for _, remote := range projectRemotes {
+			names = append(names, "refs/remotes/"+remote+"/"+branch)
+		}
+		if !r.followsOutsider(branch) {
+			names = append(names, BranchRef(branch))
+		}
+	}
+	refs, err := r.Refs(ctx, names...)
+	refs = slices.DeleteFunc(refs, func(ref Ref) bool { return !slices.Contains(names, ref.Name) })
+	slices.SortFunc(refs, func(a, b Ref) int { return slices.Index(names, a.Name) - slices.Index(names, b.Name) })
+	return refs, err
+}
+
+func (r *Repo) followsOutsider(branch string) bool {
+	remote := r.config["branch."+branch+".remote"]
+	isFork := remote != "" && remote != "." && r.HasRemote(projectRemotes[0]) && !slices.Contains(projectRemotes, remote)
+	return isFork || strings.HasPrefix(r.config["branch."+branch+".merge"], "refs/pull/")
+}
+
+// IsPushedBranch reports whether a commit is the tip of a branch on one of the project's remotes.
+func (r *Repo) IsPushedBranch(ctx context.Context, commit oid.Commit) (bool, error) {
+	args := []string{"--points-at", string(commit)}
+	for _, remote := range projectRemotes {
+		args = append(args, "refs/remotes/"+remote)
+	}
+	refs, err := r.refs(ctx, args)
+	return len(refs) > 0, err
+}
+
+// Unmerged lists the commits of tip that no mainline has, and returns where they leave the mainlines.
+func (r *Repo) Unmerged(ctx context.Context, tip oid.Commit, mainlines []Ref) (commits []oid.Commit, fork oid.Rev, err error) {
+	var tips []string
+	for _, ref := range mainlines {
+		tips = append(tips, string(ref.Commit))
+	}
+	out, err := r.run(ctx, slices.Concat([]string{"rev-list", string(tip), "--not"}, tips, []string{"--"})...)
+	for hash := range strings.FieldsSeq(out) {
+		commits = append(commits, oid.Commit(hash))
+	}
+	if err != nil || len(commits) == 0 {
+		return nil, oid.Rev{}, err
+	}
+	base, err := r.run(ctx, append([]string{"merge-base", string(tip)}, tips...)...)
+	if saidNo(err) { // as in a shallow clone
+		base, err = tips[0], nil
+	}
+	if err != nil {
+		return nil, oid.Rev{}, err
+	}
+	fork, err = r.Resolve(base)
+	return commits, fork, err
+}
+
+var (
+	// wroteCommit and rewroteCommit match the reflog's entries for a new commit, and for a copy of one.
+	wroteCommit   = text.Lazy(`^(?:commit|revert)[: ]|^(?:merge|pull)[^:]*: Merge made by `)
+	rewroteCommit = text.Lazy(`^cherry-pick: |^(?:rebase|pull)[^:]*\((?:pick|reword|edit|squash|fixup|continue|merge)\): `)
+)
+
+// authorship is what a commit keeps when it is rebased or amended.
+const authorship = "%ae %at"
+
+// ForeignPaths lists the paths that those of the commits change which the user
+// did not write in this clone. That goes by the reflog, since anybody can put
+// the user's name on a commit.
+func (r *Repo) ForeignPaths(ctx context.Context, commits []oid.Commit) ([]string, error) {
+	own, err := r.writtenHere(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var foreign strings.Builder
+	for _, commit := range commits {
+		if !own[commit] {
+			foreign.WriteString(string(commit) + "\n")
+		}
+	}
+	if foreign.Len() == 0 {
+		return nil, nil
+	}
+	out, err := r.do(ctx, call{
+		args:  []string{"diff-tree", "--stdin", "--no-commit-id", "--root", "-m", "-r", "--no-renames", "--name-only", "-z"},
+		stdin: strings.NewReader(foreign.String()),
+	})
+	return records(out), err
+}
+
+func (r *Repo) writtenHere(ctx context.Context) (map[oid.Commit]bool, error) {
+	user, _ := r.Identity(ctx) // a user without one has written nothing
+	out, err := r.run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H%x00"+authorship+"%x00%gs", "HEAD", "--branches", "--")
+	authored := map[string]bool{}
+	made := map[oid.Commit]string{}
+	for line := range strings.Lines(out) {
+		hash, rest, _ := strings.Cut(line, "\x00")
+		author, action, _ := strings.Cut(rest, "\x00")
+		wrote := wroteCommit().MatchString(action)
+		if wrote && strings.HasPrefix(author, user.Email+" ") {
+			authored[author] = true
+		}
+		if wrote || rewroteCommit().MatchString(action) {
+			made[oid.Commit(hash)] = author
+		}
+	}
+	own := map[oid.Commit]bool{}
+	for commit, author := range made {
+		own[commit] = authored[author]
+	}
+	return own, err
+}

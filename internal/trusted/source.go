@@ -1,0 +1,140 @@
+package trusted
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/ralph/ralph/internal/git"
+	"github.com/ralph/ralph/internal/oid"
+)
+
+// Source is a repository, and the folder in which trusted trees are written out.
+type Source struct {
+	Repo *git.Repo
+	Dir  string
+}
+
+// own is a commit as far as it is the user's or the project's.
+type own struct {
+	// tree is the commit's, with what others have changed since the mainline as it is there.
+	tree     oid.Tree
+	mainline git.Ref
+	// merged says that a mainline has the commit, or that there is none to compare with.
+	merged bool
+}
+
+func (s Source) ownPart(ctx context.Context, rev oid.Rev) (own, error) {
+	mainlines, err := s.Repo.Mainlines(ctx)
+	if err != nil || len(mainlines) == 0 || rev.Commit == "" {
+		return own{tree: rev.Tree, merged: true}, err
+	}
+	o := own{tree: rev.Tree, mainline: mainlines[0]}
+	commits, fork, err := s.Repo.Unmerged(ctx, rev.Commit, mainlines)
+	if err != nil || len(commits) == 0 {
+		o.merged = true
+		return o, err
+	}
+	paths, err := s.Repo.ForeignPaths(ctx, commits)
+	if err != nil || len(paths) == 0 {
+		return o, err
+	}
+	foreign := map[string]bool{}
+	for _, path := range paths {
+		foreign[path] = true
+	}
+	o.tree, err = s.Repo.Restore(ctx, rev.Tree, fork.Tree, func(path string) bool { return foreign[path] })
+	return o, err
+}
+
+func (o own) mainlineName() string {
+	return strings.TrimPrefix(strings.TrimPrefix(o.mainline.Name, git.BranchRef("")), "refs/remotes/")
+}
+
+// IsOwn reports whether all of a commit is in a mainline, or was written by the user in this clone.
+func (s Source) IsOwn(ctx context.Context, rev oid.Rev) (bool, error) {
+	o, err := s.ownPart(ctx, rev)
+	return o.tree == rev.Tree, err
+}
+
+// ForWork is for building on the checkout, whose settings count unless others have changed them.
+func (s Source) ForWork(ctx context.Context) (*Files, error) {
+	head, o, err := s.head(ctx)
+	if err != nil || o.tree == head.Tree {
+		return nil, err
+	}
+	f, err := s.files(ctx, o.mainlineName(), oid.Rev{Commit: head.Commit, Tree: o.tree}, head.Tree)
+	f.foreign, f.strict = true, true
+	return f, err
+}
+
+// ForReview is for judging a tree, which the checkout holds, against a base.
+func (s Source) ForReview(ctx context.Context, name string, base oid.Rev, judged oid.Tree) (*Files, error) {
+	pushed, err := s.Repo.IsPushedBranch(ctx, base.Commit)
+	if err != nil {
+		return nil, err
+	}
+	if !pushed { // such as HEAD~1 on a stranger's branch
+		o, err := s.ownPart(ctx, base)
+		if err != nil {
+			return nil, err
+		}
+		if o.tree != base.Tree {
+			name, base.Tree = o.mainlineName(), o.tree
+		}
+	}
+	head, o, err := s.head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f, err := s.files(ctx, name, base, judged)
+	f.foreign = o.tree != head.Tree || judged != head.Tree
+	return f, err
+}
+
+// ForBase is for work on a base, whatever branch the checkout happens to be on. A zero base is the default branch.
+func (s Source) ForBase(ctx context.Context, name string, base oid.Rev) (*Files, error) {
+	head, o, err := s.head(ctx)
+	if err != nil || o.merged {
+		return nil, err
+	}
+	if base.Commit == "" {
+		name = o.mainlineName()
+		if base, err = s.Repo.Resolve(string(o.mainline.Commit)); err != nil {
+			return nil, err
+		}
+	}
+	f, err := s.files(ctx, name, base, head.Tree)
+	f.foreign = o.tree != head.Tree
+	return f, err
+}
+
+func (s Source) head(ctx context.Context) (oid.Rev, own, error) {
+	head, err := s.Repo.Resolve("HEAD")
+	if err != nil {
+		return head, own{}, err
+	}
+	o, err := s.ownPart(ctx, head)
+	if err != nil {
+		return head, o, fmt.Errorf("find out whose commits are checked out: %w", err)
+	}
+	return head, o, nil
+}
+
+func (s Source) files(ctx context.Context, name string, trusted oid.Rev, judged oid.Tree) (*Files, error) {
+	f := &Files{root: s.Repo.Root, name: name, judged: map[string]bool{}, above: map[string]bool{}}
+	f.tracks = func(rel string) bool { return s.Repo.BlobHash(trusted.Tree, rel) != "" }
+	f.export = func() (string, error) { return s.export(ctx, trusted, f) }
+	changes, err := s.Repo.Changes(ctx, trusted.Tree, judged)
+	for _, c := range changes {
+		path := fold(filepath.Join(f.root, c.New.Path))
+		f.judged[path] = true
+		for len(path) > len(f.root) {
+			path = filepath.Dir(path)
+			f.above[path] = true
+		}
+	}
+	return f, err
+}
+
