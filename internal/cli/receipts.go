@@ -8,8 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ralph/ralph/internal/git"
-	"github.com/ralph/ralph/internal/receipt"
 	"github.com/ralph/ralph/internal/runner"
 	"github.com/ralph/ralph/internal/text"
 	"github.com/ralph/ralph/internal/version"
@@ -20,7 +18,7 @@ func (a *app) receipts() *cobra.Command {
 		Use: "receipts", Short: "Push or fetch receipts, which git does not do by itself",
 		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	add := func(verb, short, done string, move func(context.Context, *git.Repo, string) (int, error)) {
+	add := func(verb, short, done string, move func(*runner.Project, context.Context, string) (int, error)) {
 		cmd.AddCommand(&cobra.Command{
 			Use: verb + " [REMOTE]", Short: short, Args: cobra.MaximumNArgs(1),
 			RunE: a.inProject(func(ctx context.Context, p *runner.Project, args []string) error {
@@ -28,7 +26,7 @@ func (a *app) receipts() *cobra.Command {
 				if len(args) == 0 && !p.Repo.HasRemote(remote) {
 					return runner.Usage(fmt.Errorf("there is no remote named origin; name one, as in `ralph receipts %s upstream`", verb))
 				}
-				runs, err := move(ctx, p.Repo, remote)
+				runs, err := move(p, ctx, remote)
 				if err != nil && p.Repo.HasRemote(remote) && !errors.Is(err, version.ErrNewer) {
 					return a.noPass(err) // the login or the network, as git says
 				} else if err != nil {
@@ -39,7 +37,7 @@ func (a *app) receipts() *cobra.Command {
 			}),
 		})
 	}
-	add("push", "Send your receipts to a remote (default: origin)", "Pushed the receipts of %s to %s.", receipt.Push)
-	add("fetch", "Get a remote's receipts (default: origin)", "Fetched the receipts of %s from %s.", receipt.Fetch)
+	add("push", "Send your receipts to a remote (default: origin)", "Pushed the receipts of %s to %s.", (*runner.Project).PushReceipts)
+	add("fetch", "Get a remote's receipts (default: origin)", "Fetched the receipts of %s from %s.", (*runner.Project).FetchReceipts)
 	return cmd
 }

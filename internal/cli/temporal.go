@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/journal"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/notify"
@@ -83,7 +82,7 @@ func (a *app) mirror() *cobra.Command {
 			}
 			defer p.Close()
 			run := journal.At(p.Repo.CommonDir, args[0])
-			notifier := notify.Wrap(&ui.Plain{Out: io.Discard}, notifyTarget(ctx, p, run))
+			notifier := notify.Wrap(&ui.Plain{Out: io.Discard}, notifyTarget(cmd.Context(), p, run))
 			err = p.Mirror(cmd.Context(), run, notifier, func() error {
 				err := self.Leave(run.MirrorLog(), run.ID)
 				fmt.Fprintf(a.stdout, "Process %d mirrors run %s. Ending it does not harm the run.\n", os.Getpid(), run.ID)

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/githubtest"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/receipt"
@@ -74,7 +76,7 @@ func TestAPullRequestFollowsGit(t *testing.T) {
 	theirs := c.hub.Git("commit-tree", "-m", "Theirs", "main^{tree}")
 	c.hub.Git("update-ref", receipt.Ref("run"), theirs)
 	c.sh("git config push.followTags true; git tag -am v1 v1; git update-ref " + receipt.Ref("run") + " HEAD; git update-ref " + receipt.Ref("private") + " HEAD")
-	if err := client.Push(ctx, "work", commit, []string{"run", "run", "unknown", "*", "run:refs/heads/main"}); err != nil {
+	if err := client.Push(ctx, "work", commit, []string{"run", "run", "unknown", "*", "run:refs/heads/main"}, approveAll); err != nil {
 		t.Fatal(err)
 	}
 	if refs := c.hub.Git("for-each-ref", "--format=%(refname)"); refs != "refs/heads/main\nrefs/heads/work\n"+receipt.Ref("run") {
@@ -89,10 +91,12 @@ func TestAPullRequestFollowsGit(t *testing.T) {
 	if pull = must(client.PullRequest(ctx, 1))(t); pull.MergeableState != "dirty" || pull.Head.Commit != moved {
 		t.Errorf("got %+v, want a conflict at %s", pull, moved)
 	}
-	if err := client.Push(ctx, "work", commit, nil); !Is(err, Moved) {
+	if err := client.Push(ctx, "work", commit, nil, approveAll); !Is(err, Moved) {
 		t.Errorf("got %v", err)
 	}
 	if got, none := must(client.Fetch(ctx, "work"))(t), must(client.Fetch(ctx, "none"))(t); got != moved || none != "" {
 		t.Errorf("fetched %q and %q", got, none)
 	}
 }
+
+func approveAll(context.Context, string, []git.Ref) error { return nil }

@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/oid"
@@ -12,11 +13,15 @@ import (
 
 var runID = text.Lazy(`^[\w-]+$`)
 
+// Approver may refuse a push, as the user's pre-push hook does.
+type Approver func(ctx context.Context, remote string, refs []git.Ref) error
+
 // Push sends a commit to a branch of the remote, together with the receipts of
-// these runs: all arrive, or none. It never forces, and fails as Moved or PushRefused.
-func (c *Client) Push(ctx context.Context, branch string, commit oid.Commit, runs []string) error {
+// these runs: all arrive, or none. It never forces, and fails as Moved or PushRefused, or with approve's error.
+func (c *Client) Push(ctx context.Context, branch string, commit oid.Commit, runs []string, approve Approver) error {
 	p := git.Pushing{Remote: c.Remote, Branch: branch, Commit: commit}
-	for _, run := range runs {
+	refs := []git.Ref{{Name: git.BranchRef(branch), Commit: commit}}
+	for _, run := range slices.Compact(slices.Sorted(slices.Values(runs))) {
 		if !runID().MatchString(run) { // it may be from a commit's trailer
 			continue
 		}
@@ -26,7 +31,11 @@ func (c *Client) Push(ctx context.Context, branch string, commit oid.Commit, run
 		}
 		if have.Commit != "" {
 			p.With = append(p.With, receipt.Ref(run))
+			refs = append(refs, git.Ref{Name: receipt.Ref(run), Commit: have.Commit})
 		}
+	}
+	if err := approve(ctx, c.Remote, refs); err != nil {
+		return c.pushFailure(err, branch)
 	}
 	if err := c.repo.PushLFS(ctx, c.Remote, commit); err != nil {
 		return c.pushFailure(err, branch)

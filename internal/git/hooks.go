@@ -35,13 +35,17 @@ func (r *Repo) ConfiguresHook(event string) bool {
 // as `git commit` would: those of the config and the one in the folder hooks.
 // It succeeds if there is none.
 func (r *Repo) HookCommand(hooks, event string, args ...string) []string {
+	return r.hookRun(hooks, append([]string{event, "--"}, args...)...)
+}
+
+func (r *Repo) hookRun(hooks string, args ...string) []string {
 	command := []string{"git", "-c", "core.hooksPath=" + hooks}
 	for _, s := range r.entries {
 		if strings.HasPrefix(s.Key, "hook.") && !s.Shared { // a clone has the shared ones
 			command = append(command, "-c", s.Key+"="+s.Value)
 		}
 	}
-	return slices.Concat(command, []string{"hook", "run", "--ignore-missing", event, "--"}, args)
+	return slices.Concat(command, []string{"hook", "run", "--ignore-missing"}, args)
 }
 
 // withoutHooks returns the options by which git runs no hook.

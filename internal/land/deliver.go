@@ -15,7 +15,10 @@ import (
 func (t *tender) deliver(ctx context.Context, j *job) (step, error) {
 	r := t.record
 	if t.pull.Head.Commit == j.Head {
-		if err := t.hub.Push(ctx, t.pull.Head.Branch, j.Tip, j.Proof); err != nil {
+		approve := func(ctx context.Context, remote string, refs []git.Ref) error {
+			return t.project.ApproveMend(ctx, t.mend(j), remote, refs)
+		}
+		if err := t.hub.Push(ctx, t.pull.Head.Branch, j.Tip, j.Proof, approve); err != nil {
 			return step{}, err
 		}
 	}

@@ -153,20 +153,25 @@ func (t *tender) drive(ctx context.Context, j *job) error {
 			return err
 		}
 	}
-	// The gates are those that the pull request was made under, flags included.
-	origin := t.record.Origin
-	request := loop.Request{Settings: origin.Settings, Config: t.Request.Config}
-	// Markers in a manifest break the set-up, until the worker has removed them.
-	request.Branch, request.AllowRed = j.branch(), j.Kind == catchUp && len(j.Tasks) > 0
-	run, err := t.project.PrepareMend(ctx, runner.Mend{
-		Run: j.Run, Pull: t.pull.Number, Request: request, Base: j.Base, BaseName: j.BaseName, BaseRef: baseRef(j.BaseName),
-		Title: j.Title, Spec: j.Spec, Tasks: j.Tasks, Config: origin.Config, Reserved: origin.Paths,
-	})
+	run, err := t.project.PrepareMend(ctx, t.mend(j))
 	if err != nil {
 		return err
 	}
 	defer run.Close()
 	return t.Drive(ctx, run)
+}
+
+// mend returns the run that does a job.
+func (t *tender) mend(j *job) runner.Mend {
+	// The gates are those that the pull request was made under, flags included.
+	origin := t.record.Origin
+	request := loop.Request{Settings: origin.Settings, Config: t.Request.Config}
+	// Markers in a manifest break the set-up, until the worker has removed them.
+	request.Branch, request.AllowRed = j.branch(), j.Kind == catchUp && len(j.Tasks) > 0
+	return runner.Mend{
+		Run: j.Run, Pull: t.pull.Number, Request: request, Base: j.Base, BaseName: j.BaseName, BaseRef: baseRef(j.BaseName),
+		Title: j.Title, Spec: j.Spec, Tasks: j.Tasks, Config: origin.Config, Reserved: origin.Paths,
+	}
 }
 
 // unfinished says why a stopped run has not finished a task.

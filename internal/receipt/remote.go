@@ -122,13 +122,16 @@ func lacking(ctx context.Context, repo *git.Repo, theirs, ours oid.Tree) (map[st
 var storedPath = text.Lazy(`^[0-9a-f]{2}/[0-9a-f]+/[^/\x00-\x20]+\.json$`)
 
 // Push sends the local receipts to a remote, on top of those that it has, and
-// returns how many runs there are.
-func Push(ctx context.Context, repo *git.Repo, remote string) (runs int, err error) {
+// returns how many runs there are. approve may refuse their refs.
+func Push(ctx context.Context, repo *git.Repo, remote string, approve func([]git.Ref) error) (runs int, err error) {
 	if _, err := Fetch(ctx, repo, remote); err != nil {
 		return 0, err
 	}
 	refs, err := runRefs(ctx, repo, Refs)
 	if err != nil || len(refs) == 0 {
+		return 0, err
+	}
+	if err := approve(refs); err != nil {
 		return 0, err
 	}
 	if err := repo.Push(ctx, remote, Refs); err != nil {

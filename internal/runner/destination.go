@@ -14,6 +14,7 @@ import (
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/receipt"
+	"github.com/ralph/ralph/internal/step"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -85,6 +86,9 @@ func (r *Run) previewDestination(ctx context.Context) error {
 		what = d.pull.URL + " is updated"
 	}
 	r.note("when all is done, %s is pushed to %s and %s, as %s", pos.Branch, d.hub.Remote, what, d.hub.Login)
+	if step.HasPrePush(r.project.Repo, pos.Base) {
+		r.note("your pre-push hook runs before that, in the sandbox")
+	}
 	if carried, err := r.carried(ctx, d, pos); err != nil {
 		return err
 	} else if len(carried) > 0 {

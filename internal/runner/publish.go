@@ -39,6 +39,9 @@ func (r *Run) publish(ctx context.Context, s *loop.State, stop *loop.Stopped, re
 	}
 	if err != nil {
 		reason := reasonFor(err)
+		if refusal, ok := errors.AsType[*RefusalError](err); ok {
+			reason = refusal.Stop.Reason
+		}
 		if reason == "" || ctx.Err() != nil {
 			return cmp.Or(ctx.Err(), fmt.Errorf("publish %s: %w", s.Branch, err))
 		}
@@ -166,7 +169,7 @@ func (r *Run) push(ctx context.Context, s *loop.State, d *destination) (bool, er
 	if err != nil {
 		return false, err
 	}
-	return commit != d.pushed.Commit, d.hub.Push(ctx, s.Branch, commit, runs)
+	return commit != d.pushed.Commit, d.hub.Push(ctx, s.Branch, commit, runs, r.approvePush)
 }
 
 // describe returns a body with ralph's part written afresh.

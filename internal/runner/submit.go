@@ -193,6 +193,9 @@ func (r *Run) submit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := r.approveSharing(ctx, a.remote, r.Start.Branch, r.Start.Tip.Commit); err != nil {
+		return err
+	}
 	if err := r.Journal.DropStale(born); err != nil {
 		return err
 	}
@@ -220,6 +223,9 @@ func (r *Run) share(ctx context.Context, s *loop.State) {
 	a, err := r.project.remoteOf(ctx, s.Request.Remote, s.Run)
 	if err == nil {
 		_, err = a.box.Look(ctx, s.Branch)
+	}
+	if err == nil {
+		err = r.approveSharing(ctx, a.remote, s.Branch, s.Tip.Commit)
 	}
 	if err == nil {
 		err = a.box.Share(ctx, s.Branch)
