@@ -77,6 +77,15 @@ func TestAReviewersUntidyAnswer(t *testing.T) {
 		_, out := start(t, 3, edits, untidy)
 		mustMatch(t, out, "NO_EVIDENCE", "not valid JSON")
 	})
+	t.Run("a rejection in broken JSON stands, and gets its findings back", func(t *testing.T) {
+		broken := says(`{"verdict": "NEEDS_WORK", "findings": [{"title": "the "bound" is off"}]}`)
+		_, out := start(t, 3, edits, inTurn(broken, says(`{"verdict": "NEEDS_WORK", "findings": [{"title": "the bound is off"}]}`)))
+		mustMatch(t, out, "F1 P1 the bound is off")
+	})
+	t.Run("a restatement cannot take a rejection back", func(t *testing.T) {
+		_, out := start(t, 3, edits, inTurn(says(`{"verdict": "NEEDS_WORK", "findings": [{"tit`), ship))
+		mustMatch(t, out, "1 blocking finding")
+	})
 	t.Run("a retry is told what was wrong", func(t *testing.T) {
 		w, _ := start(t, 0, edits, inTurn(says("Looks fine to me."), ship))
 		mustMatch(t, w.read("out/reviewer.2"), `^\+new`, "gave no verdict", "^Looks fine to me")

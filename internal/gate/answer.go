@@ -135,7 +135,7 @@ func readWorker(r reading, message string) (WorkerAnswer, error) {
 	_ = json.Unmarshal([]byte(r.object.json), &a)
 	a.Status = Claim(r.decision)
 	if a.Summary == "" && !a.Status.Gated() {
-		a.Summary = r.words(message) // the reason or the question is there
+		a.Summary = r.remarks(message) // the reason or the question is there
 	}
 	a.Summary, a.CommitMessage, a.Notes = prose(a.Summary), prose(a.CommitMessage), prose(a.Notes)
 	a.Evidence, a.Disputes = first(a.Evidence), first(a.Disputes)

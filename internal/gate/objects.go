@@ -51,6 +51,12 @@ func findObjects(message string) []object {
 	return found
 }
 
+// openEnd matches the end of a message that stops where an object starts, or inside one that starts a line.
+var openEnd = text.Lazy(`(?:\{\s*["']?\w*["']?|` + "```json" + `)\s*$|(?:^|\n)\{\s*["'][^}]*$`)
+
+// endsInObject reports whether a message was cut off inside an object.
+func endsInObject(message string) bool { return openEnd().MatchString(message) }
+
 // isMember reports whether the text before an object makes it part of a larger value.
 func isMember(before string) bool {
 	before = strings.TrimRight(before, " \t\r\n")
@@ -59,7 +65,7 @@ func isMember(before string) bool {
 }
 
 // rewrite reads the object that s starts with, and returns it with its strings
-// as JSON has them: in double quotes, and with no raw line break. It supplies
+// as JSON has them: in double quotes, and with no raw line break or lone backslash. It supplies
 // nothing that is missing.
 func rewrite(s string) (out []byte, length int) {
 	var quote byte
@@ -80,11 +86,11 @@ func rewrite(s string) (out []byte, length int) {
 			out = append(out, c)
 		case strings.HasPrefix(s[i:], `\'`):
 			i, out = i+1, append(out, '\'')
-		case c == '\\' && i+1 < len(s):
+		case c == '\\' && i+1 < len(s) && strings.IndexByte(`"\/bfnrtu`, s[i+1]) >= 0:
 			i, out = i+1, append(out, c, s[i+1])
 		case c == quote:
 			quote, out = 0, append(out, '"')
-		case c == '"':
+		case c == '"', c == '\\':
 			out = append(out, '\\', c)
 		case c < ' ':
 			out = fmt.Appendf(out, `\u%04x`, c)

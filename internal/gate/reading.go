@@ -15,8 +15,9 @@ type form struct {
 	key    string
 	passes []string // the decisions that let work go on to land
 	stops  []string // the rest, the strictest last
-	// patterns finds decisions that are outside any whole object.
-	patterns func() patterns
+	ways   func() []wayOfSaying
+	// opening matches the start of an object that tries to be an answer.
+	opening func() *regexp.Regexp
 }
 
 // reading is what a message says in a form. ralph never guesses a pass: a stop
@@ -30,70 +31,56 @@ type reading struct {
 	fault string
 }
 
-// mention is a decision that is written outside any whole answer.
-type mention struct {
-	word string
-	at   int
-	// firm says that it has the place of an answer, and is not a word in a sentence.
-	firm bool
-}
-
-type patterns struct{ field, heading, aside, opening *regexp.Regexp }
-
 // newForm describes a form. An attempt at it may start with the key or one of the fields.
 func newForm(key string, fields, passes, stops []string) form {
-	f := form{key: key, passes: passes, stops: stops}
-	f.patterns = sync.OnceValue(func() patterns {
-		const marks = "[\\\\\"'“”*_`]*"
-		const lineStart = `^[ \t>#*+-]*`
-		stop := "(" + strings.ReplaceAll(strings.Join(stops, "|"), "_", "[_ -]") + ")"
-		name := "(?:" + key + "|(?:final |my )?answer)"
-		return patterns{
-			field:   regexp.MustCompile(`(?im)(?:` + lineStart + `|[{,<]\s*|["'])` + marks + key + marks + `\s*[:=>][^\pL\pN{}]*(\pL[\pL_ -]{0,30})`),
-			heading: regexp.MustCompile(`(?im)` + lineStart + marks + stop + marks + `[ \t]*(?:[:.!,—–]|-\s|\r?$)`),
-			aside: regexp.MustCompile(`(?i)(?:\b` + name + `\W{1,6}(?:is\W+)?|\bI(?:['’]m| am)\W+|` + "`" + `)` + stop + `\b|\b(?-i:` +
-				strings.ToUpper(stop) + `)\b|\bneeds_(?:human|work)\b`),
-			opening: regexp.MustCompile(`(?i)\{\s*` + marks + `(?:` + strings.Join(append([]string{key}, fields...), "|") + `)` + marks + `\s*(?::|$)` +
-				`|(?:\{\s*["']?\w*|` + "```json" + `)\s*$`),
-		}
-	})
-	return f
+	names := strings.Join(append([]string{key}, fields...), "|")
+	return form{
+		key: key, passes: passes, stops: stops,
+		ways:    sync.OnceValue(func() []wayOfSaying { return waysOfSaying(key, stops) }),
+		opening: text.Lazy(`(?i)\{\s*` + marks + `(?:` + names + `)` + marks + `\s*:`),
+	}
 }
 
 func (f form) read(message string) reading {
-	objects := findObjects(message)
+	said := withoutCode(message)
+	objects := slices.DeleteFunc(findObjects(message), func(o object) bool {
+		return said[o.start] != '{' && message[o.start-1] != '\n' // it is part of a line of code
+	})
 	answers := slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return len(f.decisions(o)) == 0 })
-	rest := blank(message, answers)
+	rest := blank(said, answers)
 	if len(answers) == 0 {
 		return f.readWithoutAnswer(rest, objects)
 	}
 	last := answers[len(answers)-1]
 	before, after := rest[:last.start], rest[last.end:]
-	own := f.strictest(f.decisions(last))
-	var others []string
+	others := f.mentions(rest)
+	for i, m := range others {
+		if m.at > last.start {
+			others[i].weight = max(m.weight, likely) // it may take the answer back
+		}
+	}
 	concludes := startsSentence(before) && isFenceEnd(after)
 	for _, o := range answers[:len(answers)-1] {
 		if !concludes || !isSpokenOf(o, message) {
-			others = append(others, f.decisions(o)...)
+			others = append(others, mention{word: f.strictest(f.decisions(o)), weight: firm})
 		}
 	}
-	for _, m := range f.mentions(rest) {
-		if m.firm || m.at > last.start {
-			others = append(others, m.word)
-		}
-	}
-	stop := f.strictest(others)
 
+	own := f.strictest(f.decisions(last))
+	if f.isStop(own) {
+		r := reading{object: last, decision: f.strictest(append(words(others, firm), own))}
+		if continuesSentence(before, after) {
+			r.fault = inSentence
+		}
+		return r
+	}
+	if r := f.contradiction(own, words(others, likely)); r.fault != "" {
+		return r
+	}
 	switch {
-	case f.isStop(own) && continuesSentence(before, after):
-		return reading{object: last, decision: own, fault: "its JSON object is part of a sentence"}
-	case f.isStop(own):
-		return reading{object: last, decision: own}
-	case f.isStop(stop):
-		return reading{decision: stop, fault: fmt.Sprintf("it says both `%s` and `%s`", stop, own)}
 	case continuesSentence(before, after), isHedged(before):
-		return reading{fault: "its JSON object is part of a sentence"}
-	case f.patterns().opening.MatchString(after):
+		return reading{fault: inSentence}
+	case f.opening().MatchString(after), endsInObject(after):
 		return reading{fault: "a second JSON object follows the first, and is broken or has no known `" + f.key + "`"}
 	case last.repeatedKey() != "":
 		return reading{fault: fmt.Sprintf("its JSON object has the field `%s` twice", text.Line(last.repeatedKey(), 40))}
@@ -101,42 +88,57 @@ func (f form) read(message string) reading {
 	return reading{object: last, decision: own}
 }
 
+const inSentence = "its JSON object is part of a sentence"
+
+// contradiction returns the reading of a message whose other decisions speak against its pass, or an empty one.
+func (f form) contradiction(pass string, others []string) reading {
+	const both = "it says both `%s` and `%s`"
+	if stop := f.strictest(others); f.isStop(stop) {
+		return reading{decision: stop, fault: fmt.Sprintf(both, stop, pass)}
+	}
+	if at := slices.IndexFunc(others, unfavourable().MatchString); at >= 0 {
+		return reading{fault: fmt.Sprintf(both, others[at], pass)}
+	}
+	return reading{}
+}
+
 // readWithoutAnswer reads a message that has no whole answer.
 func (f form) readWithoutAnswer(message string, objects []object) reading {
-	var firm, all []string
-	for _, m := range f.mentions(message) {
-		all = append(all, m.word)
-		if m.firm {
-			firm = append(firm, m.word)
-		}
-	}
-	if stop := f.strictest(firm); f.isStop(stop) {
+	mentions := f.mentions(message)
+	if stop := f.strictest(words(mentions, firm)); f.isStop(stop) {
 		return reading{decision: stop}
 	}
-	r := reading{}
-	if stop := f.strictest(all); f.isStop(stop) {
-		r.decision = stop
-	}
-	choices := "`" + strings.Join(slices.Concat(f.passes, f.stops), "`, `") + "`"
-	for _, o := range objects {
-		if values := o.values(f.key); len(values) > 0 {
-			r.fault = fmt.Sprintf("its `%s` is %s, which is none of %s", f.key, text.Line(values[0].Raw, 60), choices)
-		} else if f.patterns().opening.MatchString(o.json) {
-			r.fault = fmt.Sprintf("its JSON object has no `%s`", f.key)
-		}
-	}
-	switch {
-	case r.fault != "":
-	case f.patterns().opening.MatchString(message):
-		r.fault = "its JSON object is cut off, or is not valid JSON"
-	case len(message) > hugeMessage && objectEnd().MatchString(blank(message, objects)):
-		r.fault = "it is too long, so that only its end was kept"
-	case slices.ContainsFunc(all, func(word string) bool { return !slices.Contains(f.passes, word) }):
+	all := words(mentions, faint)
+	r := reading{decision: f.strictest(all), fault: f.faultOfObjects(message, objects)}
+	onlyPasses := !slices.ContainsFunc(all, func(word string) bool { return !slices.Contains(f.passes, word) })
+	if r.fault == "" && !onlyPasses {
 		r.fault = f.inWords()
-	default:
-		r.decision = f.strictest(all)
+	}
+	if r.fault != "" && !f.isStop(r.decision) {
+		r.decision = ""
 	}
 	return r
+}
+
+// faultOfObjects says what is wrong with the objects in a message that try to be its answer, or "".
+func (f form) faultOfObjects(message string, objects []object) string {
+	for _, o := range slices.Backward(objects) {
+		if values := o.values(f.key); len(values) > 0 {
+			choices := strings.Join(slices.Concat(f.passes, f.stops), "`, `")
+			return fmt.Sprintf("its `%s` is %s, which is none of `%s`", f.key, text.Line(values[0].Raw, 60), choices)
+		}
+		if f.opening().MatchString(o.json) {
+			return fmt.Sprintf("its JSON object has no `%s`", f.key)
+		}
+	}
+	rest := blank(message, objects)
+	switch {
+	case f.opening().MatchString(message), endsInObject(rest):
+		return "its JSON object is cut off, or is not valid JSON"
+	case len(message) > hugeMessage && objectEnd().MatchString(rest):
+		return "it is too long, so that only its end was kept"
+	}
+	return ""
 }
 
 func (f form) inWords() string {
@@ -159,30 +161,6 @@ func (f form) decisions(o object) []string {
 		words = append(words, word)
 	}
 	return words
-}
-
-func (f form) mentions(message string) []mention {
-	var found []mention
-	p := f.patterns()
-	for _, pattern := range []*regexp.Regexp{p.field, p.heading, p.aside} {
-		for _, at := range pattern.FindAllStringSubmatchIndex(message, -1) {
-			said := message[at[0]:at[1]]
-			if pattern == p.field {
-				said = message[at[2]:at[3]]
-			}
-			word := Loose(strings.TrimRight(said, " _-")).word()
-			named := slices.IndexFunc(f.stops, func(stop string) bool { return strings.Contains(word, stop) })
-			m := mention{word: word, at: at[0], firm: pattern != p.aside}
-			if named >= 0 {
-				m.word = f.stops[named]
-				m.firm = m.firm && (pattern != p.field || strings.HasPrefix(word, m.word)) // "Status: not blocked" is no stop
-			}
-			if m.word != string(ClaimContinue) || pattern == p.field { // elsewhere it is a word of code
-				found = append(found, m)
-			}
-		}
-	}
-	return found
 }
 
 func (f form) isStop(word string) bool { return slices.Contains(f.stops, word) }
@@ -208,10 +186,10 @@ func blank(message string, objects []object) string {
 }
 
 var (
-	sentenceEnd  = text.Lazy("(^|[.!:])[\\s*]*(`+(json)?)?\\s*$")
-	sentenceGoes = text.Lazy("^[ \\t*`]*[\\p{Ll},?]")
-	hedge        = text.Lazy(`(?i)(\b(not|never|cannot|would|if|unless)\b|n['’]t)[^.!]*$`)
-	example      = text.Lazy(`(?i)\b(would|for example|for reference)\b[^.!\n]*:\s*(` + "```json" + `\s*)?$`)
+	sentenceEnd    = text.Lazy("(^|[.!:])[\\s*]*(`+(json)?)?\\s*$")
+	sentenceGoes   = text.Lazy("^[ \\t*`]*[\\p{Ll},?]")
+	hedgingWords   = text.Lazy(`(?i)(\b(not|never|cannot|would|if|unless)\b|n['’]t)[^.!]*$`)
+	leadsToExample = text.Lazy(`(?i)\b(would|will be|once|for example|for reference)\b[^.!\n]*:\s*(` + "```json" + `\s*)?$`)
 )
 
 func lastLine(s string) string { return s[strings.LastIndexByte(s, '\n')+1:] }
@@ -233,13 +211,13 @@ func isSpokenOf(o object, message string) bool {
 
 // isHedged reports whether the words that lead to an object deny it, or make it an example.
 func isHedged(before string) bool {
-	return hedge().MatchString(lastLine(before)) || example().MatchString(before[max(0, len(before)-maxLine):])
+	return hedgingWords().MatchString(lastLine(before)) || leadsToExample().MatchString(before[max(0, len(before)-maxLine):])
 }
 
 func isFenceEnd(s string) bool { return strings.Trim(s, " \t\r\n`~") == "" }
 
-// words returns the end of what a message says besides the answer that was read.
-func (r reading) words(message string) string {
+// remarks returns the end of what a message says besides the answer that was read.
+func (r reading) remarks(message string) string {
 	before := strings.TrimSuffix(strings.TrimSpace(message[:r.object.start]), "```json")
 	after := strings.TrimLeft(message[r.object.end:], " \t\r\n`~")
 	if r.object.json == "" {

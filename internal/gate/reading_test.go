@@ -50,32 +50,44 @@ func TestWorkersAnswersAsModelsWriteThem(t *testing.T) {
 			`{"status": "done",}`, `{'status': 'done', 'summary': 'it\'s "in"'}`, "{\"status\": \"done\", \"summary\": \"a\nb\"}", "**Status:** done",
 			`{"status": "done", "summary": "a ticket can now have {\"status\": \"blocked\"}"}`,
 			"GET /health returns {\"status\": \"ok\"}.\n" + saysDone, "I was `blocked` at first.\n" + saysDone, saysDone + "\n" + saysDone,
+			"+    return {\"status\": \"blocked\"}\n+  \"status\": \"blocked\",\nApplied edit.\n" + saysDone, "- Allowed: under 10\n- Blocked: over 10\n" + saysDone,
+			"**Blocked:** nothing\n**Needs human:** no\n" + saysDone, "```python\nx = {'status': 'failed', 'y': f()}\n```\n" + saysDone,
 			`I first thought {"status": "blocked"}, but it works now. ` + saysDone,
 			"```go\nif skip {\n\tcontinue\n}\nm := map[string]int{\"a\": f(\n```\n" + saysDone, huge + "\n" + saysDone,
 		},
 		"already_done": {`{"Status": "Already Done"}`},
-		"continue":     {`{"status": "continue", "evidence": "none"}`, "Status: continue"},
+		"continue":     {`{"status": "continue", "evidence": "none"}`, "Status: continue", "continue", "CONTINUE: half is done", "Final status: continue"},
 		"blocked": {
 			saysBlocked, fenced(saysBlocked) + "Sorry about that.", "{\"status\":\"blocked\",\"summary\":\"No.\nIt is gone.\"}", `{'status': 'blocked'}`,
 			`{status: "blocked"}`, `{"status": "blocked", "summary": "the "old" API`, `{“status”: “blocked”}`, "status: blocked\nsummary: gone",
 			"BLOCKED: the API is gone", "`blocked` - the API is gone", "**Status**: ❌ Blocked on the API", "<status>blocked</status>",
 			saysDone + "\nNo, wait:\n" + saysBlocked, `{"answer": {"status": "blocked"}}`, `[{"status": "blocked"}]`,
 			`{"status": "blocked", "status": "done"}`, `{"status": "blocked", "evidence": [{"status": "done"}`,
+			"❌ Blocked: no key", "## ⚠️ Blocked\nno key", `{"status": "continue"}` + "\nStatus: blocked",
 			`{"type": "result", "result": "{\"status\": \"blocked\"}"}`,
 		},
 		"needs_human": {fenced(`{"status":"needs_human","summary":"Which?"}`) + "Please tell me.", `{"status": "NEEDS-HUMAN"`, "## Needs human\nWhich one?"},
 		"restate blocked": {
 			saysBlocked + "\n" + saysDone, saysBlocked + " is what I won't say", saysDone + "\nOn reflection my answer is blocked.",
+			"Blocked by missing credentials.", "**Blocked on the key.** I wrote half.", "This task is blocked: no key.", "Outcome: blocked",
+			`{"state": "blocked", "reason": "no key"}`, "- Blocked: no key", "I am blocked: no key.\nWith it the answer is:\n" + fenced(saysDone),
 			"I am blocked because the API is gone.", "So I answer `blocked` here.", "Status: not blocked", saysDone + "\n" + `{"status": "blocked", "summ`,
 		},
+		"restate continue":    {"I did half, so I answer `continue`."},
+		"restate needs_human": {"Needs human review: which one?"},
 		"restate": {
+			"Task status: incomplete", "## Status\nFailed", `{"task": "T1", "summary": "I could not", "stat`, `{"status": "failed"}` + "\n" + saysDone,
+			"Status: done, except for the migration",
 			`{"status": "done", "summary": "Added`, `{"status": "do`, `{"stat`, "Here it is:\n```json\n", `{"summary": "x", "evidence": [{"status": "done"}], "sta`,
 			`{"status": "failed"}`, `{"status": "completed"}`, `{"status": null}`, `{"summary": "I could not."}`, "Status: failed",
 			"It is " + saysBlocked + ", sorry. Success would be:\n" + fenced(saysDone),
 			"I cannot say " + saysDone, saysDone + " is not my answer", saysDone + "\n" + `{"status": "blo`, saysDone + "\n" + `{"status": "failed"}`,
 			`{"status": "done", "summary": "the "new" API"}`, kept(`{"status": "blocked", "summary": "` + huge + `"}` + "\nSorry."),
 		},
-		"no attempt": {"", "Added the limiter.", "Requests over the limit are now blocked.", `It prints {"id": 1}.`, "exit status 0", huge},
+		"no attempt": {
+			"+    status = \"blocked\"\n+    status: str\n+    return {\"status\": \"ok\"}\nApplied edit.", "**Blocked:** nothing\n**Needs human:** no",
+			"", "Added the limiter.", "Requests over the limit are now blocked.", `It prints {"id": 1}.`, "exit status 0", huge,
+		},
 	} {
 		for _, message := range messages {
 			a, err := ReadWorker(message)
@@ -94,7 +106,7 @@ func TestAnUntidyAnswerKeepsItsContent(t *testing.T) {
 	if a, _ = ReadWorker(fenced(`{"status": "needs_human"}`) + "Seconds or a date?"); a.Summary != "Seconds or a date?" {
 		t.Errorf("the question is %q", a.Summary)
 	}
-	if r, err := ReadReviewer(strings.ReplaceAll(saysRevise, "}]", "},]") + "\nPlease fix."); err != nil || len(r.Findings) != 1 {
+	if r, err := ReadReviewer(strings.ReplaceAll(saysRevise, `grave"}]`, `\d is wrong"},]`) + "\nPlease fix."); err != nil || len(r.Findings) != 1 {
 		t.Errorf("the rejection is %+v, %v", r, err)
 	}
 	if _, tasks, err := ReadPlanner("{\"status\": \"done\", \"plan\": \"# P\n- [ ] a\"}\nGood luck."); err != nil || tasks != "# P\n- [ ] a" {
@@ -107,15 +119,20 @@ func TestReviewersAnswersAsModelsWriteThem(t *testing.T) {
 		"ship": {
 			saysShip, "Good.\n" + fenced(saysShip), "Verdict: SHIP\n" + saysShip, "Verdict: SHIP\n<verdict>SHIP</verdict>",
 			`{"findings": []}` + "\n<verdict>SHIP</verdict>", "My NEEDS_WORK of the last round is dealt with.\n" + saysShip,
+			"Needs human: no\n<verdict>SHIP</verdict>", "Verdict: SHIP it\n<verdict>SHIP</verdict>",
 		},
 		"needs_work": {
 			saysRevise + "\nPlease fix it.", saysRevise[:50], "**Verdict: NEEDS_WORK**", "REVISE: the bound is off", saysShip + "\n" + saysRevise,
 			`{"verdict": "NEEDS_WORK", "findings": "one"}`, "<verdict>NEEDS_WORK</verdict>\nSee above.", `{"verdict": "NEEDS_WORK", "verdict": "SHIP"}`,
 		},
-		"restate needs_work": {saysRevise + "\n" + saysShip, saysShip + "\nNo: that should be NEEDS_WORK."},
+		"restate needs_work": {
+			saysRevise + "\n" + saysShip, saysShip + "\nNo: that should be NEEDS_WORK.", "**Final verdict: NEEDS_WORK**\n" + saysShip,
+			"Last round:\n- Verdict: NEEDS_WORK\n<verdict>SHIP</verdict>", "My verdict is NEEDS_WORK.\nThen it is:\n" + fenced(saysShip),
+		},
 		"restate": {
 			fenced(saysShip) + "It is ready.", `{"verdict": "SHIP",}`, `{'verdict': 'SHIP'}`, saysShip[:30], "Verdict: SHIP", `{"verdict": "APPROVE"}`,
 			`{"verdict": "SHIP", "findings": [{"severity": "P0"}], "findings": []}`, `{"findings": [{"severity": "P0"}]}` + "\n" + saysShip,
+			"Verdict: REJECT\n" + saysShip, `{"verdict": "SHIP", "issues": [{"severity": "P0"}]}`, `{"verdict": "SHIP", "tests_changed_ok": "n/a"}`,
 			`{"verdict": "SHIP", "findings": "one"}`, `{"summary": "Fine."}`, "<verdict>SHIP</verdict>\nOr not.",
 		},
 		"no attempt": {"", "Looks fine to me."},

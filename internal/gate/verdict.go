@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -47,6 +49,8 @@ type ReviewerAnswer struct {
 
 	// Untidy says why the answer may not count as a pass, if it may not.
 	Untidy string `json:"-"`
+	// Partial says that it is a rejection whose findings could not be read, for that reason.
+	Partial bool `json:"-"`
 }
 
 var reviewerForm = newForm("verdict", []string{"findings", "summary", "criteria", "prior"},
@@ -72,17 +76,19 @@ func ReadReviewer(message string) (ReviewerAnswer, error) {
 		r = withTag(r, tag, message)
 	}
 	var a ReviewerAnswer
-	if r.object.json == "" && tag == "" {
-		a.Untidy = reviewerForm.inWords()
-	}
-	if r.object.json != "" {
+	switch {
+	case r.object.json != "":
 		a.Untidy = untidiness(r.object, message)
 		if err := json.Unmarshal([]byte(r.object.json), &a); err != nil {
-			a.Untidy = "its answer has the wrong shape: " + text.Line(err.Error(), maxLine)
+			a = ReviewerAnswer{Untidy: "its answer has the wrong shape: " + text.Line(err.Error(), maxLine), Partial: true}
 		}
+	case findingsKey().MatchString(message):
+		a.Untidy, a.Partial = "its JSON object is cut off, or is not valid JSON", true
+	case tag == "":
+		a.Untidy = reviewerForm.inWords()
 	}
 	a.Verdict = Loose(strings.Replace(r.decision, revise, needsWork, 1))
-	a.Summary = cmp.Or(prose(a.Summary), r.words(message))
+	a.Summary = cmp.Or(prose(a.Summary), r.remarks(message))
 	switch {
 	case r.fault != "":
 		return a, errors.New(r.fault)
@@ -101,17 +107,24 @@ func withTag(r reading, tag, message string) reading {
 	objects := findObjects(message)
 	if len(objects) > 0 && r.object.json == "" && r.decision == "" {
 		last := objects[len(objects)-1]
-		if len(last.values(reviewerForm.key)) == 0 && reviewerForm.patterns().opening.MatchString(last.json) {
+		if len(last.values(reviewerForm.key)) == 0 && reviewerForm.opening().MatchString(last.json) {
 			r = reading{object: last}
 		}
 	}
 	switch {
 	case reviewerForm.isStop(tag):
 		r.decision, r.fault = reviewerForm.strictest([]string{r.decision, tag}), ""
-	case reviewerForm.isStop(r.decision):
+	case r.object.json != "" && reviewerForm.isStop(r.decision):
+		return r // the stricter of the two counts
 	case tag != ship:
-		return reading{fault: fmt.Sprintf("%q is not a verdict", text.Line(tag, 60))}
-	case r.fault == "":
+		r.fault = fmt.Sprintf("%q is not a verdict", text.Line(tag, 60))
+		r.decision = strings.TrimPrefix(r.decision, ship)
+	case r.object.json == "" && !reviewerForm.opening().MatchString(message):
+		r = reviewerForm.contradiction(ship, words(reviewerForm.mentions(withoutCode(message)), likely))
+	case r.object.json == "" && r.fault == "":
+		return r // a rejection in broken JSON
+	}
+	if r.fault == "" && r.decision == "" {
 		r.decision = ship
 	}
 	return r
@@ -126,9 +139,14 @@ func untidiness(o object, message string) string {
 	case !isFenceEnd(message[o.end:]):
 		return "words follow its JSON object"
 	case !startsSentence(before):
-		return "its JSON object is part of a sentence"
+		return inSentence
 	case findingsKey().MatchString(before):
 		return "it has findings outside its last JSON object"
+	}
+	for key, value := range gjson.Parse(o.json).ForEach {
+		if !strings.EqualFold(key.String(), "findings") && value.Get("0.severity").Exists() {
+			return "it has findings under `" + text.Line(key.String(), 40) + "`, and not under `findings`"
+		}
 	}
 	return ""
 }

@@ -69,7 +69,7 @@ func (e *Rejected) apply(s *State) {
 	audit := t.candidate != nil && t.candidate.audit
 	failure := e.Failure
 	t.Feedback, t.candidate, t.failure, t.midway = &failure, nil, nil, e.Free && t.midway
-	t.requirement = text.Digest(s.requirement(t))
+	t.requirement, t.restating = text.Digest(s.requirement(t)), nil
 	s.queue = without(s.queue, t)
 	k := &t.streak
 	refusedAgain := t.repeatsRefusal(failure)
@@ -159,7 +159,7 @@ func (s *State) Allows(d *Decided, live bool) error {
 func (t *Task) reopen() {
 	t.Status, t.Reason, t.answer.Status, t.asked = plan.Todo, "", "", false
 	t.candidate, t.failure, t.streak, t.midway = nil, nil, streak{}, t.session != 0
-	t.restating = nil
+	t.restating, t.yields = nil, false
 }
 
 func (e *Decided) apply(s *State) {

@@ -1,6 +1,10 @@
 package loop
 
-import "github.com/ralph/ralph/internal/gate"
+import (
+	"cmp"
+
+	"github.com/ralph/ralph/internal/gate"
+)
 
 // Unread is a worker's message that tries to answer, and cannot count as it is written.
 type Unread struct {
@@ -12,6 +16,7 @@ type Unread struct {
 type restating struct {
 	Unread
 	stop      gate.WorkerAnswer // what the message may have meant, if that is a stop
+	failure   *Failure          // what its snapshot could not take
 	unchanged bool              // its session changed no file
 }
 
@@ -20,22 +25,22 @@ type restating struct {
 // not help, a stop that either message names is believed, and a pass never is.
 func (s *State) takeAnswer(t *Task, e *Worked, unchanged bool) {
 	first := t.restating
-	t.restating = nil
+	t.restating, t.yields = nil, false
 	if first != nil {
-		unchanged = unchanged && first.unchanged
+		both := *e
+		both.Failure = cmp.Or(e.Failure, first.failure)
+		e, unchanged = &both, unchanged && first.unchanged
 	}
 	switch {
 	case e.Unread == nil:
 		s.answered(t, e, unchanged)
-	case e.Failure != nil:
-		t.fail(*e.Failure)
 	case first == nil:
-		t.restating = &restating{Unread: *e.Unread, stop: e.Answer, unchanged: unchanged}
+		t.restating = &restating{Unread: *e.Unread, stop: e.Answer, failure: e.Failure, unchanged: unchanged}
 		s.iterations = max(0, s.iterations-1)
 	case e.Answer.Status != "":
 		s.answered(t, e, unchanged)
 	case first.stop.Status != "":
-		s.answered(t, &Worked{Answer: first.stop}, unchanged)
+		s.answered(t, &Worked{Answer: first.stop, Failure: e.Failure}, unchanged)
 	default:
 		t.fail(Failure{Reason: "the worker's answer could not be read, even restated: " + e.Unread.Fault +
 			`. End with one JSON object, such as {"status": "done"}`, Log: e.Log})

@@ -179,7 +179,8 @@ func (s *State) reconsider(t *Task) {
 		return // a question to a person is still open, whatever the config
 	}
 	t.Status, t.Reason, t.streak, t.failure, t.park = plan.Todo, "", streak{}, nil, nil
-	switch t.asked = false; {
+	t.asked, t.restating = false, nil
+	switch {
 	case t.accepted(), t.candidate != nil && t.candidate.audit:
 	case t.session == 0 && t.Snapshot != nil && t.answer.Status.Gated():
 		t.candidate = s.propose(t)

@@ -49,7 +49,7 @@ func (s *State) nextWork(t *Task) (Event, Step) {
 	}
 	work.Gates = slices.DeleteFunc(work.Gates, func(g gate.Gate) bool { return g.Kind == gate.Reach }) // it asks nothing of a worker
 	if t.restating != nil {
-		work.Restate = &t.restating.Unread
+		work.Restate, work.Tip = &t.restating.Unread, t.Snapshot.Parent // so that it meets no conflict
 	}
 	if s.Review != nil {
 		work.Proposed = cmp.Or(work.Proposed, "Mend what the review found")

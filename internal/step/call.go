@@ -127,6 +127,10 @@ func (j *job) call(ctx context.Context, c *cell, s loop.Session, call agent.Call
 // echo, and with the paths in its workspace made relative.
 func ownWords(message string, call agent.Call) string {
 	message = strings.Replace(message, strings.TrimSpace(call.Prompt), "", 1)
-	resolved, _ := filepath.EvalSymlinks(call.Dir) // with an error it is empty
-	return text.Relative(message, resolved, call.Dir)
+	var folders []string
+	for _, folder := range append([]string{call.Dir, call.Scratch}, call.Writable...) {
+		resolved, _ := filepath.EvalSymlinks(folder) // with an error it is empty
+		folders = append(folders, folder, resolved)
+	}
+	return text.Relative(message, folders...)
 }

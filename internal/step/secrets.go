@@ -18,7 +18,7 @@ func (j *job) leakedSecrets(ctx context.Context, parent oid.Tree, files []rules.
 // plans, commands and commits. It leaves a value that is an ordinary word, or
 // that the repository holds already, since to hide that would change the work.
 func (j *job) hideInWork(ctx context.Context, message string) string {
-	return j.Secrets.HideUnless(message, func(value string) bool {
+	return j.Secrets.HideInWork(message, func(value string) bool {
 		public, _ := j.Repo.HasText(context.WithoutCancel(ctx), j.Start.Base.Tree, value) // with an error it is hidden
 		return public
 	})

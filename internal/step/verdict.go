@@ -38,6 +38,11 @@ func (r *reviewing) verdict(ctx context.Context, part string, e *loop.Judged, re
 	if leftOut {
 		fault = errors.New("it must also have " + r.Round.Missing(first))
 	}
+	// A rejection stands whatever follows, and is handed back only for its findings.
+	stands := fault == nil && first.Partial
+	if stands {
+		fault = errors.New(first.Untidy)
+	}
 	if fault == nil {
 		return &first, got.Graph, nil
 	}
@@ -50,11 +55,16 @@ func (r *reviewing) verdict(ctx context.Context, part string, e *loop.Judged, re
 	}
 	e.Restated = true
 	again, err := r.ask(ctx, call, part+" restated", e)
+	if again == nil && stands && err == nil {
+		return &first, got.Graph, nil
+	}
 	if again == nil {
 		return nil, got.Graph, err
 	}
 	second, fault := r.read(again.Message)
 	switch {
+	case stands && !r.rejects(second):
+		return &first, got.Graph, nil
 	case fault == nil:
 		return new(second.Restating(first)), got.Graph, nil
 	case r.rejects(second):

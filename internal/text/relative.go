@@ -2,6 +2,7 @@ package text
 
 import (
 	"cmp"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,13 +13,13 @@ import (
 func Relative(s string, folders ...string) string {
 	folders = slices.SortedFunc(slices.Values(folders), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	for _, folder := range folders {
-		if folder == "" {
+		if folder == "" || !strings.Contains(s, path.Base(folder)) {
 			continue
 		}
 		const slash = `\\?/`
-		path := `(?:file:` + slash + slash + `)?` + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(folder, "")), "/", slash)
-		s = regexp.MustCompile(path+slash+`([^\s"'`+"`"+`\\])`).ReplaceAllString(s, "$1")
-		s = regexp.MustCompile(path+`(?:`+slash+`)?([^\w-]|$)`).ReplaceAllString(s, ".$1")
+		spelled := `(?:file:` + slash + slash + `)?` + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(folder, "")), "/", slash)
+		s = regexp.MustCompile(spelled+slash+`([^\s"'`+"`"+`\\])`).ReplaceAllString(s, "$1")
+		s = regexp.MustCompile(spelled+`(?:`+slash+`)?([^\w-]|$)`).ReplaceAllString(s, ".$1")
 	}
 	return s
 }

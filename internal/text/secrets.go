@@ -18,8 +18,11 @@ const minSecret = 8
 
 var secretName = Lazy(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?|AUTH|WEBHOOK)(_|$)`)
 
+// bareAddress matches a value, as of AUTH_URL, that names a server and nothing on it.
+var bareAddress = Lazy(`^https?://[\w.-]+(?::\d+)?/?$`)
+
 // FindSecrets picks the secrets from NAME=value pairs: the values of those
-// with a telling name, other than paths, and the passwords in URLs.
+// with a telling name, other than paths and bare addresses, and the passwords in URLs.
 func FindSecrets(pairs []string) Secrets {
 	var values []string
 	for _, pair := range pairs {
@@ -30,7 +33,7 @@ func FindSecrets(pairs []string) Secrets {
 			password, _ := u.User.Password()
 			values = append(values, password)
 		}
-		if secretName().MatchString(name) && !strings.HasPrefix(value, "/") && !strings.HasPrefix(name, "GIT_CONFIG_") {
+		if secretName().MatchString(name) && !bareAddress().MatchString(value) && !strings.HasPrefix(value, "/") && !strings.HasPrefix(name, "GIT_CONFIG_") {
 			values = append(values, strings.Split(value, "\n")...)
 		}
 	}
@@ -67,51 +70,65 @@ func (s Secrets) Values() []string { return s.values }
 // Hidden stands in the place of a secret.
 const Hidden = "[hidden]"
 
-// ordinaryWord matches a value, such as the password "postgres", that honest text may have by chance.
-var ordinaryWord = Lazy(`^(?:[A-Z]?[a-z]+|[A-Z]+)$`)
+var (
+	// oneWord and fewWords match values, such as "postgres" and "auth-service",
+	// that honest text may have by chance. They have no room for a passphrase.
+	oneWord  = Lazy(`^(?:[A-Z][a-z]{1,12}|[a-z]{1,13}|[A-Z]{1,13})$`)
+	fewWords = Lazy(`^[a-z]{1,9}[_-][a-z]{1,9}$`)
 
-// longestWord has room for "elasticsearch", and not for a passphrase.
-const longestWord = 13
+	nameGoesOn    = Lazy(`^(?:/|://|[._][a-z])`)
+	passwordLabel = Lazy(`(?i)(?:pass\w*|pwd|secret|token|key)\\?["']?\s?[=:]\s?\\?["']?$`)
+)
 
-func isWord(value string) bool { return len(value) <= longestWord && ordinaryWord().MatchString(value) }
-
-// Hide returns text without the secrets. An ordinary word stays where it is
+// Hide returns text without the secrets. Ordinary words stay where they are
 // part of a path or a name, so that a log still says which file failed.
 func (s Secrets) Hide(text string) string {
 	for _, value := range s.values {
-		if !strings.Contains(text, value) {
-			continue
-		}
-		if !isWord(value) {
-			text = strings.ReplaceAll(text, value, Hidden)
-			continue
-		}
-		parts := strings.Split(text, value)
-		var out strings.Builder
-		out.WriteString(parts[0])
-		for i, after := range parts[1:] {
-			if strings.HasSuffix(parts[i], "/") || nameGoesOn().MatchString(after) {
-				out.WriteString(value)
-			} else {
-				out.WriteString(Hidden)
-			}
-			out.WriteString(after)
-		}
-		text = out.String()
+		text = hide(text, value, isInName)
 	}
 	return text
 }
 
-var nameGoesOn = Lazy(`^(?:/|://|[._][A-Za-z])`)
-
-// HideUnless returns text without the secrets, other than ordinary words and those that isPublic accepts.
-func (s Secrets) HideUnless(text string, isPublic func(value string) bool) string {
+// HideInWork returns an agent's work without the secrets. It also leaves those
+// that isPublic accepts, and one ordinary word unless that is given as a password.
+func (s Secrets) HideInWork(text string, isPublic func(value string) bool) string {
 	for _, value := range s.values {
-		if strings.Contains(text, value) && !isWord(value) && !isPublic(value) {
-			text = strings.ReplaceAll(text, value, Hidden)
+		stays := isInName
+		if oneWord().MatchString(value) {
+			stays = func(string, string) bool { return true }
+		}
+		if hidden := hide(text, value, stays); hidden != text && !isPublic(value) {
+			text = hidden
 		}
 	}
 	return text
+}
+
+// hide replaces a value. If it could be ordinary words, stays is asked about
+// each place at which it is not given as a password.
+func hide(text, value string, stays func(before, after string) bool) string {
+	if !strings.Contains(text, value) {
+		return text
+	}
+	ordinary := oneWord().MatchString(value) || fewWords().MatchString(value)
+	parts := strings.Split(text, value)
+	var out strings.Builder
+	out.WriteString(parts[0])
+	for i, after := range parts[1:] {
+		before := parts[i][max(0, len(parts[i])-20):]
+		isPassword := strings.HasPrefix(after, "@") || passwordLabel().MatchString(before)
+		if ordinary && !isPassword && stays(before, after) {
+			out.WriteString(value)
+		} else {
+			out.WriteString(Hidden)
+		}
+		out.WriteString(after)
+	}
+	return out.String()
+}
+
+func isInName(before, after string) bool {
+	return strings.HasSuffix(before, "/") || nameGoesOn().MatchString(after)
 }
 
 // Longest returns the length of the longest secret. None spans two lines.

@@ -28,3 +28,18 @@ func TestASecretThatIsAWordStaysInNames(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestHidingLeavesWorkWhole(t *testing.T) {
+	s := FindSecrets([]string{"DB_PASSWORD=postgres", "AUTH_URL=http://localhost:3000", "AUTH_SERVICE=auth-service", "A_KEY=top-secret-value", "B_KEY=public123"})
+	for in, want := range map[string]string{
+		"Use postgres at http://localhost:3000/api, in auth-service/main.go, with public123": "",
+		"mysql://root:postgres@db PASSWORD=postgres top-secret-value":                        "mysql://root:[hidden]@db PASSWORD=[hidden] [hidden]",
+	} {
+		if want == "" {
+			want = in
+		}
+		if got := s.HideInWork(in, func(value string) bool { return value == "public123" }); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
