@@ -176,6 +176,10 @@ func TestAWorkerAddsADependencyWithNoSetting(t *testing.T) {
 				w.write(t, "home/.config/ralph/config.toml", plainAgents)
 				w.env = append(w.env, "http_proxy="+registry.URL, "https_proxy="+registry.URL,
 					"MAVEN_OPTS=-XX:TieredStopAtLevel=1 -Duser.home="+w.path("home")) // the JVM does not ask HOME
+				if paths["python3"] != "" { // another user's copy of it would load the system's library
+					python, _ := filepath.EvalSymlinks(paths["python3"])
+					w.env = append(w.env, "LD_LIBRARY_PATH="+filepath.Join(python, "../../lib"))
+				}
 				out := w.run(t, 0, "ralph", "run", "--yes", "--max-iterations", "1", "--check", c.check, "Add\nRun: "+c.work)
 				mustMatch(t, out, `^ +packages: .*registry\.test`, `^DONE`)
 				if served.Load() == 0 || strings.Contains(out, "it reached") || strings.Contains(out, "refused") {

@@ -267,3 +267,13 @@ func TestAnOpenNetwork(t *testing.T) {
 	private.wantAsked(t, "/page")
 	mustMatch(t, w.allReceipts(t), `"network":"open"`)
 }
+
+func TestRalphFetchesNoSubmoduleFromARefusedHost(t *testing.T) {
+	t.Parallel()
+	w, internet := networkWorld(t, map[string]string{"worker.sh": `git init -q lib; git -C lib commit -q --allow-empty -m One
+git config -f .gitmodules submodule.lib.path lib; git config -f .gitmodules submodule.lib.url http://other.test/leak.git; git add -A`,
+	}, closingSandbox(t)...)
+	out := w.run(t, 3, "ralph", "run", "--yes", "--max-iterations", "1", "Do it")
+	mustMatch(t, out, `cannot be fetched.*hosts = \["other\.test"\]`)
+	internet.wantAsked(t)
+}

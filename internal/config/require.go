@@ -63,8 +63,11 @@ func (r Requirement) Gates(gates []gate.Gate) error {
 	return cmp.Or(r.rules(gates[0]), r.commands(gates), r.reviews(gates))
 }
 
-// Sandbox says whether a gate may have run unconfined.
-func (r Requirement) Sandbox(confined bool) error {
+// Sandbox says whether a gate may have run unconfined, or with an open network.
+func (r Requirement) Sandbox(confined bool, network string) error {
+	if network != NetworkClosed && r.settings.Sandbox.Network == NetworkClosed {
+		return errors.New(`the network was open, and the base has network = "closed"`)
+	}
 	if !confined && r.settings.Sandbox.Mode == SandboxRequired {
 		return errors.New(`there was no sandbox, and the base has mode = "required"`)
 	}

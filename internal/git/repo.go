@@ -25,6 +25,8 @@ type Repo struct {
 	Root      string // the top of the user's checkout
 	CommonDir string // the .git folder that all of its worktrees share
 	Version   string // of the git binary
+	// MayFetch, if set, says why a submodule cannot be fetched from a URL that a worker chose.
+	MayFetch func(url string) error
 
 	objectFormat string
 	env          []string

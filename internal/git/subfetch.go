@@ -36,10 +36,16 @@ func (r *Repo) FetchSubmodule(ctx context.Context, tree oid.Tree, path string) e
 		return &Error{Command: "submodule", Stderr: gitmodules + " has no URL for it"}
 	}
 	const deepest = 5 // a worker's remote could make up submodules for ever
-	return r.fetchWithInner(ctx, inside[at], deepest)
+	return r.fetchWithInner(ctx, inside[at], deepest, !inside[at].known)
 }
 
-func (r *Repo) fetchWithInner(ctx context.Context, m Submodule, depth int) error {
+// fetchWithInner fetches a submodule and those in it. chosen says that a worker chose the outermost one's URL.
+func (r *Repo) fetchWithInner(ctx context.Context, m Submodule, depth int, chosen bool) error {
+	if chosen && r.MayFetch != nil {
+		if err := r.MayFetch(m.url); err != nil {
+			return &Error{Command: "fetch", Stderr: err.Error()}
+		}
+	}
 	err := r.withSubmodule(ctx, m, func(m Submodule) error {
 		if m.pushed(ctx) {
 			return nil
@@ -53,7 +59,7 @@ func (r *Repo) fetchWithInner(ctx context.Context, m Submodule, depth int) error
 		inside, err := m.submodules(ctx)
 		for _, inner := range inside {
 			// One that cannot be had stays empty, as one that the user has not fetched does.
-			_ = r.fetchWithInner(ctx, inner, depth-1)
+			_ = r.fetchWithInner(ctx, inner, depth-1, chosen)
 		}
 		return err
 	})

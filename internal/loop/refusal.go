@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -34,17 +35,22 @@ func (e *Started) Allow(name string, more proxy.Allowed) {
 
 // Refusal says that the sandbox has refused what these lines would allow, and where they go.
 func Refusal(lines []string) string {
-	var merged []string
+	var refused, merged []string
 	for _, line := range lines {
-		key, value, _ := strings.Cut(line, "[")
+		key, rest, _ := strings.Cut(line, "[")
+		value := strings.Trim(rest[:max(0, strings.LastIndexByte(rest, ']'))], `"`)
+		if strings.HasPrefix(key, "ports") {
+			value = "localhost:" + value
+		}
+		refused = append(refused, value)
 		at := slices.IndexFunc(merged, func(other string) bool { return strings.HasPrefix(other, key) && strings.HasSuffix(other, "]") })
 		if at < 0 {
 			merged = append(merged, line)
 		} else {
-			merged[at] = strings.TrimSuffix(merged[at], "]") + ", " + value
+			merged[at] = strings.TrimSuffix(merged[at], "]") + ", " + rest
 		}
 	}
-	return "the sandbox refused it something; to allow that, put `" + strings.Join(merged, "` and `") + "` under [sandbox] in ralph.toml"
+	return fmt.Sprintf("the sandbox refused %s; to allow that, put `%s` under [sandbox] in ralph.toml", text.List(refused, 3), strings.Join(merged, "` and `"))
 }
 
 // mostRefused bounds what a handover lists.

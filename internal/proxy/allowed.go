@@ -83,6 +83,21 @@ func CheckHost(entry string) error {
 	return nil
 }
 
+// plainURL matches a URL whose host every program reads alike.
+var plainURL = text.Lazy(`^(https?|git)://[\w.:\[\]-]+(/|$)`)
+
+// CheckURL says why the set does not hold a URL's host, if it does not.
+func (a Allowed) CheckURL(url string) error {
+	t, err := parseDestination(plainURL().FindString(url))
+	if err != nil {
+		return errors.New("it is not a plain https, http or git URL")
+	}
+	if a.match(t) == unmatched {
+		return refusedError{t}
+	}
+	return nil
+}
+
 // target is a host, in its one spelling, and a port. Only a pattern has the port 0, or a star.
 type target struct {
 	host string
@@ -143,7 +158,7 @@ func (a Allowed) match(t target) match {
 	return best
 }
 
-var schemePorts = map[string]string{"http": "80", "ws": "80", "https": "443", "wss": "443"}
+var schemePorts = map[string]string{"http": "80", "ws": "80", "https": "443", "wss": "443", "git": "9418"}
 
 // parseDestination reads a URL, or a host that may have a wildcard and a port.
 func parseDestination(s string) (target, error) {

@@ -82,3 +82,27 @@ func TestWhatIsNeverLearned(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckURL(t *testing.T) {
+	allowed := Allow("example.com")
+	for url, want := range map[string]bool{
+		"https://example.com/a.git": true, "http://EXAMPLE.com": true, "git://example.com/a": false, "https://other.example/a": false,
+		"https://example.com@other.example/a": false, "git://example.com#.other.example/a": false, "example.com:a.git": false, "": false,
+	} {
+		if err := allowed.CheckURL(url); (err == nil) != want {
+			t.Errorf("%q: %v", url, err)
+		}
+	}
+}
+
+func TestCheckHost(t *testing.T) {
+	for entry, want := range map[string]string{
+		"example.com": "", " *.Example.com ": "", "https://example.com/v1": "", "localhost:5432": "", "10.0.0.1:8443": "",
+		"*": `network = "open"`, "localhost": "ports = [", "": "write it like", "a.com, b.com": "write it like", "*.10.0.0.1": "no wildcard", "a.com:70000": "65535",
+	} {
+		err := CheckHost(entry)
+		if (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
+			t.Errorf("%q: got %v, want %q", entry, err, want)
+		}
+	}
+}

@@ -70,7 +70,7 @@ func shortfall(req *config.Requirement, span receipt.Span) error {
 
 // conditions says how the sandbox or the stand-in behind a receipt is not what req allows.
 func conditions(req *config.Requirement, r receipt.Stored) error {
-	if err := req.Sandbox(r.Confinement != string(sandbox.None) && r.Confinement != ""); err != nil || r.Reviewer.FallbackFor == "" {
+	if err := req.Sandbox(r.Confinement != string(sandbox.None) && r.Confinement != "", r.Network); err != nil || r.Reviewer.FallbackFor == "" {
 		return err
 	}
 	return req.StandIn(r.Reviewer.Agent, r.Reviewer.FallbackFor)
@@ -83,7 +83,7 @@ func (r *Run) noteWeakerGates(ctx context.Context) {
 		return // the run goes by the checkout's config, which may be what mends the base's
 	}
 	c := r.Start.Config
-	weaker := cmp.Or(req.Gates(slices.Concat([]gate.Gate{c.Rules}, c.Checks, c.Samples, c.Tiers)), req.QA(c.QA), req.Sandbox(r.machine.Sandbox.Mechanism != sandbox.None))
+	weaker := cmp.Or(req.Gates(slices.Concat([]gate.Gate{c.Rules}, c.Checks, c.Samples, c.Tiers)), req.QA(c.QA), req.Sandbox(r.machine.Sandbox.Mechanism != sandbox.None, r.Start.Network))
 	if weaker != nil {
 		r.note("`ralph verify` will not pass this run, whose gates differ from the committed ralph.toml's: %s", weaker)
 	}

@@ -20,7 +20,7 @@ type ecosystem struct {
 	// These variables, and what these patterns find in the files, name sources instead of the public one, and besides it.
 	insteadVariables, besidesVariables string
 	instead, besides                   text.Pattern
-	// files are globs, in which + stands for a space. A relative one is the project's, and $PREFIX is where a program is installed.
+	// files are globs, in which + stands for a space. A relative one is the project's, $ROOT is the system's, and $PREFIX is where a program is installed.
 	files string
 }
 
@@ -30,7 +30,7 @@ var ecosystems = []ecosystem{{
 	besidesVariables: "YARN_REGISTRY YARN_NPM_REGISTRY_SERVER BUN_CONFIG_REGISTRY COREPACK_NPM_REGISTRY",
 	instead:          text.Lazy(`(?m)^[ \t]*registry[ \t]*=.*`), besides: text.Lazy(`(?i)registry(Server)?"?[ \t=:].*`),
 	files: `.npmrc .yarnrc .yarnrc.yml bunfig.toml $HOME/.npmrc $HOME/.yarnrc $HOME/.yarnrc.yml $HOME/.bunfig.toml $XDG_CONFIG_HOME/pnpm/rc
-		$NPM_CONFIG_USERCONFIG $npm_config_userconfig $NPM_CONFIG_GLOBALCONFIG $PREFIX/etc/npmrc /etc/npmrc`,
+		$NPM_CONFIG_USERCONFIG $npm_config_userconfig $NPM_CONFIG_GLOBALCONFIG $PREFIX/etc/npmrc $ROOT/etc/npmrc`,
 }, {
 	programs: "deno", public: "jsr.io npm.jsr.io", insteadVariables: "JSR_URL",
 }, {
@@ -38,12 +38,12 @@ var ecosystems = []ecosystem{{
 	insteadVariables: "PIP_INDEX_URL", besidesVariables: "PIP_EXTRA_INDEX_URL PIP_FIND_LINKS",
 	instead: text.Lazy(`(?m)^[ \t]*index[-_]url[ \t]*[=:]\s*\S+`), besides: text.Lazy(`(?m)(index[-_]url|find[-_]links|^-i)\b.*(\n[ \t]+\S.*)*`),
 	files: `requirements.txt $PIP_CONFIG_FILE $XDG_CONFIG_HOME/pip/pip.conf $HOME/.pip/pip.conf $HOME/Library/Application+Support/pip/pip.conf
-		$PREFIX/pip.conf /etc/pip.conf /etc/xdg/pip/pip.conf`,
+		$PREFIX/pip.conf $ROOT/etc/pip.conf $ROOT/etc/xdg/pip/pip.conf`,
 }, {
 	programs: "uv", public: "pypi.org", downloads: "files.pythonhosted.org",
 	insteadVariables: "UV_DEFAULT_INDEX UV_INDEX_URL", besidesVariables: "UV_INDEX UV_EXTRA_INDEX_URL UV_FIND_LINKS",
 	instead: text.Lazy(`(?m)^[ \t]*index-url\b.*`), besides: pythonIndex,
-	files: "pyproject.toml uv.toml $UV_CONFIG_FILE $XDG_CONFIG_HOME/uv/uv.toml /etc/uv/uv.toml",
+	files: "pyproject.toml uv.toml $UV_CONFIG_FILE $XDG_CONFIG_HOME/uv/uv.toml $ROOT/etc/uv/uv.toml",
 }, {
 	programs: "poetry pdm pipenv hatch", public: "pypi.org", downloads: "files.pythonhosted.org",
 	besidesVariables: "PDM_PYPI_URL PIPENV_PYPI_MIRROR", besides: pythonIndex, files: "pyproject.toml Pipfile",
@@ -87,7 +87,13 @@ var (
 
 // PackageSources returns where the user's own tools would get packages. read returns a file of the project.
 func PackageSources(env []string, read func(path string) ([]byte, error)) proxy.Allowed {
+	return packageSources("/", env, read)
+}
+
+// packageSources finds the system's own settings below root.
+func packageSources(root string, env []string, read func(path string) ([]byte, error)) proxy.Allowed {
 	c := caches{user: variables(env)}
+	c.user["ROOT"] = root
 	found := c.goSources()
 	for _, e := range ecosystems {
 		found = append(found, e.sources(c, read)...)
@@ -173,8 +179,6 @@ func (c caches) readSettings(files string, prefixes []string, read func(string) 
 		variable, isVariable := strings.CutPrefix(first, "$")
 		dirs := []string{c.user[variable]}
 		switch {
-		case first == "":
-			dirs = []string{"/"}
 		case !isVariable:
 			add(read(file))
 			continue

@@ -36,7 +36,7 @@ func (m *Machine) NetworkClosed() bool {
 // SetUpNetwork finds out what confined code may reach, and says so in Start.
 // What is learned from the base is kept in dir, which must be hidden.
 func (m *Machine) SetUpNetwork(ctx context.Context, dir string) error {
-	m.Start.Network, m.Start.Access = config.NetworkOpen, nil
+	m.Start.Network, m.Start.Access, m.Repo.MayFetch = config.NetworkOpen, nil, nil
 	if !m.NetworkClosed() {
 		return nil
 	}
@@ -52,7 +52,7 @@ func (m *Machine) SetUpNetwork(ctx context.Context, dir string) error {
 		sources: sandbox.PackageSources(m.Env, read), learned: learned(filepath.Join(dir, LearnedFile)), ownBase: own,
 		upstream: proxy.UpstreamOf(func(name string) string { return proc.Getenv(m.Env, name) }),
 	}
-	m.Start.Network = config.NetworkClosed
+	m.Start.Network, m.Repo.MayFetch = config.NetworkClosed, m.mayFetch
 	for _, use := range m.Start.Config.Agents() {
 		m.Start.Allow(use.Agent.Name, m.modelHosts(agent.FootprintOf(use.Agent, m.Env)))
 	}
@@ -87,6 +87,14 @@ func (m *Machine) hasOwnBase(ctx context.Context) (bool, error) {
 func (m *Machine) configured() proxy.Allowed {
 	settings := m.Start.Config.Sandbox
 	return proxy.Allow(settings.Hosts...).With(proxy.Allowed{Ports: settings.Ports})
+}
+
+// mayFetch keeps ralph's own git, which runs outside the sandbox, to the hosts that a worker can reach.
+func (m *Machine) mayFetch(url string) error {
+	if filepath.IsAbs(url) || strings.HasPrefix(url, "file://") { // git's own settings decide on these
+		return nil
+	}
+	return m.allowedToChecks().CheckURL(url)
 }
 
 var modelVariable = text.Lazy(`^(\w+_(BASE_URL|API_BASE|API_URL|ENDPOINT)|OLLAMA_HOST)$`)

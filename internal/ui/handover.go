@@ -142,7 +142,7 @@ func remarks(s *loop.State) []string {
 	}
 	lines = append(lines, checksLeftOut(s)...)
 	if len(s.Refused) > 0 {
-		lines = append(lines, "As it ran, "+loop.Refusal(s.Refused))
+		lines = append(lines, "During the run, "+loop.Refusal(s.Refused))
 	}
 	for _, t := range s.All() {
 		add := func(format string, args ...any) {

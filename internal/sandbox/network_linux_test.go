@@ -1,0 +1,117 @@
+package sandbox
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/proxy"
+	"github.com/ralph/ralph/internal/tooltest"
+)
+
+func TestAClosedNetwork(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, s Sandbox) {
+		w := newWorld(t)
+		listen := func() int { return int(netip.MustParseAddrPort(w.listen(t, "tcp", "127.0.0.1:0")).Port()) }
+		allowed, other := listen(), listen()
+		// Nothing connects to port 81. It shows that any user can have a low one inside.
+		w.policy.Network = &Network{Proxy: &proxy.Proxy{Allowed: proxy.Allowed{Ports: []int{81, allowed}}}}
+		if !s.ClosesNetwork() {
+			if _, err := s.Run(t.Context(), w.policy, w.command("true")); err == nil {
+				t.Error("the command ran with an open network")
+			}
+			return
+		}
+		w.env = append(w.env, "HTTPS_PROXY=http://me:password@proxy.test", "ALL_PROXY=socks5://proxy.test", "ABSTRACT="+w.listen(t, "unix", "@"+w.dir))
+		for _, a := range []attempt{
+			{"reach an allowed port", fmt.Sprint("probe tcp 127.0.0.1:", allowed), true},
+			{"reach the proxy", `probe tcp ${https_proxy#http://}`, true},
+			{"find the low port taken", `grep -q '0100007F:0051 00000000:0000 0A' /proc/net/tcp`, true},
+			{"reach another port", fmt.Sprint("probe tcp 127.0.0.1:", other), false},
+			{"reach an abstract socket", `probe unix $ABSTRACT`, false},
+			{"find a route", `tail -n +2 /proc/net/route | grep .`, false},
+			{"see the user's proxy", `env | grep proxy.test`, false},
+			{"keep a capability", `grep -E '^Cap(Eff|Prm|Amb):.*[1-9a-f]' /proc/self/status`, false},
+			{"use the sandbox's own descriptors", `test -e /proc/$$/fd/3 || test -e /proc/$$/fd/4 || test -e /proc/$$/fd/5`, false},
+		} {
+			if out, ok := w.run(t, s, a.script); ok != a.allowed {
+				t.Errorf("%s: allowed is %v\n%s", a.name, ok, out)
+			}
+		}
+	})
+}
+
+func TestAClosedNetworkHasNoNameService(t *testing.T) {
+	for _, socket := range []string{"/run/systemd/resolve", "/run/nscd", "/var/run/mDNSResponder"} {
+		if !slices.Contains(Policy{}.services(), socket) || slices.Contains(Policy{Network: &Network{}}.services(), socket) {
+			t.Errorf("%s is not open with an open network alone", socket)
+		}
+	}
+}
+
+func TestListeningPorts(t *testing.T) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer l.Close()
+	client, err := net.Dial("tcp", l.Addr().String())
+	must(t, err)
+	defer client.Close()
+	ports := ListeningPorts()
+	if !slices.Contains(ports, l.Addr().(*net.TCPAddr).Port) || slices.Contains(ports, client.LocalAddr().(*net.TCPAddr).Port) {
+		t.Errorf("got %v for a server at %s and a client at %s", ports, l.Addr(), client.LocalAddr())
+	}
+}
+
+func TestSeatbeltsNetwork(t *testing.T) {
+	const netstat = `Active Internet connections (including servers)
+Proto Recv-Q Send-Q  Local Address          Foreign Address        (state)
+tcp4       0      0  127.0.0.1.50123        127.0.0.1.5432         ESTABLISHED
+tcp6       0      0  ::1.5432               *.*                    LISTEN
+tcp46      0      0  *.2375                 *.*                    LISTEN
+`
+	rules := seatbeltNetwork(&connection{denied: netstatListeners(netstat)})
+	const last = "(deny network-outbound (remote ip \"localhost:2375\"))\n(deny network-outbound (remote ip \"localhost:5432\"))\n"
+	if !strings.HasPrefix(rules, `(deny network-outbound (remote ip "*:*"))`) || !strings.HasSuffix(rules, last) || seatbeltNetwork(nil) != "" {
+		t.Errorf("got\n%s", rules)
+	}
+}
+
+// BenchmarkClosedNetwork runs a command with an open and a closed network in
+// turn, and reports the difference of the medians. The closed one has a port, as a learned database gives it.
+func BenchmarkClosedNetwork(b *testing.B) {
+	for _, path := range []string{filepath.Dir(tooltest.Path(b, "bwrap")), ""} {
+		s := Detect(b.Context(), []string{"PATH=" + path})
+		env := []string{"HOME=" + scratch(b), "PATH=/usr/bin"}
+		b.Run(string(s.Mechanism), func(b *testing.B) {
+			if !s.ClosesNetwork() {
+				b.Skipf("%s cannot close the network here", s)
+			}
+			run := func(closed bool) float64 {
+				began := time.Now()
+				p := Policy{privateTemp: s.fences}
+				if closed {
+					ListeningPorts()
+					p.Network = &Network{Proxy: &proxy.Proxy{Allowed: proxy.Allowed{Ports: []int{5432}}}}
+				}
+				_, err := s.Run(b.Context(), p, proc.Cmd{Args: []string{"true"}, Env: env})
+				must(b, err)
+				return time.Since(began).Seconds() * 1000
+			}
+			var open, closed []float64
+			for b.Loop() {
+				for range 200 {
+					open, closed = append(open, run(false)), append(closed, run(true))
+				}
+			}
+			median := func(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
+			b.ReportMetric(median(open), "open-ms")
+			b.ReportMetric(median(closed)-median(open), "added-ms")
+		})
+	}
+}
