@@ -36,6 +36,8 @@ type Config struct {
 	Optional map[string]OptionalCheck `json:"optional,omitempty"`
 	// SetupGiven says that Setup is the user's, which detection leaves alone.
 	SetupGiven bool `json:"setup_given,omitempty"`
+	// SetupOfChange says that Setup was detected in commits on top of the base, which may thus have chosen what it installs.
+	SetupOfChange bool `json:"setup_of_change,omitempty"`
 
 	Rules   gate.Gate   `json:"rules"`
 	Checks  []gate.Gate `json:"checks,omitempty"`

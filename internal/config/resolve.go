@@ -27,6 +27,8 @@ type Facts struct {
 	Planning, Pilot bool
 	// Untested says that the run's base has no check to detect.
 	Untested bool
+	// SetupOfChange says that the detected set-up is not the base's, but that of commits on top of it.
+	SetupOfChange bool
 	// Available lists the built-in agents that can be used, the preferred one first.
 	Available []string
 }
@@ -40,7 +42,7 @@ func Resolve(s Settings, f Facts) (*Config, error) {
 	}
 	c := &Config{
 		Setup:  orElse(s.Setup, detectedSetup),
-		Detect: s.Check == nil && f.Untested, SetupGiven: s.Setup != nil,
+		Detect: s.Check == nil && f.Untested, SetupGiven: s.Setup != nil, SetupOfChange: s.Setup == nil && f.SetupOfChange,
 		Rules: gate.Gate{Kind: gate.Rules, Name: string(gate.Rules), Protect: s.Protect, Tests: cmp.Or(s.Tests, gate.TestsReview)},
 		Jobs:  orElse(s.Jobs, 1), CommitMessage: s.CommitMessage, Limits: limits(s.Limits, f.Plan),
 		Sandbox: Sandbox{

@@ -117,6 +117,10 @@ func (r *Repo) ForeignPaths(ctx context.Context, commits []oid.Commit) ([]string
 }
 
 func (r *Repo) writtenHere(ctx context.Context) (map[oid.Commit]bool, error) {
+	head, err := r.Resolve("HEAD")
+	if err != nil || head.Commit == "" { // as in the repository of a worker on Temporal
+		return nil, err
+	}
 	user, _ := r.Identity(ctx) // a user without one has written nothing
 	out, err := r.run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H%x00"+authorship+"%x00%gs", "HEAD", "--branches", "--")
 	authored := map[string]bool{}

@@ -23,6 +23,7 @@ func (r *Run) detect(ctx context.Context, settings config.Settings, facts *confi
 		return nil
 	}
 	atTip, err := r.detectIn(ctx, settings, start.Tip.Tree)
+	facts.SetupOfChange = atTip.Setup != facts.Detected.Setup
 	if facts.Untested {
 		// The tip may add checks, and take none away.
 		for _, check := range facts.Detected.Checks {

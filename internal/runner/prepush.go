@@ -47,10 +47,10 @@ func (r *Run) askHook(ctx context.Context, remote string, refs []git.Ref, ready 
 // approvePush is askHook for a run that has been prepared.
 func (r *Run) approvePush(ctx context.Context, remote string, refs []git.Ref) error {
 	return r.askHook(ctx, remote, refs, func() error {
-		if r.Start.Request.Temporal == "" {
+		if r.Spends && r.Start.Request.Temporal == "" {
 			return nil
 		}
-		return r.checkSandbox(ctx) // nothing else of this run has run here
+		return r.checkSandbox(ctx) // nothing else has run here, so nobody has asked yet
 	})
 }
 

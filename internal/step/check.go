@@ -48,7 +48,8 @@ func (j *job) tryPrepare(ctx context.Context, ws *workspace.Workspace, head oid.
 		}
 		return failure == nil, err
 	}
-	err := ws.Prepare(ctx, head, tree, workspace.Setup{Command: setup, Trusted: setup == j.config.Setup, Equip: equip, Run: run})
+	trusted := setup == j.config.Setup && !j.config.SetupOfChange
+	err := ws.Prepare(ctx, head, tree, workspace.Setup{Command: setup, Trusted: trusted, Equip: equip, Run: run})
 	return c, failure, err
 }
 

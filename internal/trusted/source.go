@@ -137,4 +137,3 @@ func (s Source) files(ctx context.Context, name string, trusted oid.Rev, judged 
 	}
 	return f, err
 }
-

@@ -70,6 +70,17 @@ func TestWhoseChangesCountForWork(t *testing.T) {
 	}
 }
 
+func TestARepositoryWithoutACheckoutHasWrittenNothing(t *testing.T) {
+	s := open(t, "fork 'echo x > a'; git symbolic-ref HEAD refs/heads/unborn")
+	for name, want := range map[string]bool{"main": true, "theirs": false} {
+		rev, _ := s.Repo.Resolve(name)
+		own, err := s.IsOwn(t.Context(), rev)
+		if own != want || err != nil {
+			t.Errorf("%s: got %v, %v", name, own, err)
+		}
+	}
+}
+
 func forReview(t *testing.T, s Source) *Files {
 	t.Helper()
 	base, _ := s.Repo.Resolve("main")
