@@ -103,3 +103,14 @@ func TestLandAndPilotIgnoreTheCheckedOutBranch(t *testing.T) {
 	l.wantNoEscape(t)
 	l.sh(t, "! grep -r ZEBRA ../out")
 }
+
+func TestAStrangersBranchIsNotTheUsersOwnBase(t *testing.T) {
+	t.Parallel()
+	w := testWorld(t, quick)
+	w.sh(t, "git clone -q . ../fork; (cd ../fork; echo 1 > a; git add a; git commit -qm A); git fetch -q ../fork main:stranger; git switch -q stranger")
+	const foreign = `"foreign_base":true`
+	mustMatch(t, w.run(t, 0, "ralph", "run", "One", "--yes", "--json"), foreign)
+	if strings.Contains(w.run(t, 0, "ralph", "run", "Two", "--yes", "--json", "--config", "ralph.toml"), foreign) {
+		t.Error("the user cannot vouch for the checkout")
+	}
+}

@@ -39,6 +39,9 @@ type Config struct {
 	// SetupOfChange says that Setup was detected in commits on top of the base, which may thus have chosen what it installs.
 	SetupOfChange bool `json:"setup_of_change,omitempty"`
 
+	// ForeignBase says that the run builds on unmerged commits of a stranger's or a worker's.
+	ForeignBase bool `json:"foreign_base,omitempty"`
+
 	Rules   gate.Gate   `json:"rules"`
 	Checks  []gate.Gate `json:"checks,omitempty"`
 	Samples []gate.Gate `json:"samples,omitempty"`

@@ -49,26 +49,51 @@ func (r *Repo) followsOutsider(branch string) bool {
 	return isFork || strings.HasPrefix(r.config["branch."+branch+".merge"], "refs/pull/")
 }
 
-// IsPushedBranch reports whether a commit is the tip of a branch on one of the project's remotes.
-func (r *Repo) IsPushedBranch(ctx context.Context, commit oid.Commit) (bool, error) {
-	args := []string{"--points-at", string(commit)}
+// pushedBranches returns the options that name the branches of the project's
+// remotes, but for those of workers and those to which people fetch pull requests.
+func pushedBranches() []string {
+	var options []string
 	for _, remote := range projectRemotes {
-		args = append(args, "refs/remotes/"+remote)
+		for _, folder := range []string{"ralph", "pr", "pull"} {
+			options = append(options, "--exclude="+remote+"/"+folder+"/*")
+		}
+		options = append(options, "--remotes="+remote)
 	}
-	refs, err := r.refs(ctx, args)
-	return len(refs) > 0, err
+	return options
+}
+
+// IsPushedBranch reports whether a commit is the tip of a branch that one of the project's people has pushed.
+func (r *Repo) IsPushedBranch(ctx context.Context, commit oid.Commit) (bool, error) {
+	out, err := r.run(ctx, append([]string{"rev-parse"}, pushedBranches()...)...)
+	return slices.Contains(strings.Fields(out), string(commit)), err
+}
+
+func (r *Repo) commitsBeyond(ctx context.Context, tip oid.Commit, others []string) ([]oid.Commit, error) {
+	out, err := r.run(ctx, slices.Concat([]string{"rev-list", string(tip), "--not"}, others, []string{"--"})...)
+	var commits []oid.Commit
+	for hash := range strings.FieldsSeq(out) {
+		commits = append(commits, oid.Commit(hash))
+	}
+	return commits, err
+}
+
+func tipsOf(refs []Ref) []string {
+	var tips []string
+	for _, ref := range refs {
+		tips = append(tips, string(ref.Commit))
+	}
+	return tips
+}
+
+// Unpushed lists the commits of tip that no mainline has, and that none of the project's people has pushed.
+func (r *Repo) Unpushed(ctx context.Context, tip oid.Commit, mainlines []Ref) ([]oid.Commit, error) {
+	return r.commitsBeyond(ctx, tip, append(tipsOf(mainlines), pushedBranches()...))
 }
 
 // Unmerged lists the commits of tip that no mainline has, and returns where they leave the mainlines.
 func (r *Repo) Unmerged(ctx context.Context, tip oid.Commit, mainlines []Ref) (commits []oid.Commit, fork oid.Rev, err error) {
-	var tips []string
-	for _, ref := range mainlines {
-		tips = append(tips, string(ref.Commit))
-	}
-	out, err := r.run(ctx, slices.Concat([]string{"rev-list", string(tip), "--not"}, tips, []string{"--"})...)
-	for hash := range strings.FieldsSeq(out) {
-		commits = append(commits, oid.Commit(hash))
-	}
+	tips := tipsOf(mainlines)
+	commits, err = r.commitsBeyond(ctx, tip, tips)
 	if err != nil || len(commits) == 0 {
 		return nil, oid.Rev{}, err
 	}

@@ -43,10 +43,6 @@ func (r *Run) buildMachine(ctx context.Context) error {
 		box = sandbox.Detect(ctx, p.Env)
 	}
 	start.Confinement, r.Gaps = box.String(), box.Gaps
-	ownBase, err := p.trustedSource().IsOwn(ctx, start.Base)
-	if err != nil {
-		return err
-	}
 	pool, former := p.poolDirs()
 	r.machine = &step.Machine{
 		Repo: p.Repo, Env: p.Env, Self: self, Start: start, Dir: r.Journal.Dir, Sandbox: box, Secrets: r.secrets(),
@@ -54,7 +50,7 @@ func (r *Run) buildMachine(ctx context.Context) error {
 		Watches: filepath.Join(p.cacheDir, "watches"),
 		Pool: &workspace.Pool{
 			Repo: p.Repo, Dir: pool, Former: former, Temp: tempRoot(proc.Getenv(p.Env, "TMPDIR")),
-			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy, Base: start.Base, OwnBase: ownBase,
+			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy, Base: start.Base, OwnBase: !start.Config.ForeignBase,
 		},
 	}
 	return r.machine.SetUpNetwork(ctx, journal.Root(p.Repo.CommonDir))

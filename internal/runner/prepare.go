@@ -290,10 +290,8 @@ func (r *Run) configure(ctx context.Context, settings config.Settings, facts con
 	} else if err != nil {
 		return Usage(err)
 	}
-	if facts.Trusted != nil {
-		for _, note := range facts.Trusted.Notes {
-			r.note("%s", note)
-		}
+	if err := r.weighSources(ctx, facts.Sources); err != nil {
+		return err
 	}
 	if r.Start.Approved = r.approved(); r.Start.Flow.Dir != "" {
 		r.Start.Config.Reserved = append(r.Start.Config.Reserved, config.FlowEnvFile)

@@ -89,6 +89,9 @@ func (p *Project) approveAlone(ctx context.Context, remote string, refs []git.Re
 		if start.Config, err = config.Resolve(settings, facts); err != nil {
 			return Usage(err)
 		}
+		if err := r.weighSources(ctx, sources); err != nil {
+			return err
+		}
 		if err := r.buildMachine(ctx); err != nil {
 			return err
 		}

@@ -47,6 +47,23 @@ func (p *Project) baseSources(ctx context.Context, r loop.Request, name string, 
 	return p.sourcesBy(r, func(s trusted.Source) (*trusted.Files, error) { return s.ForBase(ctx, name, base) })
 }
 
+// weighSources notes which settings were set aside, and whether the base's code is somebody else's.
+func (r *Run) weighSources(ctx context.Context, sources config.Sources) error {
+	if sources.Trusted != nil {
+		for _, note := range sources.Trusted.Notes {
+			r.note("%s", note)
+		}
+	}
+	p, base := r.project, r.Start.Base
+	head, err := p.Repo.Resolve("HEAD")
+	if err != nil || (head == base && p.isCheckoutsConfig(sources.File)) {
+		return err
+	}
+	own, err := p.trustedSource().IsOwn(ctx, base)
+	r.Start.Config.ForeignBase = !own
+	return err
+}
+
 func load(sources config.Sources, err error) (config.Settings, error) {
 	if err != nil {
 		return config.Settings{}, err

@@ -73,7 +73,7 @@ func (j *job) with(change func(*Machine)) *job {
 // learner returns the job for running a gate of the user's on the base. On the
 // user's own commit, that may reach whatever it asks for.
 func (j *job) learner(g gate.Gate) *job {
-	if j.network == nil || !j.network.ownBase || g.Setup != j.config.Setup {
+	if j.network == nil || !j.network.ownBase || g.Setup != j.config.Setup || j.config.SetupOfChange {
 		return j
 	}
 	if !j.learning { // else learnLate may be within this very call

@@ -65,7 +65,7 @@ func (m *Machine) SetUpNetwork(ctx context.Context, dir string) error {
 // hasOwnBase reports whether the base is neither the unmerged work of another run nor a commit that the user has only named.
 func (m *Machine) hasOwnBase(ctx context.Context) (bool, error) {
 	start := m.Start
-	if strings.HasPrefix(start.BaseBranch, "ralph/") {
+	if !m.Pool.OwnBase || strings.HasPrefix(start.BaseBranch, "ralph/") {
 		return false, nil
 	}
 	if start.Request.From == "" || start.Review != nil || start.Pull != 0 {

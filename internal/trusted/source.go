@@ -52,10 +52,19 @@ func (o own) mainlineName() string {
 	return strings.TrimPrefix(strings.TrimPrefix(o.mainline.Name, git.BranchRef("")), "refs/remotes/")
 }
 
-// IsOwn reports whether all of a commit is in a mainline, or was written by the user in this clone.
+// IsOwn reports whether a commit has no code of a stranger's or a worker's
+// that is yet to be merged: the user wrote it in this clone, or the project's people pushed it.
 func (s Source) IsOwn(ctx context.Context, rev oid.Rev) (bool, error) {
-	o, err := s.ownPart(ctx, rev)
-	return o.tree == rev.Tree, err
+	mainlines, err := s.Repo.Mainlines(ctx)
+	if err != nil || len(mainlines) == 0 || rev.Commit == "" {
+		return true, err
+	}
+	commits, err := s.Repo.Unpushed(ctx, rev.Commit, mainlines)
+	if err != nil || len(commits) == 0 {
+		return true, err
+	}
+	paths, err := s.Repo.ForeignPaths(ctx, commits)
+	return len(paths) == 0, err
 }
 
 // ForWork is for building on the checkout, whose settings count unless others have changed them.

@@ -70,9 +70,10 @@ func TestWhoseChangesCountForWork(t *testing.T) {
 	}
 }
 
-func TestARepositoryWithoutACheckoutHasWrittenNothing(t *testing.T) {
-	s := open(t, "fork 'echo x > a'; git symbolic-ref HEAD refs/heads/unborn")
-	for name, want := range map[string]bool{"main": true, "theirs": false} {
+func TestWhichBaseIsOwnEvenWithoutAReflog(t *testing.T) {
+	s := open(t, `fork 'echo x > a'; git push -q origin theirs:pr/1 theirs:ralph/work
+git switch -qc pushed main; echo y > a; commit Pushed; git push -q origin pushed; git symbolic-ref HEAD refs/heads/unborn`)
+	for name, want := range map[string]bool{"main": true, "pushed": true, "theirs": false} {
 		rev, _ := s.Repo.Resolve(name)
 		own, err := s.IsOwn(t.Context(), rev)
 		if own != want || err != nil {
