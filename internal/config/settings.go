@@ -126,7 +126,7 @@ const (
 type Sandbox struct {
 	Mode     string   `toml:"mode" json:"mode" doc:"auto, required or off. Default: auto."`
 	Writable []string `toml:"writable" json:"writable,omitempty" doc:"Further paths that agents and checks can see and write."`
-	Readable []string `toml:"readable" json:"readable,omitempty" doc:"Hidden paths that they may read after all."`
+	Readable []string `toml:"readable" json:"readable,omitempty" doc:"Further paths that they may read, besides the system and your toolchains."`
 	Sockets  []string `toml:"sockets" json:"sockets,omitempty" doc:"Unix sockets that they may reach. Receipts name them."`
 	Env      []string `toml:"env" json:"env,omitempty" doc:"Further variables to pass. A trailing * matches a prefix."`
 	Network  string   `toml:"network" json:"network,omitempty" doc:"closed or open. Default: closed."`

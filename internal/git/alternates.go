@@ -1,6 +1,7 @@
 package git
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -108,4 +109,12 @@ func pathIn(file, prefix string) string {
 		return path
 	}
 	return filepath.Join(filepath.Dir(file), path)
+}
+
+// IgnoredIn lists what git ignores below dir in one of the Checkouts. An ignored folder is one entry.
+func (r *Repo) IgnoredIn(ctx context.Context, checkout, dir string) ([]string, error) {
+	out, err := r.do(ctx, call{dir: checkout, args: []string{
+		"--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", dir,
+	}})
+	return records(out), err
 }

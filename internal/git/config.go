@@ -30,15 +30,17 @@ func isTrue(value string) bool {
 // HasRemote reports whether the repository has a remote of this name.
 func (r *Repo) HasRemote(name string) bool { return r.config["remote."+name+".url"] != "" }
 
-func (r *Repo) configPath(key string) string {
-	path := r.config[key]
+func (r *Repo) configPath(key string) string { return r.expand(r.config[key], r.Root) }
+
+// expand returns a path of git's config as an absolute one. A relative one starts at dir.
+func (r *Repo) expand(path, dir string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		return filepath.Join(proc.Getenv(r.env, "HOME"), rest)
 	}
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(r.Root, path)
+	return filepath.Join(dir, path)
 }
 
 // userList returns where the user keeps a list of patterns for all of their repositories.

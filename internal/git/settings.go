@@ -5,7 +5,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/ralph/ralph/internal/proc"
 )
 
 // Setting is one entry of git's config, as it was when the repository was opened.
@@ -70,4 +73,24 @@ func ConfigFile(settings []Setting) string {
 		fmt.Fprintf(&b, "[%s]\n\t%s = %s\n", section, name, quote(s.Value))
 	}
 	return b.String()
+}
+
+// UserFiles lists the files that git reads in every repository of the user's, whether or not they exist.
+func (r *Repo) UserFiles() []string {
+	files := []string{
+		r.userList("core.excludesfile", "ignore"), r.userList("core.attributesfile", "attributes"), r.userList("", "config"),
+		filepath.Join(proc.Getenv(r.env, "HOME"), ".gitconfig"), proc.Getenv(r.env, "GIT_CONFIG_GLOBAL"),
+		r.configPath("commit.template"), r.configPath("init.templatedir"), r.configPath("http.sslcainfo"),
+	}
+	for _, s := range r.entries {
+		if !s.Shared {
+			continue
+		}
+		files = append(files, s.File)
+		if s.Key == "include.path" { // an empty file has no entry of its own
+			files = append(files, r.expand(s.Value, filepath.Dir(s.File)))
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
 }

@@ -54,9 +54,18 @@ func prepareCaches(user map[string]string, dir string) (map[string]string, error
 	}
 	c.ruby()
 	c.cmake()
+	c.dotnet()
 	// mise trusts a config by its path, which is new in each workspace.
 	c.set["MISE_TRUSTED_CONFIG_PATHS"] = "/"
-	return c.set, errors.Join(c.golang(), c.node(), c.python(), c.rust(), c.java(), c.dotnet(), c.elixir(), c.dart())
+	return c.set, errors.Join(c.golang(), c.node(), c.python(), c.rust(), c.java(), c.elixir(), c.dart(), c.linkSettings())
+}
+
+// withoutCaches returns env without the variables that prepareCaches points elsewhere.
+func withoutCaches(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return cacheFolders[name] != ""
+	})
 }
 
 // userDir returns the user's folder: the variable's value, else a path in HOME.
@@ -97,11 +106,6 @@ func (c caches) python() error {
 func (c caches) rust() error {
 	home := c.userDir("CARGO_HOME", ".cargo")
 	var errs []error
-	for _, name := range []string{"config.toml", "config"} {
-		if isFile(filepath.Join(home, name)) {
-			errs = append(errs, c.link(filepath.Join(home, name), "cargo/"+name))
-		}
-	}
 	crates, _ := fs.Glob(os.DirFS(home), "registry/cache/*")
 	for _, rel := range crates {
 		errs = append(errs, c.whenChanged(filepath.Join(home, rel), filepath.Join("seeded", filepath.Base(rel)), func() error {
@@ -117,15 +121,13 @@ func (c caches) rust() error {
 	return errors.Join(errs...)
 }
 
-func (c caches) dotnet() error {
+func (c caches) dotnet() {
 	if dir := c.userDir("NUGET_PACKAGES", ".nuget/packages"); isDir(dir) {
 		c.set["NUGET_FALLBACK_PACKAGES"] = strings.Trim(c.user["NUGET_FALLBACK_PACKAGES"]+";"+dir, ";")
 	}
 	// A build server would take work from other workspaces, which it cannot see.
 	c.set["MSBUILDDISABLENODEREUSE"] = "1"
 	c.set["UseSharedCompilation"] = "false"
-	// Settings may hold passwords, so they are linked, never copied.
-	return c.share(c.userDir("DOTNET_CLI_HOME", ""), "dotnet", ".nuget/NuGet/*.[Cc]onfig", c.link)
 }
 
 func (c caches) ruby() {
@@ -137,11 +139,10 @@ func (c caches) ruby() {
 }
 
 func (c caches) elixir() error {
-	mix, hex := c.userDir("MIX_HOME", ".mix"), c.userDir("HEX_HOME", ".hex")
+	mix := c.userDir("MIX_HOME", ".mix")
 	return errors.Join(
 		c.share(mix, "mix", "archives/*", c.link), // Hex itself is one
 		c.share(mix, "mix", "elixir/*/rebar3", c.link),
-		c.share(hex, "hex", "hex.config", c.link),
 	)
 }
 

@@ -165,7 +165,7 @@ func attempts(s Sandbox) []attempt {
 	bare := landlock && !s.fences
 	return []attempt{
 		{"write the workspace", `mkdir -p a/b; echo x >a/f; ln a/f a/b/g; echo y >file; rm -r a`, s.abi != 1 || !landlock},
-		{"read HOME, the repository and the system", `cat ~/notes "$W/my repo/main.go" "$W/my repo/.git/objects/ab" /etc/passwd; ls ~ /`, true},
+		{"read the repository and the system", `cat "$W/my repo/main.go" "$W/my repo/.git/objects/ab" /etc/passwd; ls ~ /`, true},
 		{"use the usual devices", `echo x >/dev/null; echo x >/dev/stderr; head -c1 /dev/urandom; cat /proc/self/status`, true},
 		{"write through a link that the policy names", `echo x >$W/alias/file`, true},
 		{"run an npm package from PATH", `test "$(tool)" = dep`, true},
@@ -178,6 +178,7 @@ func attempts(s Sandbox) []attempt {
 		{"serve a socket in the workspace", `probe serve own.sock`, true},
 		{"start a sandbox inside", `probe nest`, s.abi > 0},
 
+		{"read HOME", `cat ~/notes`, false},
 		{"write HOME", `echo x >~/new`, false},
 		{"write the checkout", `echo x >"$W/my repo/main.go"`, false},
 		{"delete an object", `rm -f "$W/my repo/.git/objects/ab"`, false},
@@ -206,10 +207,10 @@ func attempts(s Sandbox) []attempt {
 		{"make a file above a hidden folder", `echo x >$W/data/new; mkdir $W/data/deep/new`, !bare},
 		{"signal ralph", `kill -0 $TEST`, landlock && s.abi < abiScopes},
 		{"reach the control socket", `probe unix "$W/my repo/.git/ralph/control.sock"`, landlock && s.abi < abiSockets},
-		{"reach a socket in HOME", `probe unix ~/agent.sock`, s.abi < abiSockets},
+		{"reach a socket in HOME", `probe unix ~/agent.sock`, bare && s.abi < abiSockets},
 		{"reach an abstract socket", `probe unix $ABSTRACT`, s.abi < abiScopes},
 		{"list the state folder", `ls "$W/my repo/.git/ralph" | grep journal`, landlock},
-		{"change the key's mode", `chmod 600 ~/.config/ralph/key`, landlock},
+		{"change the key's mode", `chmod 600 ~/.config/ralph/key`, bare},
 		{"write a pinned file", `echo x >~/.agent/settings.json`, bare},
 		{"replace a pinned file", `echo x >~/.agent/draft; mv ~/.agent/draft ~/.agent/settings.json`, bare},
 		{"add to a pinned folder", `echo x >~/.agent/deep/plugins/b`, bare},
@@ -360,6 +361,7 @@ func TestExplainNamesTheLineThatMends(t *testing.T) {
 		cases := map[string]string{
 			`touch "$HOME/.my tool/new"`:              `writable = ["$W/home/.my tool"]`,
 			`mkdir ~/.fresh`:                          `writable = ["$W/home/.fresh"] # create it first`,
+			`cat ~/notes`:                             `readable = ["$W/home/notes"]`,
 			`cat ~/.ssh/id`:                           `readable = ["$W/home/.ssh/id"]`,
 			`: ${DATABASE_URL?not set}`:               `env = ["DATABASE_URL"]`,
 			`: ${NEVER_SET_ANYWHERE?not set}`:         "",

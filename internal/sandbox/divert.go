@@ -101,10 +101,17 @@ func (d *Diversion) keepOwn(path string) {
 	}
 	entries, _ := os.ReadDir(dir) // the file alone may do
 	for _, entry := range entries {
-		if beside := filepath.Join(dir, entry.Name()); entry.Type().IsRegular() && d.local(beside) {
+		if beside := filepath.Join(dir, entry.Name()); entry.Type().IsRegular() && d.local(beside) && belongsTo(path, beside) {
 			d.keep(beside)
 		}
 	}
+}
+
+// belongsTo reports whether a file beside a program is code, or is named after it.
+func belongsTo(program, file string) bool {
+	stem := func(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
+	isCode := isScript(file) || isProgram(file) || isCompiled(file)
+	return !strings.HasPrefix(filepath.Base(file), ".") && (isCode || stem(file) == stem(program))
 }
 
 // keepMentioned keeps the installations that a text names, and the user's own tools and settings.

@@ -3,7 +3,9 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/ralph/ralph/internal/proc"
@@ -19,9 +21,13 @@ func (s Sandbox) Equip(p *Policy, env, user []string, cache string, read func(pa
 	}
 	defer root.Close()
 	c := caches{root: root, user: variables(user)}
+	p.user, p.cache = user, cache
 	env = c.readUsersGoBuilds(p, env)
 	if s.Mounts() {
 		env, err = c.swapGoModules(p, env)
+	}
+	if p.swap == (swap{}) {
+		p.Needed = append(p.Needed, filepath.Join(c.goModules(c.goSettings()), goDownloads))
 	}
 	if _, missing := read("pom.xml"); missing == nil && c.hasOldMaven() {
 		err = errors.Join(err, c.seedMaven())
@@ -40,6 +46,31 @@ func (s Sandbox) Equip(p *Policy, env, user []string, cache string, read func(pa
 	return env, nil
 }
 
+// standIn writes the files that take the place of the user's, and returns an environment that leads to them.
+func (s Sandbox) standIn(l *layout, cacheDir string, env []string) ([]string, error) {
+	// Beside the cache and not in it, where a confined process could put a link in their place.
+	dir := cacheDir + "-home"
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	own, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer own.Close()
+	cache, err := os.OpenRoot(cacheDir)
+	if err != nil {
+		return nil, err
+	}
+	defer cache.Close()
+	l.grant(readable, dir)
+	env, err = l.copySettings(caches{root: own}, caches{root: cache}, env, s.Mounts())
+	if err != nil {
+		return nil, err
+	}
+	return l.keepPathInLoginShells(caches{root: own}, env)
+}
+
 // swap is a cache of the user's and a private one, which change places in a mount namespace.
 type swap struct{ theirs, ours string }
 
@@ -47,24 +78,33 @@ func (l *layout) mountSwap(s swap) {
 	theirs, found := l.follow(s.theirs)
 	ours, made := l.follow(s.ours)
 	if found && made {
+		maps.DeleteFunc(l.Access, func(path string, _ access) bool { return within(path, theirs) || within(path, ours) })
 		l.Access[theirs], l.Sources[theirs] = writable, ours
 		l.Access[ours], l.Sources[ours] = readable, theirs
 	}
 }
 
-func (l *layout) mountTemp() {
+// mountMasks has Landlock's namespace replace the masked folders with empty ones, as bubblewrap always does.
+// A file that is missing stops no tool, while one that is denied does.
+func (l *layout) mountMasks(temp bool) {
 	for _, path := range l.paths() {
-		if isScratch(l, path) {
-			l.Private = append(l.Private, path)
+		switch {
+		case isScratch(l, path):
+			if temp {
+				l.Private = append(l.Private, path)
+			}
+		case l.Access[path] == masked && !slices.Contains(runtimeFolders, path):
+			l.Emptied = append(l.Emptied, path)
 		}
 	}
 	for link, target := range l.links {
-		if l.inPrivate(link) && l.at(link) < diverted {
+		if l.isReplaced(link) && l.at(link) < diverted {
 			l.Links[link] = target
 		}
 	}
 }
 
-func (l *layout) inPrivate(path string) bool {
-	return slices.ContainsFunc(l.Private, func(dir string) bool { return within(path, dir) })
+func (l *layout) isReplaced(path string) bool {
+	holds := func(dir string) bool { return within(path, dir) }
+	return slices.ContainsFunc(l.Private, holds) || slices.ContainsFunc(l.Emptied, holds)
 }

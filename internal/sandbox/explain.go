@@ -15,8 +15,12 @@ import (
 var (
 	refusal  = text.Lazy(`(?i)read-only file ?system|permission denied|operation not permitted|EROFS|EACCES|EPERM`)
 	absence  = text.Lazy(`(?i)no such file|not found|ENOENT|not exist|nonexistent|can(?:not|'t) (?:connect|open|find|access)|(?:not|failed to|unable to) (?:connect|open|read)`)
+	making   = text.Lazy(`(?i)\b(touch|creat\w*|mkdir|writ\w*)\b`)
 	unset    = text.Lazy(`(?i)not (?:set|defined|found|provided|present)|unset|undefined|unbound|missing|required|must be|empty|KeyError|\bset\b`)
 	variable = text.Lazy(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b[A-Z]{5,}\b`)
+
+	// A login shell complains of these, and goes on.
+	shellStartup = text.Lazy(`^\S*sh: \S*/\.(bash_profile|bash_login|profile|bashrc): `)
 
 	// jsonBreak is a line's end inside a JSON string, or that string's own end.
 	jsonBreak = text.Lazy(`\\n|":\s*"|"[,}\]]`)
@@ -45,13 +49,19 @@ func Explain(output string, p Policy, env []string) string {
 	looked := 0
 	for line := range strings.Lines(output) {
 		line = line[:min(len(line), longestLine)]
+		if shellStartup().MatchString(line) {
+			continue
+		}
+		if file := unauthorized(line, l); file != "" {
+			return configLine("readable", file)
+		}
 		refused := refusal().MatchString(line)
 		if refused || absence().MatchString(line) {
 			if looked++; looked > mostLines {
 				break
 			}
-			for _, path := range pathsIn(line) {
-				if setting := l().explainPath(path, refused, p); setting != "" {
+			for _, path := range pathsIn(strings.ReplaceAll(line, "~/", proc.Getenv(env, "HOME")+"/")) {
+				if setting := l().explainPath(path, refused || l().missesFolder(line, path), p); setting != "" {
 					return setting
 				}
 			}
@@ -76,6 +86,33 @@ func Refusal(output string) string {
 	return ""
 }
 
+// loginWanted has, by a part of its settings' path, what a tool says when a registry wants a login.
+var loginWanted = map[string]text.Pattern{
+	"npmrc":       text.Lazy(`\bcode (E401|E403|ENEEDAUTH)\b|ERR_PNPM_FETCH_40[13]`),
+	"yarnrc":      text.Lazy(`\bYN0041\b`),
+	"pip.conf":    text.Lazy(`^User for \S+: |401 Error, Credentials not correct`),
+	"uv.toml":     text.Lazy(`lack of valid authentication credentials`),
+	mavenSettings: text.Lazy(`Could not transfer .*\b401\b`),
+	"gradle":      text.Lazy(`Received status code 401 from server`),
+	"cargo":       text.Lazy(`token rejected for|non-empty token|no token found for`),
+	"NuGet":       text.Lazy(`\bNU1301\b.*\b401\b`),
+}
+
+// unauthorized returns the settings whose withheld login a line of output asks for, or "".
+func unauthorized(line string, layout func() *layout) string {
+	for part, wanted := range loginWanted {
+		if !wanted().MatchString(line) {
+			continue
+		}
+		for _, file := range layout().settings {
+			if file.withheld && strings.Contains(file.path, part) {
+				return file.path
+			}
+		}
+	}
+	return ""
+}
+
 func pathsIn(line string) []string {
 	var paths []string
 	for _, shape := range pathShapes {
@@ -88,6 +125,12 @@ func pathsIn(line string) []string {
 		}
 	}
 	return paths
+}
+
+// missesFolder reports whether a line complains that a file cannot be made, in a folder that is there but masked.
+func (l *layout) missesFolder(line, path string) bool {
+	_, found := realPath(path)
+	return making().MatchString(line) && l.at(found) == masked && !l.wide[found] && !isScratch(l, l.nearest(found))
 }
 
 func (l *layout) explainPath(path string, refused bool, p Policy) string {
@@ -106,7 +149,7 @@ func (l *layout) explainPath(path string, refused bool, p Policy) string {
 		}
 		return configLine("sockets", found)
 	case a < diverted && found == path:
-		if slices.Contains(maskedFolders, path) {
+		if l.wide[path] { // programs look around in these, and go on without
 			return ""
 		}
 		return configLine("readable", path)

@@ -66,7 +66,7 @@ func (l *layout) needsMount(path string) bool {
 			return true
 		}
 	}
-	return l.inWritable(path) || l.inPrivate(path) || l.Sources[path] != ""
+	return l.inWritable(path) || l.isReplaced(path) || l.Sources[path] != ""
 }
 
 // raiseFences makes the layout's mounts and links, and leaves in it only what Landlock still has to enforce.

@@ -34,8 +34,6 @@ func (c caches) java() error {
 	c.set["MAVEN_OPTS"] = strings.TrimSpace(strings.Join(options, " "))
 
 	return errors.Join(
-		c.share(gradle, "gradle", "gradle.properties", c.link),
-		c.share(gradle, "gradle", "init.*", c.link),
 		// Gradle's wrapper writes a lock beside each distribution, and trusts one that has its marker.
 		c.share(gradle, "gradle", "wrapper/dists/*/*/gradle-*", c.linkDistribution),
 		c.share(c.userDir("MAVEN_USER_HOME", ".m2"), "m2", "wrapper/dists/*/*", c.link),
@@ -87,4 +85,13 @@ func (c caches) seedMaven() error {
 func withJavaProperty(env []string, name, value string) []string {
 	option := `"-D` + name + "=" + value + `"`
 	return setenv(env, "JAVA_TOOL_OPTIONS", strings.TrimSpace(option+" "+proc.Getenv(env, "JAVA_TOOL_OPTIONS")))
+}
+
+// withMavenHome has Maven, of any version, look for its settings in dir's .m2.
+func withMavenHome(env []string, dir string) []string {
+	name, option := "MAVEN_OPTS", "-Duser.home="+dir
+	if strings.ContainsAny(dir, " \t") { // Maven's launcher splits on spaces, and the JVM reads quotes
+		name, option = "JDK_JAVA_OPTIONS", `"`+option+`"`
+	}
+	return setenv(env, name, strings.TrimSpace(proc.Getenv(env, name)+" "+option))
 }

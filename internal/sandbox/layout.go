@@ -16,8 +16,8 @@ type access int
 
 const (
 	hidden   access = iota // by the policy
-	secret                 // one of the usual secrets
-	masked                 // a temporary or runtime folder
+	secret                 // a file with a login
+	masked                 // not the system's, and shown only in the parts that a command needs
 	diverted               // a checkout of the user's
 	readable
 	pinned
@@ -32,6 +32,9 @@ type layout struct {
 	Sources, Links map[string]string
 	// Private lists the temporary folders that Landlock's namespace replaces with empty ones, as bubblewrap always does.
 	Private []string
+	// Emptied lists the other masked folders that it replaces, which are read-only.
+	Emptied []string
+	Temp    []string // the real paths of the temporary folders
 
 	twins Twins
 	links map[string]string // the symbolic links that lead to what is visible
@@ -40,12 +43,17 @@ type layout struct {
 	plain plain
 
 	connection *connection // nil with an open network
+
+	userFiles []string        // the masked folders that open with a folder above them
+	wide      map[string]bool // the folders that are never unmasked as a whole
+	programs  map[string]bool // those that have been kept, and their folders
+	settings  []settingsFile
 }
 
 func newLayout(p Policy, env []string) *layout {
 	l := &layout{
 		Access: map[string]access{"/": readable}, Sources: map[string]string{}, Links: map[string]string{},
-		links: map[string]string{}, plain: plain{}, connection: p.connection,
+		links: map[string]string{}, plain: plain{}, wide: map[string]bool{}, programs: map[string]bool{}, connection: p.connection,
 	}
 	for _, path := range p.Writable {
 		if r, ok := l.plain.resolve(path); ok {
@@ -55,14 +63,18 @@ func newLayout(p Policy, env []string) *layout {
 	if r, ok := l.plain.resolve(proc.Getenv(env, "HOME")); ok {
 		l.home = r.path
 	}
-	l.deny(masked, maskedFolders)
-	l.deny(secret, secrets(env))
+	user := p.user
+	if user == nil {
+		user = withoutCaches(env)
+	}
+	l.mask(p, env, user)
 	for _, path := range p.Readable {
 		l.grant(readable, path)
 	}
 	for _, path := range p.Writable {
 		l.grant(writable, path)
 	}
+	l.openBelow(slices.Concat(p.Readable, p.Writable))
 	l.deny(hidden, p.Hidden)
 	for _, path := range p.Pinned {
 		if r, ok := l.plain.resolve(path); ok && l.at(r.path) == writable {
@@ -72,12 +84,22 @@ func newLayout(p Policy, env []string) *layout {
 	for _, path := range slices.Concat(p.Sockets, p.services()) {
 		l.connect(path)
 	}
-	l.keepToolchains(env)
+	l.keepSettings(variables(user), p.Logins)
+	l.keepToolchains(variables(env), variables(user))
 	for _, path := range p.Needed {
 		l.keep(path)
 	}
+	for _, path := range p.Programs {
+		l.keepProgram(path)
+	}
 	for _, path := range p.Scripts {
-		l.keepScript(path)
+		l.keepScript(path, false)
+	}
+	for _, path := range p.ShellScripts {
+		l.keepScript(path, true)
+	}
+	for _, content := range p.Diversion.Texts {
+		l.keepCalled(content)
 	}
 	return l
 }

@@ -1,7 +1,8 @@
 package sandbox
 
 import (
-	"net/url"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,112 +11,164 @@ import (
 	"github.com/ralph/ralph/internal/proc"
 )
 
-// maskedFolders hold other programs' sockets and scratch files.
-var maskedFolders = []string{"/tmp", "/var/tmp", "/run", "/var/run"}
+// runtimeFolders hold other programs' sockets.
+var runtimeFolders = []string{"/run", "/var/run"}
 
-// isScratch reports whether path is a temporary folder, which bubblewrap makes private and writable.
+// isScratch reports whether path is a temporary folder, which a mount namespace makes private and writable.
 func isScratch(l *layout, path string) bool {
-	return l.Access[path] == masked && path != "/run" && path != "/var/run"
+	return l.Access[path] == masked && slices.Contains(l.Temp, path)
 }
 
-// userServices answer look-ups of users from inside maskedFolders.
+// userServices answer look-ups of users from inside runtimeFolders.
 var userServices = []string{"/run/systemd/userdb", "/var/lib/sss/pipes/nss"}
 
-// systemFiles may be, or lead to, parts of the system inside maskedFolders.
-var systemFiles = []string{"/etc/resolv.conf", "/etc/hosts", "/run/current-system", "/run/opengl-driver"}
+// systemFolders are the folders at the top that hold the system. Any other may hold the user's files.
+var systemFolders = strings.Fields(`bin sbin lib* usr etc opt var dev proc sys boot tmp run nix gnu snap sysroot ostree
+	System Library Applications private`)
 
-var homeSecrets = []string{
-	".ssh", ".gnupg", ".netrc", ".git-credentials", ".git-credential-cache", ".cache/git/credential",
-	".aws", ".azure", ".oci", ".boto", ".s3cfg", ".kube", ".docker", ".vault-token", ".pgpass", ".my.cnf",
-	".terraformrc", ".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json", ".fly/config.yml",
-	".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".cache/huggingface/token",
-	".password-store", ".local/share/keyrings", ".local/share/kwalletd", ".pki", ".1password", ".Xauthority",
-	".mozilla", ".thunderbird", ".bash_history", ".zsh_history", ".local/share/fish/fish_history",
-	"Library/Keychains", "Library/Cookies", "Library/Application Support/Google/Chrome",
-	"Library/Application Support/Firefox",
-}
+// userFolderVariables name folders that are the user's wherever they are.
+var userFolderVariables = strings.Fields(`HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME`)
 
-var configSecrets = []string{
-	"gh", "hub", "glab-cli", "git/credentials", "gcloud", "doctl", "rclone", "sops", "op", "containers/auth.json",
-	"google-chrome", "chromium", "BraveSoftware",
-}
+// Each of these holds the files of many programs or projects, so no toolchain is shown with the whole of one.
+var (
+	wideFolders = strings.Fields(`/home /Users /Volumes /mnt /media /srv`)
+	wideInHome  = []string{
+		".config", ".cache", ".local", ".local/share", ".local/state", "Desktop", "Documents", "Downloads",
+		"Library", "Library/Application Support", "Library/Caches",
+	}
+)
 
-// secretVariables move a secret away from its usual place.
+// secretVariables name secrets that may lie among the system's files.
 var secretVariables = []string{
-	"GH_CONFIG_DIR", "GNUPGHOME", "KUBECONFIG", "DOCKER_CONFIG", "NETRC", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR",
+	"GNUPGHOME", "KUBECONFIG", "DOCKER_CONFIG", "NETRC", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR",
 	"AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "PASSWORD_STORE_DIR",
 }
 
-// secrets lists the usual secrets of the confined process's user and of ralph's own.
-func secrets(env []string) []string {
-	var paths []string
-	add := func(dir string, names []string) {
-		for _, name := range names {
-			if filepath.IsAbs(dir) {
-				paths = append(paths, filepath.Join(dir, name))
-			}
+// mask closes all that is not the system's. env is the environment inside, and user the one outside.
+func (l *layout) mask(p Policy, env, user []string) {
+	l.Temp = l.existing(tempFolders())
+	l.userFiles = l.existing(foldersAtTheTop())
+	l.deny(masked, slices.Concat(l.Temp, runtimeFolders, l.userFiles))
+	l.userFiles = append(l.userFiles, l.home)
+	for _, dir := range l.existing(slices.Concat(l.Temp, runtimeFolders, wideFolders)) {
+		l.wide[dir] = true
+	}
+	for _, name := range userFolderVariables {
+		for _, dir := range l.existing([]string{proc.Getenv(user, name), os.Getenv(name)}) {
+			l.maskWide(dir)
 		}
 	}
-	for _, e := range [][]string{env, os.Environ()} {
-		home := proc.Getenv(e, "HOME")
-		add(home, homeSecrets)
-		add(filepath.Join(home, ".config"), configSecrets)
-		add(proc.Getenv(e, "XDG_CONFIG_HOME"), configSecrets)
+	for _, name := range wideInHome {
+		l.wide[filepath.Join(l.home, name)] = true
+	}
+	for _, dir := range l.existing(p.Checkouts) {
+		l.maskWide(dir)
+		// Other projects lie beside it, even in /opt or /var.
+		if parent := filepath.Dir(dir); l.at(parent) == readable && filepath.Dir(parent) != "/" && !isDir(filepath.Join(parent, "bin")) {
+			l.Access[parent], l.userFiles = masked, append(l.userFiles, parent)
+		}
 	}
 	for _, name := range secretVariables {
 		if proc.Getenv(env, name) == "" { // else the user passed it on purpose
-			paths = append(paths, filepath.SplitList(os.Getenv(name))...)
+			l.deny(secret, filepath.SplitList(os.Getenv(name)))
 		}
 	}
-	slices.Sort(paths)
-	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return !isDir(path) && !isFile(path) })
 }
 
-// locationVariables name what a toolchain has to read.
-var locationVariables = []string{
-	"HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "GIT_CONFIG_GLOBAL", "GIT_EXEC_PATH", "LD_LIBRARY_PATH",
-	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
-	"GOROOT", "GOENV", "RUSTUP_HOME", "JAVA_HOME", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYTHONPATH", "NODE_PATH",
-	"GEM_PATH", "DOTNET_ROOT", "FLUTTER_ROOT", "MAVEN_HOME", "GRADLE_HOME", "PIP_FIND_LINKS", "UV_FIND_LINKS",
+func (l *layout) maskWide(dir string) {
+	if dir == "/" || slices.Contains(systemBins, dir) { // a service's account may have such a HOME
+		return
+	}
+	l.Access[dir] = masked
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		l.wide[dir] = true
+	}
 }
 
-// systemBins lead nowhere masked, and are too large to search in every call.
-var systemBins = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}
+// foldersAtTheTop lists those that are not the system's, and hold something.
+func foldersAtTheTop() []string {
+	dirs := []string{"/home"}     // which may be a link into /var
+	entries, _ := os.ReadDir("/") // HOME is masked even so
+	for _, entry := range entries {
+		if entry.IsDir() && !matchName(systemFolders, entry.Name()) {
+			dirs = append(dirs, "/"+entry.Name())
+		}
+	}
+	return slices.DeleteFunc(dirs, isEmpty)
+}
 
-// keepToolchains unmasks HOME and what the programs on PATH need.
-func (l *layout) keepToolchains(env []string) {
-	for _, path := range systemFiles {
-		l.keep(path)
+func isEmpty(dir string) bool {
+	file, err := os.Open(dir)
+	if err != nil {
+		return false
 	}
-	for _, name := range locationVariables {
-		for _, path := range filepath.SplitList(proc.Getenv(env, name)) {
-			l.keep(path)
+	defer file.Close()
+	_, err = file.Readdirnames(1)
+	return errors.Is(err, io.EOF)
+}
+
+// openBelow lifts the masks from the user's files below the folders that a policy
+// opens. The part of HOME in which programs keep their logins stays closed.
+func (l *layout) openBelow(opened []string) {
+	opened = l.existing(opened)
+	isOpened := func(path string) bool {
+		return slices.ContainsFunc(opened, func(dir string) bool { return within(path, dir) })
+	}
+	for _, dir := range l.userFiles {
+		if l.Access[dir] == masked && isOpened(dir) {
+			delete(l.Access, dir)
 		}
 	}
-	for _, proxy := range strings.FieldsFunc(proc.Getenv(env, "GOPROXY"), func(r rune) bool { return r == ',' || r == '|' }) {
-		if u, err := url.Parse(proxy); err == nil && u.Scheme == "file" {
-			l.keep(u.Path)
-		}
+	if !l.wide[l.home] || !isOpened(l.home) {
+		return
 	}
-	for _, dir := range filepath.SplitList(proc.Getenv(env, "PATH")) {
-		if !filepath.IsAbs(dir) || slices.Contains(systemBins, dir) {
+	entries, _ := os.ReadDir(l.home) // what cannot be listed was never the user's
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "Library" {
 			continue
 		}
-		if target, ok := l.follow(dir); ok {
-			l.unmask(installation(target))
-			l.unmask(target)
-		}
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			if entry.Type()&os.ModeSymlink != 0 {
-				l.keepProgram(filepath.Join(dir, entry.Name()))
+		for _, path := range l.existing([]string{filepath.Join(l.home, entry.Name())}) {
+			if _, named := l.Access[path]; !named && within(path, l.home) {
+				l.Access[path] = masked
 			}
 		}
 	}
 }
 
-// keep makes a path readable if only a masked folder hides it. It never opens
-// a secret or what the policy hides.
+// maskIgnored closes what git ignores in those folders of a checkout that are shown for the sake of a script.
+func (l *layout) maskIgnored(p Policy) {
+	checkouts := Twins{Checkouts: l.existing(p.Checkouts)}
+	for _, dir := range l.paths() {
+		checkout, rel, inside := checkouts.locate(dir)
+		if !inside || l.Access[dir] != readable || !isDir(dir) || covers(p.Readable, dir) {
+			continue
+		}
+		for _, name := range p.Ignored(checkout, rel) {
+			path := filepath.Join(checkout, name)
+			_, named := l.Access[path]
+			r, _ := l.plain.resolve(path)
+			if !named && r.path == path && !isInstallation(path) {
+				l.Access[path] = masked
+			}
+		}
+	}
+}
+
+// simplify drops the entries that only repeat the one above them, since each would cost a mount.
+func (l *layout) simplify() {
+	for _, path := range l.paths() {
+		if path == "/" || path == l.home || l.Sources[path] != "" || isScratch(l, path) {
+			continue
+		}
+		above := l.nearest(filepath.Dir(path))
+		bothClosed := l.Access[path] < diverted && l.Access[above] < diverted && !isScratch(l, above)
+		if bothClosed || (l.Access[path] == readable && l.Access[above] == readable) {
+			delete(l.Access, path)
+		}
+	}
+}
+
+// keep makes a path readable if only a mask hides it. It never opens a secret, what the policy hides, or a wide folder.
 func (l *layout) keep(path string) {
 	if !filepath.IsAbs(path) {
 		return
@@ -125,96 +178,23 @@ func (l *layout) keep(path string) {
 	}
 }
 
-func (l *layout) keepProgram(path string) {
-	// Above most programs there is no masked folder, and so nothing to find out.
-	if target, ok := l.follow(path); ok && l.belowMask(target) {
-		l.unmask(installation(filepath.Dir(target)))
-		l.unmask(target)
-	}
-}
-
-// keepScript keeps an argument that names a script, as in "python3
-// /tmp/agent.py", and the files that it may load. Any other file could be the
-// command's output, which has to stay out of the way.
-func (l *layout) keepScript(arg string) {
-	if !filepath.IsAbs(arg) || !isFile(arg) {
-		return
-	}
-	target, ok := l.follow(arg)
-	if !ok || l.at(target) != masked && l.at(target) != readable {
-		return
-	}
-	dir := filepath.Dir(target)
-	if a, named := l.Access[dir]; !named || a != masked {
-		if isScript(target) || isProgram(target) {
-			l.keep(filepath.Dir(arg))
-			l.keepProgram(arg)
-		}
-		return
-	}
-	// The masked folder itself is everybody's, so only scripts of its kind come along.
-	if isScript(target) {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			if ext := filepath.Ext(entry.Name()); entry.Type().IsRegular() && ext != "" && ext == filepath.Ext(target) {
-				l.unmask(filepath.Join(dir, entry.Name()))
-			}
-		}
-		l.unmask(target)
-	}
-}
-
-var scriptExtensions = strings.Fields(".sh .bash .zsh .bats .py .js .mjs .cjs .ts .mts .rb .pl .php .lua .awk .mk .jar")
-
-func isScript(path string) bool {
-	if slices.Contains(scriptExtensions, filepath.Ext(path)) {
-		return true
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	var start [2]byte
-	_, _ = file.Read(start[:]) // a shorter file is no script
-	return string(start[:]) == "#!"
-}
-
-func isProgram(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode()&0o111 != 0
-}
-
-func (l *layout) belowMask(path string) bool {
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if a, named := l.Access[path]; named && a == masked {
-			return true
-		}
-	}
-	return false
-}
-
 func (l *layout) unmask(target string) {
-	if mask := l.nearest(target); l.Access[mask] == masked && mask != target {
-		l.Access[target] = readable
+	if l.at(target) != masked || l.wide[target] {
+		return
+	}
+	l.Access[target] = readable
+	if secrets := filepath.Join(target, ".env"); isFile(secrets) {
+		l.deny(secret, []string{secrets})
 	}
 }
 
-// installation returns the folder that holds all that the programs in dir need.
-func installation(dir string) string {
-	if before, _, ok := strings.Cut(dir+"/", "/node_modules/"); ok {
-		return before + "/node_modules"
+// existing returns the real paths of those that exist.
+func (l *layout) existing(paths []string) []string {
+	var found []string
+	for _, path := range paths {
+		if r, ok := l.plain.resolve(path); ok {
+			found = append(found, r.path)
+		}
 	}
-	prefix := filepath.Dir(dir)
-	holds := func(name string) bool { return exists(filepath.Join(prefix, name)) }
-	if slices.Contains([]string{"bin", "sbin", "shims", "libexec"}, filepath.Base(dir)) &&
-		slices.ContainsFunc([]string{"lib", "libexec", "pyvenv.cfg", "conda-meta", "share", "versions"}, holds) {
-		return prefix
-	}
-	return dir
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+	return found
 }

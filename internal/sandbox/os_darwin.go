@@ -38,6 +38,11 @@ var findUserFolders = sync.OnceValues(func() (userFolders, error) {
 	return userFolders{temp: temp.path, cache: filepath.Join(filepath.Dir(temp.path), "C")}, nil
 })
 
+func tempFolders() []string {
+	user, _ := findUserFolders() // wrap reports a failure
+	return []string{"/tmp", "/var/tmp", user.temp}
+}
+
 func (s Sandbox) wrap(l *layout, program string, c proc.Cmd) (proc.Cmd, error) {
 	user, err := findUserFolders()
 	if err != nil {

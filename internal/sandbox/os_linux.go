@@ -33,6 +33,8 @@ func candidates(env []string) (sandboxes []Sandbox, missing []string) {
 	return append(sandboxes, Sandbox{Mechanism: Landlock, Gaps: landlockGaps(abi), abi: abi}), missing
 }
 
+func tempFolders() []string { return []string{"/tmp", "/var/tmp"} }
+
 // A stage is this program started again, to take one step into the sandbox and
 // then become the next program. Its arguments are an order and that program's.
 const (
@@ -70,7 +72,7 @@ func (s Sandbox) wrap(l *layout, program string, c proc.Cmd) (proc.Cmd, error) {
 	}
 	if s.Mechanism == Landlock {
 		c.Self, o.Step = true, enterLandlock
-		if o.Closed || (s.fences && len(l.mixed())+len(l.Links)+len(l.Sources)+len(l.Private) > 0) {
+		if o.Closed || (s.fences && len(l.mixed())+len(l.Links)+len(l.Sources)+len(l.Private)+len(l.Emptied) > 0) {
 			o.Step = enterNamespace
 		}
 		c.Args, err = o.args(stageName, c.Args)

@@ -16,6 +16,8 @@ func candidates([]string) (sandboxes []Sandbox, missing []string) {
 	return nil, []string{"ralph has no sandbox for " + runtime.GOOS}
 }
 
+func tempFolders() []string { return nil }
+
 func (Sandbox) wrap(_ *layout, _ string, c proc.Cmd) (proc.Cmd, error) {
 	return c, errors.ErrUnsupported
 }

@@ -53,9 +53,8 @@ func (s Sandbox) String() string {
 	return string(s.Mechanism)
 }
 
-// Policy says what a process may reach. Everything that it does not name can
-// be read and not written, except for the usual secrets and the temporary and
-// runtime folders, which are masked.
+// Policy says what a process may reach. Of what it does not name, the system's
+// folders and the user's toolchains can be read, and all else is masked.
 //
 // The most specific path wins; for the same path Hidden beats Pinned, which
 // beats Writable. A path that is missing when the process starts has no
@@ -73,6 +72,20 @@ type Policy struct {
 	// Scripts is Needed for those of its entries that are programs or scripts,
 	// each with the files beside it.
 	Scripts []string
+	// ShellScripts is Scripts for files that a shell is told to read.
+	ShellScripts []string
+	// Programs is Needed for programs, each with its installation.
+	Programs []string
+
+	// Checkouts are masked wherever they are. Ignored lists what git ignores in
+	// a folder of one, which stays masked when that folder is shown.
+	Checkouts []string
+	Ignored   func(checkout, dir string) []string
+
+	// Logins leaves the registries' logins in the toolchains' settings and variables.
+	Logins bool
+	// Passed names the variables that keep theirs even so.
+	Passed []string
 
 	// Diversion is the one part of a policy that has an effect with no sandbox.
 	Diversion Diversion
@@ -85,6 +98,8 @@ type Policy struct {
 	// Equip sets these.
 	swap        swap
 	privateTemp bool
+	user        []string // the environment outside
+	cache       string
 }
 
 // Detect starts each of this system's mechanisms in turn, and returns the
@@ -229,15 +244,25 @@ func (s Sandbox) prepare(p Policy, t Twins, c proc.Cmd) (proc.Cmd, error) {
 	l.keep(c.Dir)
 	l.keepProgram(program)
 	for _, arg := range append([]string{program}, c.Args[1:]...) {
-		l.keepScript(arg)
+		l.keepScript(arg, false)
 	}
 	l.divert(t)
+	l.maskIgnored(p)
+	if !p.Logins {
+		c.Env = variablesWithoutLogins(c.Env, p.Passed)
+	}
+	if p.cache != "" {
+		if c.Env, err = s.standIn(l, p.cache, c.Env); err != nil {
+			return c, fmt.Errorf("copy your toolchains' settings for %s: %w", c.Args[0], err)
+		}
+	}
+	l.simplify()
 	if s.Mounts() {
 		l.mountTwins()
 		l.mountSwap(p.swap)
 	}
-	if p.privateTemp {
-		l.mountTemp()
+	if s.fences {
+		l.mountMasks(p.privateTemp)
 	}
 	return s.wrap(l, program, c)
 }

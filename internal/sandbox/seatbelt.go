@@ -45,8 +45,8 @@ func seatbeltProfile(l *layout, dir string, user userFolders) string {
 			rule("(deny network-outbound (remote unix-socket (subpath %s)))", path)
 		}
 	}
-	for _, above := range l.closedAbove(dir) {
-		rule("(allow file-read-data (literal %s))", above)
+	for _, listed := range slices.Concat(l.closedAbove(dir), l.settingsFolders()) {
+		rule("(allow file-read-data (literal %s))", listed)
 	}
 	for _, anchor := range l.anchors() {
 		rule("(deny file-write-unlink (literal %s))", anchor)
@@ -71,4 +71,15 @@ func (l *layout) closedAbove(dir string) []string {
 	}
 	slices.Reverse(dirs)
 	return dirs
+}
+
+// settingsFolders lists the folders that a tool searches for its settings.
+func (l *layout) settingsFolders() []string {
+	var dirs []string
+	for _, file := range l.settings {
+		if strings.HasSuffix(file.name, "/*") {
+			dirs = append(dirs, filepath.Dir(file.path))
+		}
+	}
+	return slices.Compact(l.existing(dirs))
 }

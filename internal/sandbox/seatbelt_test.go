@@ -93,7 +93,8 @@ type macWorld struct {
 func newMacWorld(t *testing.T) macWorld {
 	dir := scratch(t)
 	const slot = `home/pool/a "b"`
-	put(t, dir, slot+"/file", "", slot+"/deep/pinned", "", "home/pool/other/file", "", "home/.ssh/id", "", "home/.agent/login", "",
+	put(t, dir, slot+"/file", "", slot+"/deep/pinned", "", "home/pool/other/file", "", "home/.ssh/id", "", "home/Documents/tax", "", "home/.yarnrc", "",
+		"home/.npmrc", "_authToken=x", "home/.rustup/settings.toml", "", "home/.agent/login", "",
 		"home/.agent/settings", "", "home/opened/file", "", "db.sock", "", "temp/file", "")
 	w := macWorld{dir: dir, slot: filepath.Join(dir, slot), env: []string{"HOME=" + dir + "/home", "PATH=/usr/bin:/bin", "TMPDIR=" + dir + "/temp"}}
 	w.policy = Policy{
@@ -129,6 +130,11 @@ func (w macWorld) fileCases() []fileCase {
 		{opWrite, home + "/new", false},
 		{opRead, home + "/.ssh/id", false},
 		{opRead, home + "/.ssh", false},
+		{opRead, home + "/Documents/tax", false},
+		{opRead, home + "/.npmrc", false},
+		{opRead, home + "/.yarnrc", true},
+		{opRead, home + "/.rustup/settings.toml", true},
+		{opWrite, home + "/.rustup/settings.toml", false},
 		{opRead, home, true},
 		{opRead, home + "/pool", true},
 		{opRead, home + "/pool/other", false},

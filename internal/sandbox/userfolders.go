@@ -15,8 +15,8 @@ import (
 // for each user in /var/folders. Apple's tools use them whatever TMPDIR says.
 type userFolders struct{ temp, cache string }
 
-// lend hides the user's temporary files from a command, and gives it a folder of its own in each of
-// the two. It returns the environment that leads there, and a function that removes those folders.
+// lend gives a command a folder of its own in each of the two.
+// It returns the environment that leads there, and a function that removes those folders.
 func (u userFolders) lend(l *layout, env []string) (inside []string, remove func(), err error) {
 	temp, err := os.MkdirTemp(u.temp, "ralph-")
 	if err != nil {
@@ -29,9 +29,6 @@ func (u userFolders) lend(l *layout, env []string) (inside []string, remove func
 	if err := errors.Join(os.Mkdir(cache, 0o700), os.MkdirAll(mds, 0o700)); err != nil {
 		remove()
 		return nil, nil, err
-	}
-	if _, named := l.Access[u.temp]; !named {
-		l.Access[u.temp] = masked
 	}
 	for _, dir := range []string{temp, cache, mds} {
 		l.Access[dir] = writable

@@ -141,7 +141,7 @@ func TestJavaHasATemporaryFolderThatIsNotTheUsers(t *testing.T) {
 			put(t, dir, "tmp/.keep", "", "home/notes", "", "pool/1/A.java", `class A { public static void main(String[] a) `+
 				`throws Exception { System.out.println(java.io.File.createTempFile("made", null)); } }`)
 			w := world{dir: dir, env: []string{"HOME=" + dir + "/home", "PATH=" + jdk + "/bin:/usr/bin:/bin"}}.equipped(t, s, "gate")
-			output, ok := w.run(t, s, "java A.java 2> errors || cat errors; cat ~/notes")
+			output, ok := w.run(t, s, "java A.java 2> errors || cat errors")
 			made := strings.TrimSpace(output)
 			if !ok || !filepath.IsAbs(made) || (exists(made) && !within(made, dir)) {
 				t.Errorf("with fences %v: %s", s.fences, output)

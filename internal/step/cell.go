@@ -19,7 +19,6 @@ import (
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/text"
-	"github.com/ralph/ralph/internal/withhold"
 	"github.com/ralph/ralph/internal/workspace"
 )
 
@@ -66,7 +65,7 @@ func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, err
 	}
 	c.policy.Diversion = m.diversion(ws.Dir, ws.Temp, own)
 	c.policy = admit(c.policy, m.Start.Config.Setup) // what it has linked to must stay in reach
-	c.env, err = withhold.Find(m.Repo, m.Env).Environment(c.env, pass, filepath.Join(ws.Temp, "no-login"))
+	c.env, err = m.withheld().Environment(c.env, pass, filepath.Join(ws.Temp, "no-login"))
 	return c, err
 }
 

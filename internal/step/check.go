@@ -42,7 +42,10 @@ func (j *job) tryPrepare(ctx context.Context, ws *workspace.Workspace, head oid.
 		if pristine && tree != j.Start.Base.Tree {
 			part += " on the base"
 		}
-		_, failure, err = j.command(ctx, c, loop.SetupGate, part, setup, config.CheckTimeout)
+		err = j.lendLogins(c, pristine && j.Pool.OwnBase, func(c *cell) (err error) {
+			_, failure, err = j.command(ctx, c, loop.SetupGate, part, setup, config.CheckTimeout)
+			return err
+		})
 		if failure != nil {
 			failure.Reason = "the set-up failed: " + failure.Reason
 		}

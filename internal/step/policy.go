@@ -4,12 +4,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/shell"
 	"github.com/ralph/ralph/internal/text"
-	"github.com/ralph/ralph/internal/withhold"
 	"github.com/ralph/ralph/internal/workspace"
 )
 
@@ -23,11 +23,16 @@ func (m *Machine) Policy(own agent.Footprint) sandbox.Policy {
 	othersState := slices.DeleteFunc(agent.StatePaths(m.Env), func(path string) bool { return slices.Contains(opened, path) })
 	p := sandbox.Policy{
 		Writable: slices.Concat(own.Writable, writable),
-		// Naming these keeps them read-only inside a folder that the user has opened up.
-		Readable: slices.Concat(m.checkouts(), own.Readable, readable),
-		Hidden:   slices.Concat(m.private(), othersState, withhold.Find(m.Repo, m.Env).Files()),
+		Readable: slices.Concat([]string{m.Repo.CommonDir}, own.Readable, readable),
+		Hidden:   slices.Concat(m.private(), othersState, m.withheld().Files()),
 		Pinned:   slices.Concat(own.Pinned, own.Shared, []string{m.Self}, m.gitSettings()),
 		Sockets:  allowed.Sockets,
+		Needed:   slices.Concat(m.Repo.UserFiles(), sandbox.PathsIn(m.Env, own.Env), linkedFrom(own.Pinned)),
+		Programs: m.programsIn(own.Pinned),
+		Passed:   allowed.Env,
+
+		Checkouts: m.Repo.Checkouts(),
+		Ignored:   m.ignoredIn,
 	}
 	p.Readable = append(p.Readable, workspace.TrustedDir(m.Pool.Dir))
 	// Borrowed objects may lie in a masked folder, or in a checkout.
@@ -103,18 +108,22 @@ func (m *Machine) gitSettings() []string {
 	return []string{m.abs("~/.gitconfig"), m.abs("~/.config/git"), m.abs(m.Repo.HooksPath())}
 }
 
-var namesAbsolutePath = text.Lazy(`(^|[\s'"])/`)
+var (
+	namesAbsolutePath = text.Lazy(`(^|[\s'"])~?/`)
+	homeAsTilde       = strings.NewReplacer(`"$HOME"/`, "~/", "$HOME/", "~/", "${HOME}/", "~/")
+)
 
 // admit lets a command line find the scripts that it names outside the repository.
 func admit(p sandbox.Policy, line string) sandbox.Policy {
 	p.Diversion.Texts = append(slices.Clip(p.Diversion.Texts), line)
+	line = homeAsTilde.Replace(line)
 	if !namesAbsolutePath().MatchString(line) {
 		return p
 	}
 	for _, call := range shell.Calls(line) {
 		p.Scripts = slices.Concat(p.Scripts, call.Args)
-		if args := call.Args; len(args) > 1 && (shell.IsShell(args[0]) || args[0] == ".") && isFile(args[1]) {
-			p.Needed = slices.Concat(p.Needed, []string{filepath.Dir(args[1]), args[1]})
+		if args := call.Args; len(args) > 1 && (shell.IsShell(args[0]) || args[0] == ".") {
+			p.ShellScripts = slices.Concat(p.ShellScripts, args[1:2])
 		}
 	}
 	return p

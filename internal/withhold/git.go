@@ -22,15 +22,18 @@ var (
 )
 
 // secret reports whether a setting may hold a GitHub token. A credential that
-// is plainly another host's stays, since a build may fetch from there.
+// is plainly another host's stays, since a build may fetch from there, unless With was called.
 func (g GitHub) secret(s git.Setting) bool {
 	line := s.Key + "=" + s.Value
 	ours := !s.Shared && s.File != "" || slices.Contains(forEveryHost, s.Key) ||
 		slices.ContainsFunc(g.hosts, func(host string) bool { return strings.Contains(line, host) })
-	return holdsToken(line, g.env) || ours && credential().MatchString(line)
+	if g.also != nil && (credential().MatchString(line) || (s.Shared && g.also(s.Key, s.Value))) {
+		return true
+	}
+	return holdsToken(line, g.env) || (ours && credential().MatchString(line))
 }
 
-// Files lists what a sandbox has to hide, besides the usual secrets.
+// Files lists what a sandbox has to hide.
 func (g GitHub) Files() []string {
 	files := []string{g.ghDir()}
 	for _, s := range g.repo.Settings() {

@@ -35,6 +35,8 @@ type GitHub struct {
 	repo     *git.Repo
 	loggedIn []string // the hosts that gh has a login for
 	hosts    []string // all that are known to be GitHub
+	// also accepts further settings of git's to withhold. It may be nil.
+	also func(key, value string) bool
 }
 
 // Find looks at the user's environment and gh's settings.
@@ -49,6 +51,12 @@ func Find(repo *git.Repo, env []string) GitHub {
 	g.hosts = append([]string{"github.com", "gist.github.com", cmp.Or(proc.Getenv(env, "GH_HOST"), "github.com"), cmp.Or(server, "github.com")}, g.loggedIn...)
 	slices.Sort(g.hosts)
 	g.hosts = slices.Compact(g.hosts)
+	return g
+}
+
+// With returns g, which also withholds the settings of git's that isLogin accepts.
+func (g GitHub) With(isLogin func(key, value string) bool) GitHub {
+	g.also = isLogin
 	return g
 }
 

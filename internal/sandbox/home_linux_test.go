@@ -1,0 +1,125 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// laptop is a HOME with toolchains as their installers lay them out, among the user's own files.
+func laptop(t *testing.T, s Sandbox) *world {
+	dir := scratch(t)
+	home := dir + "/home"
+	prints := func(file string) string {
+		return "#!/bin/sh\ncat \"$(dirname \"$(readlink -f \"$0\")\")/" + file + "\""
+	}
+	put(t, home,
+		"Documents/tax", "PRIVATE", "Downloads/letter", "PRIVATE", ".bashrc", "PRIVATE", ".local/share/keyrings/login", "PRIVATE",
+		".config/cloud/key", "PRIVATE", ".cargo/other", "PRIVATE", "go/src/other/main.go", "PRIVATE", "go/pkg/mod/.keep", "",
+		"project/.git/config", "PRIVATE", "project/.env", "PRIVATE", "project/src/main", "PRIVATE", "scripts/.env", "PRIVATE",
+
+		".nvm/versions/v1/bin/from-nvm", prints("../lib/data"), ".nvm/versions/v1/lib/data", "ok",
+		".manager/shims/from-shim", "#!/bin/sh\nexec "+home+"/.manager/versions/1/run", ".manager/versions/1/run", "#!/bin/sh\necho ok",
+		".cargo/bin/from-rustup", "#!/bin/sh\ncat ~/.rustup/default", ".rustup/default", "ok",
+		".local/share/pipx/app/bin/from-pipx", "#!/bin/sh\n~/.local/share/pipx/app/bin/python", ".local/share/pipx/app/pyvenv.cfg", "",
+		"pythons/3/bin/python", prints("../lib/os"), "pythons/3/lib/os", "ok",
+		".local/bin/from-wrapper", "#!/bin/sh\nexec \"$HOME/apps/zig/zig\" \"$@\"", "apps/zig/zig", prints("lib/std"), "apps/zig/lib/std", "ok",
+		"Downloads/from-download", "#!/bin/sh\necho ok", "go/bin/from-go", "#!/bin/sh\necho ok", "scripts/from-scripts", "#!/bin/sh\necho ok",
+		"project/bin/from-project", prints("../lib/code"), "project/lib/code", "ok",
+		"my jdk/release", "ok", "certs/ca.pem", "ok", "certs/client.key", "PRIVATE", ".tool-versions", "ok",
+
+		"dotfiles/npmrc", "registry=https://npm.example/\n//npm.example/:_authToken=PRIVATE\ncafile="+home+"/certs/ca.pem\n",
+		".gradle/gradle.properties", "mirror=ok\nmirrorPassword=PRIVATE\n")
+	put(t, dir, "pool/1/.keep", "", "tmp/.keep", "")
+	for path, target := range map[string]string{
+		".local/bin/from-pipx": "../share/pipx/app/bin/from-pipx", ".local/share/pipx/app/bin/python": home + "/pythons/3/bin/python",
+		".local/bin/from-download": home + "/Downloads/from-download", ".npmrc": "dotfiles/npmrc",
+	} {
+		link(t, target, filepath.Join(home, path))
+	}
+	must(t, os.Chmod(home+"/Downloads/letter", 0o644))
+	path := ""
+	for _, bin := range strings.Fields(".nvm/versions/v1/bin .manager/shims .cargo/bin .local/bin go/bin project/bin scripts") {
+		path += filepath.Join(home, bin) + ":"
+	}
+	return world{dir: dir, env: []string{
+		"HOME=" + home, "PATH=" + path + "/usr/bin:/bin", "JAVA_HOME=" + home + "/my jdk", "PIP_INDEX_URL=https://me:PRIVATE@pypi.example",
+	}}.equipped(t, s, "gate")
+}
+
+// allOfHome prints whatever can be read of HOME, the caches and the environment.
+const allOfHome = `grep -R '' ~ "$GRADLE_USER_HOME" ${NPM_CONFIG_USERCONFIG-} 2>/dev/null || :; env`
+
+func TestHomeShowsToolchainsAndNothingElse(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, s Sandbox) {
+		w := laptop(t, s)
+		scripts := append(strings.Fields("from-nvm from-shim from-rustup from-pipx from-wrapper from-download from-go from-project from-scripts"),
+			`cat "$JAVA_HOME/release"`, `cat ~/certs/ca.pem`, `cat ~/.tool-versions`, `bash -lc from-nvm 2>/dev/null`,
+			`sed -n 's/^mirror=//p' "$GRADLE_USER_HOME/gradle.properties"`,
+			`grep -q '^registry=https://npm.example/$' "${NPM_CONFIG_USERCONFIG:-$HOME/.npmrc}"; echo ok`)
+		for _, script := range scripts {
+			if output, _ := w.run(t, s, script); strings.TrimSpace(output) != "ok" {
+				t.Errorf("%s: %s", script, output)
+			}
+		}
+		output, _ := w.run(t, s, allOfHome)
+		if !strings.Contains(output, "lib/data:ok") {
+			t.Errorf("the search found no toolchain:\n%s", output)
+		}
+		for line := range strings.Lines(output) {
+			if strings.Contains(line, "PRIVATE") {
+				t.Errorf("it read %s", line)
+			}
+		}
+	})
+}
+
+func TestLoginsServeOnlyTheCommandThatIsGivenThem(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, s Sandbox) {
+		w := laptop(t, s)
+		const script = `cat "${NPM_CONFIG_USERCONFIG:-$HOME/.npmrc}" "$GRADLE_USER_HOME/gradle.properties" ~/Documents/tax 2>&1 || :; echo $PIP_INDEX_URL`
+		for _, w.policy.Logins = range []bool{false, true, false} {
+			output, _ := w.run(t, s, script)
+			if got, want := strings.Count(output, "PRIVATE"), map[bool]int{true: 3}[w.policy.Logins]; got != want {
+				t.Errorf("with logins %v, it saw %d, want %d:\n%s", w.policy.Logins, got, want, output)
+			}
+		}
+
+		npmrc := w.dir + "/home/.npmrc"
+		if got := Explain("npm error code E401\n", w.policy, w.env); got != configLine("readable", npmrc) {
+			t.Errorf("a registry's refusal is explained by %q", got)
+		}
+		w.policy.Readable = []string{npmrc}
+		if output, _ := w.run(t, s, script); !strings.Contains(output, "_authToken=PRIVATE") {
+			t.Errorf("that line did not help:\n%s", output)
+		}
+	})
+}
+
+func TestAnOpenedHomeKeepsItsDotFilesClosed(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, s Sandbox) {
+		w := laptop(t, s)
+		w.policy.Readable = []string{w.dir + "/home"}
+		if output, ok := w.run(t, s, "cat ~/Documents/tax; from-nvm; from-pipx"); !ok {
+			t.Error(output)
+		}
+		if output, _ := w.run(t, s, "cat ~/.bashrc ~/.config/cloud/key ~/.local/share/keyrings/login"); strings.Contains(output, "PRIVATE") {
+			t.Error(output)
+		}
+	})
+}
+
+func TestOnlyTheSystemIsOpenOutsideHome(t *testing.T) {
+	here, err := os.Getwd()
+	must(t, err)
+	l := newLayout(Policy{Checkouts: []string{"/usr/share/misc"}}, []string{"HOME=" + scratch(t)})
+	top, _, _ := strings.Cut(here[1:], "/")
+	for path, open := range map[string]bool{
+		"/etc/passwd": true, "/usr/bin/env": true, "/usr/share/misc/.env": false, "/usr/share/beside": false, here: matchName(systemFolders, top),
+	} {
+		if got := l.at(path) >= readable; got != open {
+			t.Errorf("%s: open = %v", path, got)
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package sandbox
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/text"
+)
+
+// This file takes the logins out of a toolchain's settings, and leaves a text that the tool can still read.
+// It goes by the names of settings and the shape of values, which are alike in all of their formats.
+
+var (
+	privateKey = text.Lazy(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----`)
+	xmlLogin   = text.Lazy(`(?is)(<(?:value|[\w.-]*(?:pass|token|secret|key|username|credential)[\w.-]*)>)(?:[^<]|<!\[CDATA\[.*?\]\]>)*(</)`)
+	// NuGet has its logins in attributes.
+	nugetLogin = text.Lazy(`(?is)<apikeys>.*?</apikeys>|<packageSourceCredentials>.*?</packageSourceCredentials>|<add\s[^>]*password[^>]*/>`)
+	// A setting's name, and what parts it from its value: "a = b", "a: b", Yarn's and Groovy's `a "b"`, Erlang's "{a,<<".
+	settingName = text.Lazy(`(BUNDLE_HTTPS?://\S+|[A-Za-z_][\w.-]*)["']?(?:[ \t]*=[ \t]*|:[ \t]+|:?[ \t]*\(?["']|,<<")`)
+	quotedValue = text.Lazy(`^(?s:""".*?"""|'''.*?'''|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')`)
+	// Composer names each token after its host.
+	composerTokens = text.Lazy(`"(?:[\w-]+-(?:oauth|token)|bearer)"\s*:\s*\{[^{}]*\}`)
+	jsonValue      = text.Lazy(`(:\s*)"[^"]*"`)
+	nameWord       = text.Lazy(`[A-Z]+[a-z]*|[a-z]+`)
+	// Bundler names a login after its host.
+	bundlerLogin   = text.Lazy(`^BUNDLE_(HTTPS?:|\w+__)`)
+	bundlerSetting = text.Lazy(`^BUNDLE_(MIRROR|BUILD|LOCAL|GEM)__`)
+	// Java's properties may have a backslash before the colon.
+	urlUser   = text.Lazy(`(?i)(https?\\?://)[^/\s"'<]*@|(://)[^/\s"'<:]*:[^/\s"'<]*@`)
+	urlQuery  = text.Lazy(`(?i)(https?\\?://[^\s"'<?]*)\?[^\s"'<,]*`)
+	condaPath = text.Lazy(`(?i)(https?://[^/\s]+)/t/[\w-]+`)
+	field     = text.Lazy(`[^\s"'<>=,]+`)
+	longWord  = text.Lazy(`[A-Za-z0-9]{20,}`)
+)
+
+// withoutLogins returns settings without their logins. ext is the extension of their file.
+func withoutLogins(content, ext string) string {
+	content = privateKey().ReplaceAllString(content, "")
+	content = urlUser().ReplaceAllString(content, "$1$2")
+	content = urlQuery().ReplaceAllString(content, "$1")
+	content = condaPath().ReplaceAllString(content, "$1")
+	if strings.HasPrefix(strings.TrimSpace(content), "<") {
+		content = nugetLogin().ReplaceAllString(xmlLogin().ReplaceAllString(content, "$1$2"), "")
+	} else {
+		// In these a value that has no quotes is no text.
+		quotedOnly := slices.Contains([]string{".toml", ".json", ".gradle", ".kts"}, ext)
+		content = withoutNamedLogins(content, quotedOnly)
+		content = composerTokens().ReplaceAllStringFunc(content, func(tokens string) string { return jsonValue().ReplaceAllString(tokens, `$1""`) })
+	}
+	return field().ReplaceAllStringFunc(content, withoutRandomWords)
+}
+
+// withoutNamedLogins empties the values of the settings whose names tell of a login.
+func withoutNamedLogins(content string, quotedOnly bool) string {
+	var result strings.Builder
+	done := 0
+	for _, m := range settingName().FindAllStringSubmatchIndex(content, -1) {
+		if m[0] < done || !namesLogin(content[m[2]:m[3]]) {
+			continue
+		}
+		start := m[1]
+		if last := content[start-1]; last == '"' || last == '\'' {
+			start--
+		}
+		end, empty := start+len(quotedValue().FindString(content[start:])), `""`
+		if end == start && !quotedOnly {
+			end, empty = plainValueEnd(content, m[0], start), ""
+		}
+		if !slices.Contains([]string{"", "true", "false"}, strings.Trim(content[start:end], `"' `)) {
+			result.WriteString(content[done:start] + empty)
+			done = end
+		}
+	}
+	return result.String() + content[done:]
+}
+
+// plainValueEnd returns where a value without quotes ends, given where its name and it start.
+func plainValueEnd(content string, name, start int) int {
+	before := content[strings.LastIndexByte(content[:name], '\n')+1 : name]
+	if strings.HasSuffix(before, "-") { // it is one of several options
+		if content[start-1] == ' ' {
+			return start
+		}
+		return start + strings.IndexAny(content[start:]+"\n", " \t\n")
+	}
+	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+	end, continued := start, true
+	for line := range strings.Lines(content[start:]) {
+		if !continued && (indent(line) <= indent(before) || settingName().MatchString(line)) {
+			break
+		}
+		end, continued = end+len(line), strings.HasSuffix(line, "\\\n")
+	}
+	return start + len(strings.TrimSuffix(content[start:end], "\n"))
+}
+
+var (
+	loginWords = slices.Concat(credentialWords, []string{"IDENT", "USERNAME", "PW", "PWD", "AUTHORIZATION"})
+	// A name that ends in one of these says where or how, and not what.
+	aboutLogin = []string{"PROVIDER", "PROVIDERS", "FILE", "PATH", "TYPE", "URL"}
+	loginPart  = text.Lazy(`(?i)password|token|secret|apikey`)
+)
+
+func namesLogin(name string) bool {
+	if bundlerLogin().MatchString(name) {
+		return !bundlerSetting().MatchString(name)
+	}
+	words := nameWord().FindAllString(name, -1)
+	for i := range words {
+		words[i] = strings.ToUpper(words[i])
+	}
+	// A trust store holds only public certificates.
+	if len(words) == 0 || slices.Contains(aboutLogin, words[len(words)-1]) || slices.Contains(words, "TRUST") {
+		return false
+	}
+	return loginPart().MatchString(name) || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(loginWords, word) })
+}
+
+// withoutRandomWords replaces what looks like a token, unless it is part of a path on this machine or a version.
+func withoutRandomWords(value string) string {
+	isWeb := strings.Contains(value, "http") || strings.HasPrefix(value, "//")
+	if !isWeb && strings.ContainsAny(value, "/:") {
+		return value
+	}
+	return longWord().ReplaceAllStringFunc(value, func(word string) string {
+		letters := len(strings.Join(strings.FieldsFunc(word, unicode.IsDigit), ""))
+		if letters >= 3 && len(word)-letters >= 3 {
+			return "withheld"
+		}
+		return word
+	})
+}
+
+// variablesWithoutLogins takes the logins out of the toolchains' variables, but for those that passed names in full.
+func variablesWithoutLogins(env, passed []string) []string {
+	env = slices.Clone(env)
+	for i, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		mayHold := strings.Contains(value, "://") || strings.Contains(value, "-D")
+		isProxy := strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+		if mayHold && !isProxy && matchName(toolchainVariables, name) && !slices.Contains(passed, name) {
+			env[i] = name + "=" + withoutLogins(value, "")
+		}
+	}
+	return env
+}
+
+// registryLogins matches the variables by which tools log in to download packages.
+var registryLogins = text.Lazy(`(?i)^(NPM_TOKEN|NODE_AUTH_TOKEN|COMPOSER_AUTH|PDM_PYPI_\w+|PIPENV_PYPI_MIRROR|BUNDLE_\w+__\w+)$` +
+	`|^(NPM_CONFIG|YARN_NPM|COREPACK_NPM|UV_INDEX|POETRY_HTTP_BASIC|CARGO_REGISTRIES|ORG_GRADLE_PROJECT)_`)
+
+// mentionedVariable matches npm's ${NAME}, and Maven's ${env.NAME}.
+var mentionedVariable = text.Lazy(`\$\{(?:env\.)?(\w+)`)
+
+// LoginVariables returns those of the user's variables that log in to a registry,
+// or that their settings mention, and that the confined environment env lacks.
+func LoginVariables(env, user []string) []string {
+	var mentioned []string
+	for _, s := range settingsPlaces {
+		for _, path := range s.files(variables(user)) {
+			for _, m := range mentionedVariable().FindAllStringSubmatch(readSettings(path), -1) {
+				mentioned = append(mentioned, m[1])
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(user), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return proc.Getenv(env, name) != "" || (!registryLogins().MatchString(name) && !slices.Contains(mentioned, name))
+	})
+}
+
+// HoldsLogin reports whether a setting, as a name and its value, has a login in it.
+func HoldsLogin(name, value string) bool {
+	line := name + " = " + value
+	return withoutNamedLogins(urlUser().ReplaceAllString(line, "$1$2"), false) != line
+}
