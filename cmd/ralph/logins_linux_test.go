@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -78,6 +79,8 @@ func TestCodexWorksInAFreshHomeAndKeepsItsLogin(t *testing.T) {
 			t.Fatal(err)
 		}
 		w.env = append(w.env, "CODEX_API_KEY=dummy-key")
+		port := regexp.MustCompile(`127\.0\.0\.1:(\d+)`).FindSubmatch(settings)[1] // which ralph cannot learn from a wrapper
+		w.write(t, "home/.config/ralph/config.toml", "sandbox.ports = ["+string(port)+"]\n")
 
 		workTwice(t, w, "codex", model, "echo dummy-login | codex login --with-api-key", `! cat ~/.codex/auth.json && test -z "$CODEX_API_KEY"`)
 		if saved, err := os.ReadFile(filepath.Join(folder, "auth.json")); !strings.Contains(string(saved), "dummy-login") {

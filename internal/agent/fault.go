@@ -100,7 +100,7 @@ func diagnosePlain(line string) fault {
 // cause, before the model has said anything, would only happen again.
 func (s *session) advise(f fault) (Class, string) {
 	p := s.profile
-	atStart := f.class == Crash && len(s.tools) == 0 && s.message == "" && s.usage.OutputTokens == 0
+	atStart := f.class == Crash && s.untouched()
 	switch {
 	case f.class == LoggedOut:
 		return LoggedOut, "To mend it: " + p.login

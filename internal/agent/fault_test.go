@@ -2,6 +2,7 @@ package agent
 
 import (
 	"testing"
+	"time"
 
 	. "github.com/ralph/ralph/internal/modeltest"
 )
@@ -62,4 +63,16 @@ func TestAnAccountThatNoWaitHelps(t *testing.T) {
 			wantContains(t, r.run(c.class, c.step).Detail, c.advice)
 		})
 	}
+}
+
+func TestCodexIsNotLeftToWaitForAModelThatItCannotReach(t *testing.T) {
+	defer func(was time.Duration) { patience = was }(patience)
+	patience = 0
+	r := newRig(t, "codex", Worker)
+	gone := Start()
+	_, err := gone.Setup("codex", r.home)
+	check(t, err)
+	gone.Close()
+	r.call.Session = 0 // so that nothing else ends it
+	wantContains(t, r.run(Transient).Detail, "waiting for network")
 }

@@ -28,6 +28,9 @@ const (
 // grace is how long a CLI may linger after its last event.
 var grace = 5 * time.Second
 
+// patience is how long a CLI may try to reach a model that has not answered yet. Codex would never give up.
+var patience = 45 * time.Second
+
 // session gathers what a CLI's events say. Adapters report to it, and it
 // alone decides the class.
 type session struct {
@@ -44,12 +47,13 @@ type session struct {
 	graph     GraphUse
 	message   string
 	pieces    *text.Tail
-	answered  bool   // the CLI's own event of success has come
-	fault     *fault // what it gave up on
-	abandoned *fault // what ralph gave up on
-	retry     *fault // what it is trying to get past
-	refusals  int    // retries in a row that the provider refused for the login
-	opaque    bool   // it has no events, and its stderr may hold anything
+	answered  bool      // the CLI's own event of success has come
+	fault     *fault    // what it gave up on
+	abandoned *fault    // what ralph gave up on
+	retry     *fault    // what it is trying to get past
+	retried   time.Time // when it first did
+	refusals  int       // retries in a row that the provider refused for the login
+	opaque    bool      // it has no events, and its stderr may hold anything
 	stderr    *text.Tail
 	linger    *time.Timer
 }
@@ -131,11 +135,22 @@ func (s *session) fail(f fault) {
 // a few tries, in which a token can be refreshed, but not a CLI's minutes.
 func (s *session) retrying(f fault) {
 	s.retry = &f
+	if s.retried.IsZero() {
+		s.retried = time.Now()
+	}
+	if f.class == Transient && s.untouched() && time.Since(s.retried) > patience {
+		s.abandon(f)
+	}
 	if f.class != LoggedOut {
 		s.refusals = 0
 	} else if s.refusals++; s.refusals >= 3 {
 		s.abandon(f)
 	}
+}
+
+// untouched reports whether the model has yet to say anything.
+func (s *session) untouched() bool {
+	return len(s.tools) == 0 && s.message == "" && s.pieces == nil && s.usage.OutputTokens == 0
 }
 
 // abandon ends a session that the CLI would keep up in vain.
