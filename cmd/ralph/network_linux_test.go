@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"net"
@@ -83,6 +84,14 @@ func newService(t *testing.T) *service {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.asked = append(s.asked, r.URL.Host+r.URL.Path)
+		if r.Method == http.MethodConnect { // the tunnel leads to a page
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			defer conn.Close()
+			fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\n")
+			_, _ = http.ReadRequest(bufio.NewReader(conn))
+			fmt.Fprint(conn, "HTTP/1.0 200 OK\r\n\r\ntunnelled\n")
+			return
+		}
 		fmt.Fprintln(w, "served", r.URL.Host+r.URL.Path)
 	}))
 	t.Cleanup(s.Close)
@@ -276,4 +285,29 @@ git config -f .gitmodules submodule.lib.path lib; git config -f .gitmodules subm
 	out := w.run(t, 3, "ralph", "run", "--yes", "--max-iterations", "1", "Do it")
 	mustMatch(t, out, `cannot be fetched.*hosts = \["other\.test"\]`)
 	internet.wantAsked(t)
+}
+
+// Each name is looked up inside the private network, where only ralph can answer.
+func TestClientsThatKnowOfNoProxy(t *testing.T) {
+	t.Parallel()
+	eachClosedNetwork(t, func(t *testing.T, programs ...string) {
+		w, internet := networkWorld(t, map[string]string{
+			"repo/ralph.toml": "[sandbox]\nhosts = [\"*.docs.test\", \"db.test:5432\"]\n",
+			"worker.sh": `unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY
+for url in http://a.docs.test/page https://b.docs.test http://db.test:5432 http://other.test/leak; do fetch $url; done > $OUT/seen
+echo "{\"status\": \"blocked\", \"summary\": \"$(fetch http://c.docs.test:6379 | tr -d '"')\"}"`,
+		}, programs...)
+		out := w.run(t, 3, "ralph", "run", "--yes", "Do it")
+		mustMatch(t, w.read("out/seen"), `^served a.docs.test/page$`, `^tunnelled$`, `other.test.*no such host`)
+		mustMatch(t, out, `is blocked: .*hosts = \["c.docs.test:6379", "other.test"\]`)
+		internet.wantAsked(t, "a.docs.test/page", "b.docs.test:443", "db.test:5432")
+	})
+}
+
+func TestACheckThatProxyVariablesUpset(t *testing.T) {
+	t.Parallel()
+	const check = `test -z "$http_proxy" || { echo "no mock for $http_proxy"; false; }`
+	w := testWorld(t, map[string]string{"worker.sh": check + " && echo 1 > a.txt"}, closingSandbox(t)...)
+	mustMatch(t, w.run(t, 0, "ralph", "run", "--yes", "--check", check, "Do it"), `passes on the base$`)
+	w.wantCalls(t, "worker 1 1", "reviewer 1 1 general")
 }

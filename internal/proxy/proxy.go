@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -23,8 +24,10 @@ type Proxy struct {
 	// except the ports in Never and the addresses of a cloud's metadata.
 	Learn bool
 	Never []int
-	// Needless hosts are refused without a record, as nobody misses them.
+	// Needless hosts fail as if they did not exist, and leave no record, as nobody misses them.
 	Needless []string
+	// Direct lists the allowed hosts that a client which knows of no proxy reaches on any allowed port, and not on 80 and 443 alone.
+	Direct []string
 	// Upstream is the user's own proxy.
 	Upstream Upstream
 	// Elsewhere leads some allowed ports to another command's private network.
@@ -32,16 +35,17 @@ type Proxy struct {
 
 	lookUp func(ctx context.Context, network, host string) ([]netip.Addr, error) // nil for the system's
 
-	used             atomic.Bool
-	mu               sync.Mutex
-	learned, refused Allowed
+	lastName                     atomic.Value // that was given an address
+	used                         atomic.Bool
+	mu                           sync.Mutex
+	learned, unanswered, refused Allowed
 }
 
-// Learned returns what was reached only because of Learn.
-func (p *Proxy) Learned() Allowed {
+// Learned returns what was asked for only because of Learn: what answered, and what did not.
+func (p *Proxy) Learned() (reached, unanswered Allowed) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.learned
+	return p.learned, p.unanswered
 }
 
 // Refused returns what has been refused.
@@ -91,10 +95,13 @@ func (a Allowed) Lines() []string {
 	return lines
 }
 
+var errNoHost = errors.New("there is no such host")
+
 func (p *Proxy) refuse(t target) error {
-	if !slices.Contains(p.Needless, t.host) {
-		p.record(&p.refused, t)
+	if slices.Contains(p.Needless, t.host) || slices.Contains(p.Needless, t.String()) || strings.HasSuffix(t.host, ".invalid") {
+		return errNoHost
 	}
+	p.record(&p.refused, t)
 	return refusedError{t}
 }
 
@@ -117,10 +124,15 @@ func (p *Proxy) admit(t target) (match, error) {
 	return byName, nil
 }
 
-// reached notes a destination that has answered. One that has not is not learned: it may be a test's made-up name.
-func (p *Proxy) reached(t target) {
-	if p.Allowed.match(t) == unmatched {
+// tried notes how a connection that was allowed has gone. A destination that
+// does not answer is not learned: it may be a test's made-up name.
+func (p *Proxy) tried(t target, err error) {
+	switch {
+	case p.Allowed.match(t) != unmatched:
+	case err == nil:
 		p.record(&p.learned, t)
+	default:
+		p.record(&p.unanswered, t)
 	}
 }
 
@@ -145,9 +157,7 @@ func (p *Proxy) connect(ctx context.Context, t target) (net.Conn, error) {
 	default:
 		conn, err = p.connectDirectly(ctx, t, m)
 	}
-	if err == nil {
-		p.reached(t)
-	}
+	p.tried(t, err)
 	return conn, err
 }
 
@@ -177,13 +187,16 @@ func (p *Proxy) connectLoopback(ctx context.Context, t target) (net.Conn, error)
 	return conn, err
 }
 
+func (p *Proxy) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
+	if p.lookUp != nil {
+		return p.lookUp(ctx, "ip", host)
+	}
+	return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+}
+
 // connectDirectly looks the name up once, and dials only the addresses that it has checked.
 func (p *Proxy) connectDirectly(ctx context.Context, t target, m match) (net.Conn, error) {
-	lookUp := p.lookUp
-	if lookUp == nil {
-		lookUp = net.DefaultResolver.LookupNetIP
-	}
-	addrs, err := lookUp(ctx, "ip", t.host)
+	addrs, err := p.resolve(ctx, t.host)
 	if err != nil {
 		return nil, err
 	}
@@ -202,7 +215,7 @@ func (p *Proxy) connectDirectly(ctx context.Context, t target, m match) (net.Con
 	}
 	conn, to, err := p.dialFirst(ctx, usable)
 	if err == nil && to.isLoopback() {
-		p.reached(to)
+		p.tried(to, nil)
 	}
 	return conn, err
 }

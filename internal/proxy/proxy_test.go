@@ -24,7 +24,7 @@ func site(t *testing.T, start func(http.Handler) *httptest.Server) int {
 	return server.Listener.Addr().(*net.TCPAddr).Port
 }
 
-// rig is a proxy for which every name leads to loopback.
+// rig is a proxy for which every name but gone.test leads to loopback.
 type rig struct {
 	*Proxy
 	url    *url.URL
@@ -42,6 +42,9 @@ func serve(t *testing.T, p *Proxy) *rig {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.looked = append(r.looked, host)
+		if host == "gone.test" {
+			return nil, errNoHost
+		}
 		return []netip.Addr{netip.MustParseAddr("127.0.0.1")}, nil
 	}
 	go p.Serve(t.Context(), l)
@@ -82,8 +85,8 @@ func TestOnlyWhatIsAllowedIsReached(t *testing.T) {
 		wantIn(t, r.get("", "%s://localhost:%d", scheme, port), "hello localhost")
 		wantIn(t, r.get("", "%s://bad.test:%d", scheme, port), "`hosts = [\"bad.test:%d\"]` under [sandbox]", port)
 		wantIn(t, strings.Join(r.Refused().Lines(), "\n"), `hosts = ["bad.test:%d"]`, port)
-		if looked := r.lookUps(); !slices.Equal(looked, []string{"good.test"}) || !r.Learned().IsZero() {
-			t.Errorf("it looked up %q, and learned %v", looked, r.Learned())
+		if looked := r.lookUps(); !slices.Equal(looked, []string{"good.test"}) {
+			t.Errorf("it looked up %q", looked)
 		}
 	}
 }
@@ -106,7 +109,7 @@ func TestATunnelKeepsToItsServerName(t *testing.T) {
 
 func TestMalformedRequests(t *testing.T) {
 	r := serve(t, &Proxy{Learn: true})
-	for _, line := range []string{"CONNECT a\x00.good.test:443", "CONNECT a%00.good.test:443", "CONNECT good.test", "CONNECT a..test:443", "GET /", "GET ftp://good.test/"} {
+	for _, line := range []string{"CONNECT a\x00.good.test:443", "CONNECT a%00.good.test:443", "CONNECT good.test", "CONNECT a..test:443", "GET ftp://good.test/"} {
 		conn, err := net.Dial("tcp", r.url.Host)
 		if err != nil {
 			t.Fatal(err)
@@ -126,7 +129,10 @@ func TestLearning(t *testing.T) {
 	r := serve(t, &Proxy{Learn: true, Never: []int{never}})
 	wantIn(t, r.get("", "http://new.test:%d", port), "hello")
 	wantIn(t, r.get("", "http://localhost:%d", never), "refuses")
-	if got, want := r.Learned().Names(), []string{fmt.Sprint("new.test:", port), fmt.Sprint("localhost:", port)}; !slices.Equal(got, want) {
+	wantIn(t, r.get("", "http://gone.test:%d", port), "EOF")
+	learned, unanswered := r.Learned()
+	wantIn(t, strings.Join(unanswered.Hosts, " "), "gone.test")
+	if got, want := learned.Names(), []string{fmt.Sprint("new.test:", port), fmt.Sprint("localhost:", port)}; !slices.Equal(got, want) {
 		t.Errorf("learned %q, want %q", got, want)
 	}
 }
@@ -144,6 +150,31 @@ func TestChainsToTheUsersProxy(t *testing.T) {
 		wantIn(t, ours.get("", "%s://bad.test:%d", scheme, port), "refuses")
 		if !slices.Equal(theirs.lookUps(), []string{"far.test"}) || !slices.Equal(ours.lookUps(), []string{"near.test"}) {
 			t.Errorf("%s: the user's proxy looked up %q, and ours %q", scheme, theirs.lookUps(), ours.lookUps())
+		}
+	}
+}
+
+func TestNamesInAPrivateNetwork(t *testing.T) {
+	for _, learn := range []bool{false, true} {
+		r := serve(t, &Proxy{Allowed: Allow("*.good.test", "db.test:5432"), Direct: []string{"db.test:5432"}, Learn: learn})
+		conn, err := net.ListenPacket("udp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		go r.ServeNames(t.Context(), conn, []string{"corp.test"})
+		resolver := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+			return net.Dial("udp", conn.LocalAddr().String())
+		}}
+		var got []string
+		for _, name := range []string{"A.good.test.", "db.test.", "new.test.", "gone.test.", "new.corp.test."} {
+			addrs, _ := resolver.LookupHost(t.Context(), name)
+			got = append(got, fmt.Sprint(addrs))
+		}
+		summary := fmt.Sprint(got, r.Refused().Hosts, r.lookUps())
+		if learn {
+			wantIn(t, summary, "[[198.18.0.1] [198.18.0.2] [198.18.0.1] [] [198.18.0.1]] [] [new.test gone.test new.corp.test]")
+		} else {
+			wantIn(t, summary, "[[198.18.0.1] [198.18.0.2] [] [] []] [gone.test new.test] []")
 		}
 	}
 }

@@ -39,8 +39,13 @@ func (p *Proxy) Serve(ctx context.Context, l net.Listener) {
 // Forward joins each connection to l, a port of a private loopback, with that
 // port of this machine's. It ends as Serve does.
 func (p *Proxy) Forward(ctx context.Context, l net.Listener) {
-	context.AfterFunc(ctx, func() { l.Close() })
 	t := target{host: "localhost", port: l.Addr().(*net.TCPAddr).Port}
+	p.relay(ctx, l, func(client net.Conn) (target, io.Reader, error) { return t, client, nil })
+}
+
+// relay joins each connection to l with the destination that route finds for it. route also returns what the client sends.
+func (p *Proxy) relay(ctx context.Context, l net.Listener, route func(client net.Conn) (target, io.Reader, error)) {
+	context.AfterFunc(ctx, func() { l.Close() })
 	slots := make(chan struct{}, mostConnections)
 	for {
 		client, err := l.Accept()
@@ -50,13 +55,17 @@ func (p *Proxy) Forward(ctx context.Context, l net.Listener) {
 		slots <- struct{}{}
 		go func() {
 			defer func() { <-slots }()
-			server, err := p.connect(ctx, t)
+			t, sent, err := route(client)
+			var server net.Conn
+			if err == nil {
+				server, err = p.connect(ctx, t)
+			}
 			if err != nil {
 				_ = client.(*net.TCPConn).SetLinger(0) // a reset is the nearest thing to a refusal
 				client.Close()
 				return
 			}
-			join(ctx, client, server, client)
+			join(ctx, client, server, sent)
 		}()
 	}
 }
@@ -69,6 +78,9 @@ type handler struct {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Host == "" { // from a client that knows of no proxy
+		r.URL.Scheme, r.URL.Host = "http", r.Host
+	}
 	port := r.URL.Port()
 	if r.Method != http.MethodConnect {
 		port = cmp.Or(port, schemePorts[r.URL.Scheme])
@@ -90,18 +102,18 @@ func (h *handler) servePlain(w http.ResponseWriter, r *http.Request, t target) {
 		_, err = h.admit(t)
 	}
 	if err != nil {
-		fail(w, err)
+		failPlain(w, err)
 		return
 	}
 	relay := httputil.ReverseProxy{
 		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
 		Transport: h.direct, FlushInterval: -1, ErrorLog: h.quiet,
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, err) },
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { failPlain(w, err) },
 	}
 	if via != nil && !t.isLoopback() {
 		relay.Transport = h.chained
 		relay.ModifyResponse = func(*http.Response) error {
-			h.reached(t)
+			h.tried(t, nil)
 			return nil
 		}
 	}
@@ -125,7 +137,7 @@ func (h *handler) serveTunnel(w http.ResponseWriter, t target) {
 }
 
 // allowsServerName keeps a tunnel to one site from reaching another at the same address.
-func (h *handler) allowsServerName(t target, name string) bool {
+func (p *Proxy) allowsServerName(t target, name string) bool {
 	if name == "" || t.isLoopback() {
 		return true
 	}
@@ -134,10 +146,10 @@ func (h *handler) allowsServerName(t target, name string) bool {
 		return false
 	}
 	named := target{host: host, port: t.port}
-	if _, err := h.admit(named); err != nil {
+	if _, err := p.admit(named); err != nil {
 		return false
 	}
-	h.reached(named)
+	p.tried(named, nil)
 	return true
 }
 
@@ -148,6 +160,14 @@ func fail(w http.ResponseWriter, err error) {
 	} else {
 		answer(w, http.StatusBadGateway, oneLine(err))
 	}
+}
+
+// failPlain answers only a refusal. Any other answer would pass for the host's, where a test expects an error.
+func failPlain(w http.ResponseWriter, err error) {
+	if _, refused := errors.AsType[refusedError](err); !refused {
+		panic(http.ErrAbortHandler)
+	}
+	fail(w, err)
 }
 
 // answer puts the reason in the status line too, which is all that most tools show.

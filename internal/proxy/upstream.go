@@ -33,6 +33,9 @@ func UpstreamOf(getenv func(string) string) Upstream {
 	}
 }
 
+// IsSet reports whether there is one.
+func (u Upstream) IsSet() bool { return u.HTTP != "" || u.HTTPS != "" }
+
 // Ports returns those of loopback on which it listens. Whoever reaches them reaches everything.
 func (u Upstream) Ports() []int { return Allow(u.HTTP, u.HTTPS).Ports }
 

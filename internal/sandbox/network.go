@@ -19,6 +19,8 @@ type Network struct {
 	// Offered lists ports of this machine's loopback that lead to Proxy besides
 	// those that it allows. The command cannot listen on any of either kind.
 	Offered []int
+	// Unannounced leaves out the variables that name the proxy, as they upset some tests. It is for a network with a gateway.
+	Unannounced bool
 	// Entrance, if set, becomes the way in from outside.
 	Entrance *Entrance
 }
@@ -50,6 +52,9 @@ func (s Sandbox) connect(ctx context.Context, p Policy, env []string) (Policy, [
 	p.connection, err = p.Network.open(ctx)
 	if err != nil {
 		return p, env, fmt.Errorf("make a private network: %w", err)
+	}
+	if p.Network.Unannounced && s.Mounts() {
+		return p, env, nil
 	}
 	return p, throughProxy(env, p.connection.proxyPort), nil
 }

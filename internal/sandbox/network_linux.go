@@ -83,6 +83,7 @@ func (n *Network) serve(ctx context.Context, stage *net.UnixConn, proxyPort int,
 			go n.Proxy.Forward(ctx, l)
 		}
 	}
+	_ = n.openGateway(ctx, stage) // where the kernel will not have it, the proxy still serves most clients
 	if n.Entrance == nil {
 		_, err = stage.Write([]byte{askToStart})
 		return err

@@ -18,6 +18,7 @@ const noFile = ^uintptr(0)
 const (
 	askForIPv4 byte = iota
 	askForIPv6
+	askForDatagrams
 	askForIPv4Table
 	askForIPv6Table
 	askToStart
@@ -63,6 +64,8 @@ func handOutSockets() (byte, error) {
 			fd, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
 		case askForIPv6:
 			fd, err = unix.Socket(unix.AF_INET6, unix.SOCK_STREAM, 0)
+		case askForDatagrams:
+			fd, err = unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 		case askForIPv4Table, askForIPv6Table:
 			fd, err = unix.Open(socketTables[request[0]], unix.O_RDONLY, 0)
 		default:

@@ -116,7 +116,8 @@ func (a *app) start(ctx context.Context, rev oid.Rev, part string) (*loop.Failur
 	if n := c.policy.Network; n != nil {
 		a.entrance = &sandbox.Entrance{}
 		n.Proxy.Allowed = n.Proxy.Allowed.Without(a.own()) // or it could not listen there
-		server.policy.Network = &sandbox.Network{Proxy: n.Proxy, Entrance: a.entrance}
+		server.policy.Network = new(*n)
+		server.policy.Network.Entrance = a.entrance
 	}
 	running, cancel := context.WithCancel(ctx)
 	a.cancel, a.ended = cancel, make(chan struct{})

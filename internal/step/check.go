@@ -90,9 +90,10 @@ func (j *job) failure(c *cell, gateName, what string, end ending, logName string
 
 // checked is how a check ended.
 type checked struct {
-	failure *loop.Failure
-	flaky   bool
-	log     string
+	failure    *loop.Failure
+	flaky      bool
+	askedProxy bool // for a host that was not yet allowed
+	log        string
 }
 
 // check runs a check, and again where the closed network alone may have failed it.
@@ -103,6 +104,10 @@ func (j *job) check(ctx context.Context, g gate.Gate, head oid.Commit, tree oid.
 	}
 	if spared := j.sparePorts(res.failure); spared != nil {
 		return spared.check(ctx, g, head, tree)
+	}
+	res, err = j.tryUnannounced(ctx, g, head, tree, res)
+	if err != nil || res.failure == nil {
+		return res, err
 	}
 	if err := j.findRefusedPorts(ctx, g, head, tree, res.failure); err != nil {
 		return checked{}, err
@@ -160,7 +165,7 @@ func (j *job) tryCheck(ctx context.Context, g gate.Gate, head oid.Commit, tree o
 		if failure == nil {
 			return checked{flaky: try > 0, log: res.log}, nil
 		}
-		res = checked{failure: failure, log: failure.Log}
+		res = checked{failure: failure, log: failure.Log, askedProxy: res.askedProxy || c.askedForMore()}
 		if failure.Exit == timedOut && j.Action == loop.ActBaseline {
 			break // the user is waiting to hear that the run has begun
 		}

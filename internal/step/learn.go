@@ -13,6 +13,7 @@ import (
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/loop"
+	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/proxy"
 	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/text"
@@ -25,15 +26,24 @@ const LearnedFile = "network.json"
 // learned is the path of that file.
 type learned string
 
-func (l learned) read() proxy.Allowed {
-	var allowed proxy.Allowed
-	data, _ := os.ReadFile(string(l))
-	_ = json.Unmarshal(data, &allowed) // what is lost is learned again
-	return allowed
+// lessons is what it holds.
+type lessons struct {
+	Reached proxy.Allowed `json:"reached"`
+	// Unanswered hosts did not answer the base either, so that refusing them fails nothing.
+	Unanswered []string `json:"unanswered,omitempty"`
+	// Unannounced says that a check passes on the base only without the variables that name the proxy.
+	Unannounced bool `json:"unannounced,omitempty"`
 }
 
-func (l learned) add(more proxy.Allowed) error {
-	if more.IsZero() {
+func (l learned) read() lessons {
+	var known lessons
+	data, _ := os.ReadFile(string(l))
+	_ = json.Unmarshal(data, &known) // what is lost is learned again
+	return known
+}
+
+func (l learned) add(more lessons) error {
+	if more.Reached.IsZero() && len(more.Unanswered) == 0 && !more.Unannounced {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(string(l)), 0o700); err != nil {
@@ -44,7 +54,11 @@ func (l learned) add(more proxy.Allowed) error {
 		return err
 	}
 	defer lock.Close()
-	data, err := json.Marshal(l.read().With(more))
+	known := l.read()
+	data, err := json.Marshal(lessons{
+		Reached: known.Reached.With(more.Reached), Unanswered: proxy.Allow(slices.Concat(known.Unanswered, more.Unanswered)...).Hosts,
+		Unannounced: known.Unannounced || more.Unannounced,
+	})
 	if err != nil {
 		return err
 	}
@@ -56,7 +70,8 @@ func (c *cell) keepLearned() error {
 	if c.policy.Network == nil {
 		return nil
 	}
-	if err := c.learned.add(c.policy.Network.Proxy.Learned()); err != nil {
+	reached, unanswered := c.policy.Network.Proxy.Learned()
+	if err := c.learned.add(lessons{Reached: reached, Unanswered: unanswered.Hosts}); err != nil {
 		return fmt.Errorf("note what the base has reached: %w", err)
 	}
 	return nil
@@ -87,10 +102,10 @@ func (j *job) learnBaseline(ctx context.Context, s loop.Baseline) (loop.Outcome,
 	if j.network == nil || j.Task != "" || s.Rev.Tree != j.Start.Base.Tree {
 		return j.baseline(ctx, s)
 	}
-	before := j.network.learned.read()
+	before := j.network.learned.read().Reached
 	outcome, err := j.learner(s.Gate).baseline(ctx, s)
 	if e, ok := outcome.(*loop.Baselined); ok && e != nil {
-		e.Reached = j.network.learned.read().Without(before)
+		e.Reached = j.network.learned.read().Reached.Without(before)
 	}
 	return outcome, err
 }
@@ -135,4 +150,33 @@ func (j *job) sparePorts(f *loop.Failure) *job {
 		return nil
 	}
 	return j.with(func(m *Machine) { m.spared = spared })
+}
+
+var namesProxy = text.Lazy(`(?i)\b(https?_)?proxy|127\.0\.0\.1:61080`)
+
+// tryUnannounced runs a check that has failed on the base again with no
+// variables that name the proxy, if it shows signs of having used them, as a
+// client does whose requests a test means to intercept. If it then passes, they stay out.
+func (j *job) tryUnannounced(ctx context.Context, g gate.Gate, head oid.Commit, tree oid.Tree, failed checked) (checked, error) {
+	if !j.learning || !j.Sandbox.Mounts() || j.network.upstream.IsSet() || j.network.learned.read().Unannounced {
+		return failed, nil
+	}
+	if !failed.askedProxy && !namesProxy().MatchString(failed.failure.Output) {
+		return failed, nil
+	}
+	g.Name, g.Retries = g.Name+" with no proxy", 0
+	res, err := j.with(func(m *Machine) { m.unannounced = true }).tryCheck(ctx, g, head, tree)
+	if err != nil || res.failure != nil {
+		return failed, err
+	}
+	return res, j.network.learned.add(lessons{Unannounced: true})
+}
+
+// askedForMore reports whether the cell's commands have asked for a host that was not yet allowed.
+func (c *cell) askedForMore() bool {
+	if c.policy.Network == nil {
+		return false
+	}
+	reached, unanswered := c.policy.Network.Proxy.Learned()
+	return len(reached.Hosts)+len(unanswered.Hosts) > 0
 }

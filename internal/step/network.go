@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,7 +58,7 @@ func (m *Machine) SetUpNetwork(ctx context.Context, dir string) error {
 		m.Start.Allow(use.Agent.Name, m.modelHosts(agent.FootprintOf(use.Agent, m.Env)))
 	}
 	m.Start.Allow("packages", m.network.sources)
-	m.Start.Allow("reached by the base", m.network.learned.read())
+	m.Start.Allow("reached by the base", m.network.learned.read().Reached)
 	m.Start.Allow("[sandbox]", m.configured())
 	return nil
 }
@@ -115,7 +116,7 @@ func (m *Machine) modelHosts(own agent.Footprint) proxy.Allowed {
 
 // allowed returns all that an agent with this footprint may reach. Checks, set-up and hooks have none.
 func (m *Machine) allowed(own agent.Footprint) proxy.Allowed {
-	learned := m.network.learned.read()
+	learned := m.network.learned.read().Reached
 	if len(learned.Ports) > 0 { // one that nothing listens on now is free for the command's own use
 		listening := sandbox.ListeningPorts()
 		learned.Ports = slices.DeleteFunc(learned.Ports, func(port int) bool { return !slices.Contains(listening, port) })
@@ -125,7 +126,20 @@ func (m *Machine) allowed(own agent.Footprint) proxy.Allowed {
 
 // networkFor returns the network of a cell.
 func (m *Machine) networkFor(own agent.Footprint) *sandbox.Network {
-	n := &sandbox.Network{Proxy: &proxy.Proxy{Allowed: m.allowed(own), Needless: own.Needless, Upstream: m.network.upstream, Learn: m.learning}}
+	known := m.network.learned.read()
+	n := &sandbox.Network{
+		Proxy: &proxy.Proxy{
+			Allowed: m.allowed(own), Direct: m.configured().Hosts, Needless: slices.Concat(own.Needless, known.Unanswered),
+			Upstream: m.network.upstream, Learn: m.learning,
+		},
+		Unannounced: (m.unannounced || known.Unannounced) && !m.network.upstream.IsSet(),
+	}
+	if n.Unannounced {
+		n.Proxy.Direct = n.Proxy.Allowed.Hosts
+	}
+	if name, err := os.Hostname(); err == nil { // which many programs look up
+		n.Proxy.Needless = append(n.Proxy.Needless, strings.ToLower(name))
+	}
 	if m.learning {
 		n.Proxy.Never = m.neverLearned()
 	}
@@ -154,7 +168,7 @@ func (m *Machine) noteNetwork(r *receipt.Receipt) {
 		r.Network = config.NetworkOpen
 		return
 	}
-	allowed := m.network.sources.With(m.network.learned.read(), m.configured())
+	allowed := m.network.sources.With(m.network.learned.read().Reached, m.configured())
 	for _, use := range m.Start.Config.Agents() {
 		if use.Agent.String() == r.Reviewer.Agent {
 			allowed = allowed.With(m.modelHosts(agent.FootprintOf(use.Agent, m.Env)))

@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,7 @@ func namesLogin(line string) bool {
 
 var (
 	connectionFailed = text.Lazy(`(?i)refused|(could ?n.t|could not|can.?not|can.t|failed to|unable to) connect|(dial|connect).*not permitted`)
+	atGateway        = text.Lazy(regexp.QuoteMeta(proxy.Gateway.Addr().String()) + `(?::|\D{1,4}port )(\d{1,5})`)
 	number           = text.Lazy(`\d+`)
 )
 
@@ -54,6 +56,10 @@ func (c *cell) refusedNetwork(output string) proxy.Allowed {
 		return n.Proxy.Refused()
 	}
 	named := proxy.Allowed{Ports: portsNamed(output, connectionFailed, sandbox.ListeningPorts())}
+	for _, match := range atGateway().FindAllStringSubmatch(output, mostRefusals) {
+		port, _ := strconv.Atoi(match[1])
+		named = named.With(n.Proxy.AtGateway(port))
+	}
 	return n.Proxy.Refused().With(named.Without(n.Proxy.Allowed.With(proxy.Allowed{Ports: n.Offered})))
 }
 

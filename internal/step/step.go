@@ -45,6 +45,7 @@ type Machine struct {
 	// A step's own copy is learning while it runs the user's own commands on the
 	// user's own commit, and listening while it finds out which ports a check wants.
 	learning, listening bool
+	unannounced         bool  // whether it tries a check with no variables that name the proxy
 	spared              []int // ports that are offered to neither
 }
 
