@@ -94,21 +94,24 @@ func PackageSources(env []string, read func(path string) ([]byte, error)) proxy.
 func packageSources(root string, env []string, read func(path string) ([]byte, error)) proxy.Allowed {
 	c := caches{user: variables(env)}
 	c.user["ROOT"] = root
-	found := c.goSources()
+	found := c.goSources(read)
 	for _, e := range ecosystems {
 		found = append(found, e.sources(c, read)...)
 	}
 	return proxy.Allow(found...)
 }
 
-func (c caches) goSources() []string {
+func (c caches) goSources(read func(string) ([]byte, error)) []string {
 	if _, err := proc.LookPath("go", []string{"PATH=" + c.user["PATH"]}); err != nil {
 		return nil
 	}
 	setting := c.goSettings()
 	found := urlsIn(cmp.Or(setting("GOPROXY"), "https://proxy.golang.org") + " " + setting("GOSUMDB"))
-	if slices.Contains(found, "https://proxy.golang.org") {
-		found = append(found, "storage.googleapis.com") // where it keeps large modules
+	// That proxy keeps large modules where anybody can take uploads, so only a Go project gets the host.
+	_, noModule := read("go.mod")
+	_, noWorkspace := read("go.work")
+	if slices.Contains(found, "https://proxy.golang.org") && (noModule == nil || noWorkspace == nil) {
+		found = append(found, "storage.googleapis.com")
 	}
 	name, _, _ := strings.Cut(cmp.Or(setting("GOSUMDB"), "sum.golang.org"), "+")
 	if name != "off" {

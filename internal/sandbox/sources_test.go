@@ -16,9 +16,10 @@ func TestPackageSources(t *testing.T) {
 		env, files []string
 		want       string
 	}{
-		"no tool":   {"make", nil, []string{"home/.npmrc", "registry=https://npm.test"}, ""},
-		"go":        {"go", nil, nil, "proxy.golang.org storage.googleapis.com sum.golang.org"},
-		"go mirror": {"go", []string{"GOPROXY=https://me:pw@a.test/go,http://localhost:3000|direct", "GOSUMDB=off"}, nil, "a.test localhost:3000"},
+		"no tool":      {"make", nil, []string{"home/.npmrc", "registry=https://npm.test"}, ""},
+		"go":           {"go", nil, nil, "proxy.golang.org sum.golang.org"},
+		"a go project": {"go", nil, []string{"project/go.mod", ""}, "proxy.golang.org storage.googleapis.com sum.golang.org"},
+		"go mirror":    {"go", []string{"GOPROXY=https://me:pw@a.test/go,http://localhost:3000|direct", "GOSUMDB=off"}, nil, "a.test localhost:3000"},
 		"npm": {"npm", []string{"SCOPED=b.test"}, []string{
 			"home/.npmrc", "; registry=https://old.test\nproxy=http://proxy.test\ninit-author-url=https://me.test\n@ours:registry=https://${SCOPED}/npm/\n",
 		}, "b.test registry.npmjs.org registry.yarnpkg.com"},
