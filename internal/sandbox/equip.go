@@ -46,10 +46,18 @@ func (s Sandbox) Equip(p *Policy, env, user []string, cache string, read func(pa
 	return env, nil
 }
 
+// standInFolder is where standIn writes. It lies beside the cache and not in it, where a confined process
+// could put a link in a file's place. Copies with logins have their own, which no other command sees.
+func (p Policy) standInFolder() string {
+	if p.Logins {
+		return p.cache + "-logins"
+	}
+	return p.cache + "-home"
+}
+
 // standIn writes the files that take the place of the user's, and returns an environment that leads to them.
-func (s Sandbox) standIn(l *layout, cacheDir string, env []string) ([]string, error) {
-	// Beside the cache and not in it, where a confined process could put a link in their place.
-	dir := cacheDir + "-home"
+func (s Sandbox) standIn(l *layout, p Policy, env []string) ([]string, error) {
+	dir := p.standInFolder()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -58,7 +66,7 @@ func (s Sandbox) standIn(l *layout, cacheDir string, env []string) ([]string, er
 		return nil, err
 	}
 	defer own.Close()
-	cache, err := os.OpenRoot(cacheDir)
+	cache, err := os.OpenRoot(p.cache)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 
 var (
 	refusal  = text.Lazy(`(?i)read-only file ?system|permission denied|operation not permitted|EROFS|EACCES|EPERM`)
-	absence  = text.Lazy(`(?i)no such file|not found|ENOENT|not exist|nonexistent|can(?:not|'t) (?:connect|open|find|access)|(?:not|failed to|unable to) (?:connect|open|read)`)
+	absence  = text.Lazy(`(?i)no such file|not found|ENOENT|not exist|nonexistent|can(?:not|'t) (?:connect|open|find|access|read)|(?:not|failed to|unable to) (?:connect|open|read)`)
 	making   = text.Lazy(`(?i)\b(touch|creat\w*|mkdir|writ\w*)\b`)
 	unset    = text.Lazy(`(?i)not (?:set|defined|found|provided|present)|unset|undefined|unbound|missing|required|must be|empty|KeyError|\bset\b`)
 	variable = text.Lazy(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b[A-Z]{5,}\b`)

@@ -5,10 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/ralph/ralph/internal/tooltest"
 )
 
 // laptop is a HOME with toolchains as their installers lay them out, among the user's own files.
-func laptop(t *testing.T, s Sandbox) *world {
+func laptop(t testing.TB, s Sandbox) *world {
 	dir := scratch(t)
 	home := dir + "/home"
 	prints := func(file string) string {
@@ -25,6 +27,8 @@ func laptop(t *testing.T, s Sandbox) *world {
 		".local/share/pipx/app/bin/from-pipx", "#!/bin/sh\n~/.local/share/pipx/app/bin/python", ".local/share/pipx/app/pyvenv.cfg", "",
 		"pythons/3/bin/python", prints("../lib/os"), "pythons/3/lib/os", "ok",
 		".local/bin/from-wrapper", "#!/bin/sh\nexec \"$HOME/apps/zig/zig\" \"$@\"", "apps/zig/zig", prints("lib/std"), "apps/zig/lib/std", "ok",
+		".local/bin/from-path", "#!/bin/sh\nPATH=$HOME/apps/own/bin:$PATH\nid", "apps/own/bin/id", "#!/bin/sh\necho ok",
+		"apps/named/bin/whoami", "#!/bin/sh\necho ok",
 		"Downloads/from-download", "#!/bin/sh\necho ok", "go/bin/from-go", "#!/bin/sh\necho ok", "scripts/from-scripts", "#!/bin/sh\necho ok",
 		"project/bin/from-project", prints("../lib/code"), "project/lib/code", "ok",
 		"my jdk/release", "ok", "certs/ca.pem", "ok", "certs/client.key", "PRIVATE", ".tool-versions", "ok",
@@ -54,8 +58,10 @@ const allOfHome = `grep -R '' ~ "$GRADLE_USER_HOME" ${NPM_CONFIG_USERCONFIG-} 2>
 func TestHomeShowsToolchainsAndNothingElse(t *testing.T) {
 	eachSandbox(t, func(t *testing.T, s Sandbox) {
 		w := laptop(t, s)
-		scripts := append(strings.Fields("from-nvm from-shim from-rustup from-pipx from-wrapper from-download from-go from-project from-scripts"),
-			`cat "$JAVA_HOME/release"`, `cat ~/certs/ca.pem`, `cat ~/.tool-versions`, `bash -lc from-nvm 2>/dev/null`,
+		const checkLine = `PATH=~/apps/named/bin:$PATH whoami`
+		w.policy.Diversion.Texts = []string{checkLine}
+		scripts := append(strings.Fields("from-nvm from-shim from-rustup from-pipx from-wrapper from-path from-download from-go from-project from-scripts"),
+			checkLine, `cat "$JAVA_HOME/release"`, `cat ~/certs/ca.pem`, `cat ~/.tool-versions`, `bash -lc from-nvm 2>/dev/null`,
 			`sed -n 's/^mirror=//p' "$GRADLE_USER_HOME/gradle.properties"`,
 			`grep -q '^registry=https://npm.example/$' "${NPM_CONFIG_USERCONFIG:-$HOME/.npmrc}"; echo ok`)
 		for _, script := range scripts {
@@ -97,6 +103,39 @@ func TestLoginsServeOnlyTheCommandThatIsGivenThem(t *testing.T) {
 	})
 }
 
+func TestNpmInstallsAPrivatePackageThatTheSetUpFetched(t *testing.T) {
+	eachProject(t, "npm", func(t *testing.T, s Sandbox, p *project) {
+		p.publishNode("dep", tarred(t, "package/package.json", `{"name":"dep","version":"1.0.0"}`, "package/index.js", ""))
+		p.token = "hunter2"
+		put(t, p.dir, "pool/1/package.json", `{"dependencies":{"dep":"1.0.0"}}`, "home/.npmrc",
+			"registry="+p.registry.URL+"\nupdate-notifier=false\naudit=false\n"+strings.TrimPrefix(p.registry.URL, "http:")+"/:_authToken=hunter2\n")
+		// Landlock is tried without namespaces, where npm has to be pointed at its copy.
+		s.fences = false
+		w := p.equipped(t, s, "gate")
+		if output, ok := w.run(t, s, "npm install"); ok || Explain(output, w.policy, w.env) != configLine("readable", p.dir+"/home/.npmrc") {
+			t.Errorf("with no login and no cache:\n%s", output)
+		}
+		for _, w.policy.Logins = range []bool{true, false} {
+			if output, ok := w.run(t, s, "rm -rf node_modules; npm install; test -d node_modules/dep"); !ok {
+				t.Errorf("with logins %v:\n%s", w.policy.Logins, output)
+			}
+		}
+	})
+}
+
+func TestAClosedNetworkDropsTheProxyThatSettingsName(t *testing.T) {
+	home := scratch(t)
+	put(t, home, ".npmrc", "https-proxy=http://proxy.example\nfund=false\n", ".config/go/env", "GOPROXY=off\n",
+		".m2/settings.xml", "<settings><proxies>\n<proxy/>\n</proxies></settings>", ".gradle/gradle.properties", "systemProp.https.proxyHost=proxy.example\n")
+	var got string
+	for _, file := range newLayout(Policy{Network: &Network{}}, []string{"HOME=" + home}).settings {
+		got += file.content
+	}
+	if got != "fund=false\nGOPROXY=off\n<settings></settings>" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAnOpenedHomeKeepsItsDotFilesClosed(t *testing.T) {
 	eachSandbox(t, func(t *testing.T, s Sandbox) {
 		w := laptop(t, s)
@@ -121,5 +160,19 @@ func TestOnlyTheSystemIsOpenOutsideHome(t *testing.T) {
 		if got := l.at(path) >= readable; got != open {
 			t.Errorf("%s: open = %v", path, got)
 		}
+	}
+}
+
+// BenchmarkHome measures what a laptop's toolchains and settings add to a command.
+func BenchmarkHome(b *testing.B) {
+	for _, path := range []string{filepath.Dir(tooltest.Path(b, "bwrap")), ""} {
+		s := Detect(b.Context(), []string{"PATH=" + path})
+		w := laptop(b, s)
+		b.Run(string(s.Mechanism), func(b *testing.B) {
+			for b.Loop() {
+				_, err := s.Run(b.Context(), w.policy, w.command(":"))
+				must(b, err)
+			}
+		})
 	}
 }

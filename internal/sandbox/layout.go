@@ -46,14 +46,16 @@ type layout struct {
 
 	userFiles []string        // the masked folders that open with a folder above them
 	wide      map[string]bool // the folders that are never unmasked as a whole
-	programs  map[string]bool // those that have been kept, and their folders
+	programs  map[string]bool // those that have been kept
+	searched  map[string]bool // the folders of programs that have been
 	settings  []settingsFile
 }
 
 func newLayout(p Policy, env []string) *layout {
 	l := &layout{
 		Access: map[string]access{"/": readable}, Sources: map[string]string{}, Links: map[string]string{},
-		links: map[string]string{}, plain: plain{}, wide: map[string]bool{}, programs: map[string]bool{}, connection: p.connection,
+		links: map[string]string{}, plain: plain{}, wide: map[string]bool{}, programs: map[string]bool{},
+		searched: map[string]bool{}, connection: p.connection,
 	}
 	for _, path := range p.Writable {
 		if r, ok := l.plain.resolve(path); ok {
@@ -84,7 +86,7 @@ func newLayout(p Policy, env []string) *layout {
 	for _, path := range slices.Concat(p.Sockets, p.services()) {
 		l.connect(path)
 	}
-	l.keepSettings(variables(user), p.Logins)
+	l.keepSettings(variables(user), p)
 	l.keepToolchains(variables(env), variables(user))
 	for _, path := range p.Needed {
 		l.keep(path)

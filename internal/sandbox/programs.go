@@ -17,27 +17,34 @@ var systemBins = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}
 
 // keepSearchPath keeps each folder on a PATH, and the programs elsewhere that its links and scripts start.
 func (l *layout) keepSearchPath(path string) {
-	seen := map[string]bool{}
 	for _, dir := range filepath.SplitList(path) {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
 		target, ok := l.follow(dir)
 		// What a confined process can write must not choose what the next one sees.
-		if !ok || seen[target] || l.at(target) == writable {
+		if !ok || l.searched[target] || l.at(target) == writable {
 			continue
 		}
-		seen[target] = true
+		l.searched[target] = true
 		l.keepFolderOfPrograms(target, true)
-		for _, program := range startedFrom(target, l.home) {
+		shown := filepath.Dir(target) // Homebrew has thousands of links that stay within it
+		if l.at(shown) != readable || l.wide[shown] || shown == "/" {
+			shown = target
+		}
+		for _, program := range startedFrom(target, shown, l.home) {
 			l.keepProgram(program)
 		}
 	}
 }
 
-// keepProgram keeps a program and its installation.
+// keepProgram keeps a program and its installation, or a folder that a script puts on PATH.
 func (l *layout) keepProgram(path string) {
 	if l.programs[path] {
+		return
+	}
+	if isDir(path) {
+		l.keepSearchPath(path)
 		return
 	}
 	l.programs[path] = true
@@ -62,10 +69,9 @@ var (
 
 // keepFolderOfPrograms keeps what the programs in a real folder need.
 func (l *layout) keepFolderOfPrograms(dir string, onPath bool) {
-	if l.nearest(dir) == "/" || (l.programs[dir] && !onPath) {
+	if l.nearest(dir) == "/" {
 		return
 	}
-	l.programs[dir] = true
 	if before, _, ok := strings.Cut(dir+"/", "/node_modules/"); ok {
 		l.unmask(before + "/node_modules")
 		return
@@ -113,7 +119,7 @@ func (l *layout) isBundle(dir string) bool {
 	return outOfSight || isDir(filepath.Join(dir, "lib")) || isDir(filepath.Join(dir, "node_modules"))
 }
 
-// searched remembers startedFrom's answers, by folder and HOME, for as long as the folder gains and loses no entry.
+// searched remembers startedFrom's answers, for as long as the folder gains and loses no entry.
 var searched sync.Map
 
 type search struct {
@@ -121,19 +127,19 @@ type search struct {
 	programs []string
 }
 
-// startedFrom lists the programs outside a real folder's installation that its links and scripts start.
-func startedFrom(dir, home string) []string {
+// startedFrom lists the programs that a real folder's links and scripts start, but for those below shown and the system's.
+func startedFrom(dir, shown, home string) []string {
 	info, err := os.Stat(dir)
 	if err != nil {
 		return nil
 	}
-	key := [2]string{dir, home}
+	key := [3]string{dir, shown, home}
 	earlier, _ := searched.Load(key)
 	last, _ := earlier.(search)
 	if last.stamp == changeStamp(info) {
 		return last.programs
 	}
-	isNear := func(path string) bool { return within(path, "/usr") || filepath.Dir(path) == dir }
+	isNear := func(path string) bool { return within(path, "/usr") || within(path, "/nix") || within(path, shown) }
 	found, known := map[string]bool{}, plain{}
 	entries, _ := os.ReadDir(dir) // what cannot be listed can still be run by its name
 	for _, entry := range entries {
@@ -154,7 +160,8 @@ func startedFrom(dir, home string) []string {
 	return now.programs
 }
 
-// startedBy lists the programs that a script names in its first line or hands over to, as a shim does.
+// startedBy lists the programs that a script names in its first line or hands over to,
+// as a shim does, and the folders of programs that it sets up.
 func startedBy(script, home string) []string {
 	const longestShim = 4 << 10
 	if ext := filepath.Ext(script); ext == ".exe" || ext == ".dll" || !isExecutable(script) { // WSL puts thousands on PATH
@@ -166,14 +173,27 @@ func startedBy(script, home string) []string {
 	}
 	var programs []string
 	for line := range strings.Lines(start) {
-		if !strings.HasPrefix(line, "#!") && !strings.Contains(line, "exec") && !strings.Contains(line, "$@") {
+		starts := strings.HasPrefix(line, "#!") || strings.Contains(line, "exec") || strings.Contains(line, "$@")
+		if !starts && !strings.Contains(line, "PATH=") && !strings.Contains(line, "HOME=") {
 			continue
 		}
 		for _, m := range (Twins{home: home}).mentions(line) {
-			if isFile(m.path) && (isProgram(m.path) || isCompiled(m.path) || filepath.Ext(m.path) == ".py") {
+			if starts && isFile(m.path) && (isProgram(m.path) || isCompiled(m.path) || filepath.Ext(m.path) == ".py") {
 				programs = append(programs, m.path)
 			}
+			programs = append(programs, programFolder(m.path)...)
 		}
 	}
 	return programs
+}
+
+// programFolder lists the folder of programs that a path is, or that it has as an installation.
+func programFolder(path string) []string {
+	if slices.Contains(programFolders, filepath.Base(path)) && isDir(path) {
+		return []string{path}
+	}
+	if bin := filepath.Join(path, "bin"); isDir(bin) && isDir(filepath.Join(path, "lib")) {
+		return []string{bin}
+	}
+	return nil
 }

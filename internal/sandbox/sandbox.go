@@ -184,6 +184,9 @@ func (s Sandbox) Run(ctx context.Context, p Policy, c proc.Cmd) (proc.Result, er
 
 func (s Sandbox) runConfined(ctx context.Context, p Policy, twins Twins, c proc.Cmd) (proc.Result, error) {
 	name := c.Args[0]
+	if p.Logins && p.cache != "" {
+		defer os.RemoveAll(p.standInFolder())
+	}
 	c, err := s.prepare(p, twins, c)
 	if err != nil {
 		return proc.Result{}, err
@@ -252,7 +255,7 @@ func (s Sandbox) prepare(p Policy, t Twins, c proc.Cmd) (proc.Cmd, error) {
 		c.Env = variablesWithoutLogins(c.Env, p.Passed)
 	}
 	if p.cache != "" {
-		if c.Env, err = s.standIn(l, p.cache, c.Env); err != nil {
+		if c.Env, err = s.standIn(l, p, c.Env); err != nil {
 			return c, fmt.Errorf("copy your toolchains' settings for %s: %w", c.Args[0], err)
 		}
 	}

@@ -59,14 +59,15 @@ func (l *layout) keepCalled(script string) {
 	}
 }
 
-// ProgramsIn lists the programs and scripts that a text names, for a user with this HOME.
-// A shell's start-up file is neither.
+// ProgramsIn lists the programs, scripts and folders of programs that a text names,
+// for a user with this HOME. A shell's start-up file is none of those.
 func ProgramsIn(content, home string) []string {
 	var paths []string
 	for _, m := range (Twins{home: home}).mentions(content) {
 		if isFile(m.path) && !strings.HasPrefix(filepath.Base(m.path), ".") && (isProgram(m.path) || isScript(m.path)) {
 			paths = append(paths, m.path)
 		}
+		paths = append(paths, programFolder(m.path)...)
 	}
 	return paths
 }

@@ -101,27 +101,36 @@ type settingsFile struct {
 	path, target string // as the tool names it, and its real path
 	content      string
 	withheld     bool // the content lacks the logins that the file has
+	changed      bool // it lacks those, or a proxy
 }
 
 // namesFiles matches a setting whose value is a path that the tool has to read.
 var namesFiles = text.Lazy(`(?i)ca_?file|ca_?info|ca_?cert|\bcert\b|ssl_verify|trustStore=|find[-_]links|file:/|java\.home|jdkHome|installations` +
 	`|^\s*(directory|local-registry|linker|rustc-wrapper|GOROOT|CC|CXX|CGO_\w+)\s*=`)
 
-// keepSettings shows the user's settings, and closes those that hold a login which this command does not get.
-func (l *layout) keepSettings(user map[string]string, logins bool) {
+// ownProxy matches a setting that names a proxy. On a closed network only ralph's can be reached, which goes on to the user's.
+var ownProxy = text.Lazy(`(?im)^[ \t]*"?(systemProp\.)?(https?[-_.]?)?proxy(Host|Port)?"?[ \t=:].*\n?|(?s:<proxies>.*?</proxies>)`)
+
+// keepSettings shows the user's settings, and closes those of which this command gets a copy.
+func (l *layout) keepSettings(user map[string]string, p Policy) {
 	for _, s := range settingsPlaces {
 		for _, path := range s.files(user) {
 			target, ok := l.follow(path)
 			if !ok || l.at(target) == hidden {
 				continue
 			}
-			file := settingsFile{settingsPlace: s, path: path, target: target, content: readSettings(target)}
+			original := readSettings(target)
+			file := settingsFile{settingsPlace: s, path: path, target: target, content: original}
 			opened := l.at(target) >= readable && l.nearest(target) != "/"
-			if !logins && !opened {
-				clean := withoutLogins(file.content, filepath.Ext(path))
-				file.content, file.withheld = clean, clean != file.content
+			if !p.Logins && !opened {
+				file.content = withoutLogins(original, filepath.Ext(path))
+				file.withheld = file.content != original
 			}
-			if file.withheld {
+			if p.Network != nil {
+				file.content = ownProxy().ReplaceAllString(file.content, "")
+			}
+			file.changed = file.content != original
+			if file.changed {
 				l.Access[target] = secret
 			}
 			l.unmask(target)
@@ -143,21 +152,20 @@ func readSettings(path string) string {
 	return cmp.Or(content, string(data))
 }
 
-// copySettings writes to own the copies that stand in for files with logins, and returns an environment that leads to them.
+// copySettings writes to own the copies that stand in for changed files, and returns an environment that leads to them.
 func (l *layout) copySettings(own, cache caches, env []string, mounts bool) ([]string, error) {
-	isWithheld := func(file settingsFile) bool { return file.withheld }
-	withholds := slices.ContainsFunc(l.settings, isWithheld)
+	anyChanged := slices.ContainsFunc(l.settings, func(file settingsFile) bool { return file.changed })
 	for _, file := range l.settings {
 		// A copy has the whole of its file's path, so that those which belong together stay so.
 		name := filepath.Join("settings", file.path)
-		if withholds {
+		if anyChanged {
 			if err := own.update(name, file.content); err != nil {
 				return nil, err
 			}
 		}
 		shown := file.path
 		switch {
-		case !file.withheld:
+		case !file.changed:
 		case mounts:
 			l.Access[file.target], l.Sources[file.target] = readable, filepath.Join(own.root.Name(), name)
 		default:

@@ -17,7 +17,7 @@ var usualPlaces = map[string]string{
 	"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share", "XDG_CACHE_HOME": ".cache",
 	"CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup", "NPM_CONFIG_CACHE": ".npm", "PYENV_ROOT": ".pyenv",
 	"GRADLE_USER_HOME": ".gradle", "MAVEN_USER_HOME": ".m2", "DOTNET_CLI_HOME": ".", "MIX_HOME": ".mix", "HEX_HOME": ".hex",
-	"PUB_CACHE": ".pub-cache", "ASDF_DATA_DIR": ".asdf",
+	"PUB_CACHE": ".pub-cache", "ASDF_DATA_DIR": ".asdf", "NVM_DIR": ".nvm",
 }
 
 // place returns the user's path for a name that starts with a variable, or else lies in HOME. It is "" if neither is set.
@@ -39,7 +39,7 @@ func place(user map[string]string, name string) string {
 
 // toolchainPlaces are where tools look by themselves for what neither PATH nor a variable leads to.
 var toolchainPlaces = strings.Fields(`
-	$RUSTUP_HOME $PYENV_ROOT $ASDF_DATA_DIR $XDG_DATA_HOME/mise $XDG_DATA_HOME/uv/python $XDG_DATA_HOME/gem
+	$RUSTUP_HOME $CARGO_HOME/bin go/bin $NVM_DIR $PYENV_ROOT $ASDF_DATA_DIR $XDG_DATA_HOME/mise $XDG_DATA_HOME/uv/python $XDG_DATA_HOME/gem
 	.local/lib .gem/ruby .jdks .sdkman/candidates .dotnet/tools .cache/puppeteer Library/Python Library/Java`)
 
 // downloadPlaces hold the user's downloads, to which the private caches link.

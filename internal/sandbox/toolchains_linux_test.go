@@ -25,6 +25,7 @@ type project struct {
 	*world
 	registry *httptest.Server
 	packages map[string][]byte // by URL path
+	token    string            // that the registry wants, if any
 }
 
 func eachProject(t *testing.T, tool string, body func(*testing.T, Sandbox, *project)) {
@@ -40,6 +41,10 @@ func eachProject(t *testing.T, tool string, body func(*testing.T, Sandbox, *proj
 			policy: Policy{Writable: []string{dir + "/pool/1", dir + "/tmp", dir + "/cache"}, Hidden: []string{dir + "/pool"}},
 		}}
 		p.registry = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if p.token != "" && r.Header.Get("Authorization") != "Bearer "+p.token {
+				w.WriteHeader(http.StatusUnauthorized)
+				return
+			}
 			if data, ok := p.packages[r.URL.Path]; ok {
 				_, _ = w.Write(data)
 				return

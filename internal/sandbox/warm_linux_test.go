@@ -58,7 +58,7 @@ func goWorld(t *testing.T, goroot string) *world {
 }
 
 // equipped returns the world as a command with this cache has it.
-func (w world) equipped(t *testing.T, s Sandbox, cache string) *world {
+func (w world) equipped(t testing.TB, s Sandbox, cache string) *world {
 	cache = filepath.Join(w.dir, "pool", cache)
 	w.policy = Policy{Writable: []string{w.dir + "/pool/1", w.dir + "/tmp", cache}, Hidden: []string{w.dir + "/pool"}}
 	env, err := Environment(w.env, nil, w.dir+"/tmp", cache)
