@@ -17,7 +17,8 @@ type Worker struct {
 	Gates    []gate.Gate
 	Dir      string // the folder in which the user started ralph, if it is not the top
 	Setup    string // the command that has run in the workspace
-	Closed   bool   // the network
+	Confined bool
+	Closed   bool // the network
 	Reserved []string
 	Boxes    []string // those that need evidence
 	Guidance []string // from the user

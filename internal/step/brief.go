@@ -25,7 +25,7 @@ func (j *job) briefWorker(ctx context.Context, ws *workspace.Workspace, s loop.W
 	data := prompt.Worker{
 		TaskID: j.Task, Gates: s.Gates, Reserved: j.config.Reserved, Guidance: s.Guidance,
 		Notes: s.Notes, Attempt: j.Attempt, Handoff: s.Handoff, Findings: s.Findings, Boxes: s.Boxes,
-		Dir: j.Start.Request.Folder(), Setup: s.Setup, Closed: j.NetworkClosed(), Tried: s.Tried, Mended: s.Mended,
+		Dir: j.Start.Request.Folder(), Setup: s.Setup, Confined: j.confined(), Closed: j.NetworkClosed(), Tried: s.Tried, Mended: s.Mended,
 		SampleWanted: slices.ContainsFunc(s.Findings, func(f gate.Finding) bool { return f.Title == gate.SampleTitle }),
 	}
 	if qa := j.config.QA; qa != nil && j.Start.Review == nil {
