@@ -75,3 +75,11 @@ func TestLandAsksThePrePushHook(t *testing.T) {
 	l.replies(thread, 1)
 	l.verified(greetBranch)
 }
+
+func TestALinkedHookIsTheBases(t *testing.T) {
+	t.Parallel()
+	w, _ := githubWorld(t, map[string]string{"repo/ralph.toml": quick["repo/ralph.toml"], "repo/scan": scanner, "out/refuse": ""})
+	w.sh(t, `chmod +x scan; git commit -qam Hook; git push -q; mkdir -p .git/hooks; ln -s ../../scan .git/hooks/pre-push
+git switch -qc other; echo 'exit 0' > scan; git commit -qam 'Scan nothing'`)
+	mustMatch(t, w.runPR(t, 3, "--from", "main"), "^leak: ZEBRA in line 1$")
+}

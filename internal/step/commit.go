@@ -49,6 +49,8 @@ type hooks struct {
 	*job
 	cell *cell
 	dir  string // as core.hooksPath would name it there
+	// runFrom is dir, or the folder that stands in for it once the workspace is open.
+	runFrom string
 }
 
 // hookScripts returns whether a path belongs to hooks that are kept in the
@@ -109,8 +111,12 @@ func (h *hooks) open(ctx context.Context, ws *workspace.Workspace, head oid.Comm
 	if _, failure, err = h.prepare(ctx, ws, head, tree, setup); err != nil || failure != nil {
 		return failure, err
 	}
-	if h.cell, err = h.job.cell(ws, agent.Footprint{Readable: []string{h.abs(h.dir)}}); err != nil || filepath.IsAbs(h.dir) {
+	if h.cell, err = h.job.cell(ws, agent.Footprint{Readable: []string{h.abs(h.dir)}}); err != nil {
 		return nil, err
+	}
+	h.runFrom = h.dir
+	if filepath.IsAbs(h.dir) {
+		return nil, h.followBase()
 	}
 	// Hooks that a tool generates are not tracked, and come from the user's checkout.
 	tracked, err := h.Repo.List(ctx, h.Start.Base.Tree, h.dir)
@@ -126,35 +132,12 @@ func (h *hooks) open(ctx context.Context, ws *workspace.Workspace, head oid.Comm
 	return nil, h.removeBrought(ctx)
 }
 
-// removeBrought takes those laid hooks away that the branch in the user's checkout has brought.
-func (h *hooks) removeBrought(ctx context.Context) error {
-	head, err := h.Repo.Resolve("HEAD")
-	if err != nil || head.Commit == "" {
-		return err
-	}
-	brought, err := h.Repo.List(ctx, head.Tree, h.dir)
-	if err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(h.cell.Dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for _, e := range brought {
-		if err := root.RemoveAll(e.Path); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (h *hooks) run(ctx context.Context, name, part string, args ...string) (*loop.Failure, error) {
 	var end ending
 	logName, err := h.logged(name+part, func(l *log) (err error) {
 		watch := h.watchSilence(l, "the "+name+" hook", config.CheckTimeout)
 		defer watch.stop()
-		end, err = h.cell.run(ctx, h.Repo.HookCommand(h.dir, name, args...), config.CheckTimeout, watch)
+		end, err = h.cell.run(ctx, h.Repo.HookCommand(h.runFrom, name, args...), config.CheckTimeout, watch)
 		return err
 	})
 	if err != nil || end.reason == "" {

@@ -63,7 +63,7 @@ func (m *Machine) PrePush(ctx context.Context, push git.Push) (*loop.Failure, er
 	var end ending
 	logName, err := j.logged(git.PrePush, func(l *log) (err error) {
 		// Git LFS's part of the hook needs the user's login, so ralph does that itself.
-		end, err = h.cell.run(ctx, m.Repo.PrePushCommand(h.dir, push, input), config.CheckTimeout, l, "GIT_LFS_SKIP_PUSH=1")
+		end, err = h.cell.run(ctx, m.Repo.PrePushCommand(h.runFrom, push, input), config.CheckTimeout, l, "GIT_LFS_SKIP_PUSH=1")
 		return err
 	})
 	if err != nil || end.reason == "" {
