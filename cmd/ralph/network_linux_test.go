@@ -165,16 +165,16 @@ func TestNetworkIsClosedButForWhatTheBaseReaches(t *testing.T) {
 [[check]]
 run = "fetch %s/rows && if test -f extra.sh; then . ./extra.sh; fi"
 [sandbox]
-env = ["OUT", "MY_BASE_URL"]
+env = ["OUT", "MY_*"]
 hosts = ["*.docs.test"]
 ports = [%d]
 `, database.URL, named.port),
-			"worker.sh": fmt.Sprintf(`for url in http://downloads.test/more http://a.docs.test/page http://model.test/worker http://other.test/leak %s/worker %s/worker %s/worker; do
+			"worker.sh": fmt.Sprintf(`for url in http://downloads.test/more http://a.docs.test/page http://model.test/worker http://other.test/leak http://$MY_TOKEN.other.test %s/worker %s/worker %s/worker; do
 	fetch $url
 done > $OUT/seen
 echo 'fetch http://model.test/check; fetch http://other.test/leak; fetch %[2]s/check; true' > extra.sh`, database.URL, private.URL, named.URL),
 		}, programs...)
-		w.env = append(w.env, "MY_BASE_URL=http://model.test/v1")
+		w.env = append(w.env, "MY_BASE_URL=http://model.test/v1", "MY_TOKEN=Dummy-0123456789-abcdefghij")
 		out := w.run(t, 0, "ralph", "run", "--yes", "Do it")
 		mustMatch(t, out, `^Network +closed`, `^ +w: model\.test$`, fmt.Sprintf(`^ +\[sandbox\]: \*\.docs\.test, localhost:%d$`, named.port),
 			fmt.Sprintf(`passes on the base; it reached downloads\.test, localhost:%d,`, database.port), "put `hosts = \\[\"other\\.test\"\\]` under")
@@ -275,6 +275,7 @@ func TestAnOpenNetwork(t *testing.T) {
 	internet.wantAsked(t, "other.test/page")
 	private.wantAsked(t, "/page")
 	mustMatch(t, w.allReceipts(t), `"network":"open"`)
+	mustMatch(t, w.run(t, 0, "ralph", "verify"), `sandbox: bubblewrap with an open network`)
 }
 
 func TestRalphFetchesNoSubmoduleFromARefusedHost(t *testing.T) {
@@ -310,4 +311,13 @@ func TestACheckThatProxyVariablesUpset(t *testing.T) {
 	w := testWorld(t, map[string]string{"worker.sh": check + " && echo 1 > a.txt"}, closingSandbox(t)...)
 	mustMatch(t, w.run(t, 0, "ralph", "run", "--yes", "--check", check, "Do it"), `passes on the base$`)
 	w.wantCalls(t, "worker 1 1", "reviewer 1 1 general")
+}
+
+func TestABaseCanDemandAClosedNetwork(t *testing.T) {
+	t.Parallel()
+	w := testWorld(t, map[string]string{
+		"repo/ralph.toml": "[sandbox]\nnetwork = \"closed\"\n", "home/open.toml": "[sandbox]\nnetwork = \"open\"\n",
+	}, closingSandbox(t)...)
+	w.run(t, 0, "ralph", "run", "--yes", "--config", w.path("home/open.toml"), "Do it")
+	mustMatch(t, w.run(t, 3, "ralph", "verify"), `the network was open, and the base has network = "closed"`)
 }

@@ -30,6 +30,7 @@ type cell struct {
 	policy  sandbox.Policy
 	env     []string
 	learned learned
+	secrets text.Secrets
 }
 
 // slotVariable lets steps that run at once choose ports and databases of their own.
@@ -52,7 +53,7 @@ func (m *Machine) cell(ws *workspace.Workspace, own agent.Footprint) (*cell, err
 	var err error
 	c.policy = m.Policy(own)
 	if m.network != nil {
-		c.policy.Network, c.learned = m.networkFor(own), m.network.learned
+		c.policy.Network, c.learned, c.secrets = m.networkFor(own), m.network.learned, m.Secrets
 	}
 	c.policy.Writable = append(c.policy.Writable, ws.Dir, ws.Scratch, ws.Temp, ws.Cache)
 	if m.confined() {

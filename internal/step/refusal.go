@@ -52,15 +52,22 @@ func (c *cell) refusedNetwork(output string) proxy.Allowed {
 	if n == nil {
 		return proxy.Allowed{}
 	}
+	refused := n.Proxy.Refused()
+	refused.Hosts = slices.DeleteFunc(slices.Clone(refused.Hosts), c.holdsSecret) // a report would carry it out after all
 	if !connectionFailed().MatchString(output) {
-		return n.Proxy.Refused()
+		return refused
 	}
 	named := proxy.Allowed{Ports: portsNamed(output, connectionFailed, sandbox.ListeningPorts())}
 	for _, match := range atGateway().FindAllStringSubmatch(output, mostRefusals) {
 		port, _ := strconv.Atoi(match[1])
 		named = named.With(n.Proxy.AtGateway(port))
 	}
-	return n.Proxy.Refused().With(named.Without(n.Proxy.Allowed.With(proxy.Allowed{Ports: n.Offered})))
+	named.Hosts = slices.DeleteFunc(named.Hosts, c.holdsSecret)
+	return refused.With(named.Without(n.Proxy.Allowed.With(proxy.Allowed{Ports: n.Offered})))
+}
+
+func (c *cell) holdsSecret(host string) bool {
+	return slices.ContainsFunc(c.secrets.Values(), func(secret string) bool { return strings.Contains(host, strings.ToLower(secret)) })
 }
 
 // portsNamed returns those of the ports that stand in a line of the output which matches.

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph/ralph/internal/config"
 	"github.com/ralph/ralph/internal/gate"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/receipt"
+	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -93,10 +95,14 @@ func passedQA(r *receipt.Stored) string {
 }
 
 func confinement(r receipt.Stored) string {
-	if len(r.Sockets) == 0 {
+	opened := r.Sockets
+	if r.Network == config.NetworkOpen && r.Confinement != string(sandbox.None) {
+		opened = append([]string{"an open network"}, opened...)
+	}
+	if len(opened) == 0 {
 		return r.Confinement
 	}
-	return r.Confinement + " with " + text.List(r.Sockets, 5)
+	return r.Confinement + " with " + text.List(opened, 5)
 }
 
 // Text is the verification for people.
