@@ -172,7 +172,8 @@ func parseDestination(s string) (target, error) {
 	rest, wild := strings.CutPrefix(s, "*.")
 	var t target
 	var err error
-	if _, _, noPort := net.SplitHostPort(rest); noPort == nil {
+	_, _, noPort := net.SplitHostPort(rest)
+	if noPort == nil {
 		t, err = parseTarget(rest)
 	} else {
 		t.host, err = parseHost(strings.Trim(rest, "[]"))

@@ -176,7 +176,8 @@ func (p *Proxy) Dial(ctx context.Context, _, address string) (net.Conn, error) {
 
 // dialAddress connects to a target whose host is an address.
 func (p *Proxy) dialAddress(ctx context.Context, t target) (net.Conn, error) {
-	if dial := p.Elsewhere[t.port]; dial != nil && t.isLoopback() {
+	dial := p.Elsewhere[t.port]
+	if dial != nil && t.isLoopback() {
 		return dial(ctx, t.String())
 	}
 	return dialTCP(ctx, t.String())

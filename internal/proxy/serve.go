@@ -164,7 +164,8 @@ func fail(w http.ResponseWriter, err error) {
 
 // failPlain answers only a refusal. Any other answer would pass for the host's, where a test expects an error.
 func failPlain(w http.ResponseWriter, err error) {
-	if _, refused := errors.AsType[refusedError](err); !refused {
+	_, refused := errors.AsType[refusedError](err)
+	if !refused {
 		panic(http.ErrAbortHandler)
 	}
 	fail(w, err)

@@ -150,7 +150,8 @@ func (e ecosystem) sources(c caches, read func(string) ([]byte, error)) []string
 // installations returns the folders in which the ecosystem's programs are installed, and whether there is any program.
 func (e ecosystem) installations(path string, read func(string) ([]byte, error)) (prefixes []string, installed bool) {
 	for _, name := range strings.Fields(e.programs) {
-		if wrapper, inProject := strings.CutPrefix(name, "./"); inProject {
+		wrapper, inProject := strings.CutPrefix(name, "./")
+		if inProject {
 			_, err := read(wrapper)
 			installed = installed || err == nil
 			continue

@@ -113,7 +113,8 @@ func (a *app) start(ctx context.Context, rev oid.Rev, part string) (*loop.Failur
 	}
 	c.env = append(c.env, "PORT="+strconv.Itoa(a.port))
 	server := *c
-	if n := c.policy.Network; n != nil {
+	n := c.policy.Network
+	if n != nil {
 		a.entrance = &sandbox.Entrance{}
 		n.Proxy.Allowed = n.Proxy.Allowed.Without(a.own()) // or it could not listen there
 		server.policy.Network = new(*n)

@@ -59,7 +59,8 @@ func (j *job) tryPrepare(ctx context.Context, ws *workspace.Workspace, head oid.
 // command runs one of the user's command lines, and returns its log's name.
 func (j *job) command(ctx context.Context, c *cell, gateName, part, line string, limit text.Duration) (string, *loop.Failure, error) {
 	var end ending
-	if n := c.policy.Network; n != nil {
+	n := c.policy.Network
+	if n != nil {
 		n.Proxy.ForgetRefused() // that was an earlier command's
 	}
 	logName, err := j.logged(part, func(l *log) (err error) {
@@ -82,7 +83,8 @@ func (j *job) failure(c *cell, gateName, what string, end ending, logName string
 	}
 	output, _ := j.readLog(logName)
 	f := &loop.Failure{Gate: gateName, Reason: what + " " + end.reason, Exit: end.exit, Output: excerpt(output), Log: logName}
-	if hint := c.denial(f.Output); hint != "" {
+	hint := c.denial(f.Output)
+	if hint != "" {
 		f.Reason, f.Refused = f.Reason+" ("+hint+")", c.refusals(f.Output)
 	}
 	return f, nil
@@ -102,7 +104,8 @@ func (j *job) check(ctx context.Context, g gate.Gate, head oid.Commit, tree oid.
 	if err != nil || res.failure == nil {
 		return res, err
 	}
-	if spared := j.sparePorts(res.failure); spared != nil {
+	spared := j.sparePorts(res.failure)
+	if spared != nil {
 		return spared.check(ctx, g, head, tree)
 	}
 	res, err = j.tryUnannounced(ctx, g, head, tree, res)

@@ -104,7 +104,8 @@ func (j *job) learnBaseline(ctx context.Context, s loop.Baseline) (loop.Outcome,
 	}
 	before := j.network.learned.read().Reached
 	outcome, err := j.learner(s.Gate).baseline(ctx, s)
-	if e, ok := outcome.(*loop.Baselined); ok && e != nil {
+	e, ok := outcome.(*loop.Baselined)
+	if ok && e != nil {
 		e.Reached = j.network.learned.read().Reached.Without(before)
 	}
 	return outcome, err

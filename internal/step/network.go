@@ -137,7 +137,8 @@ func (m *Machine) networkFor(own agent.Footprint) *sandbox.Network {
 	if n.Unannounced {
 		n.Proxy.Direct = n.Proxy.Allowed.Hosts
 	}
-	if name, err := os.Hostname(); err == nil { // which many programs look up
+	name, err := os.Hostname()
+	if err == nil { // which many programs look up
 		n.Proxy.Needless = append(n.Proxy.Needless, strings.ToLower(name))
 	}
 	if m.learning {
@@ -155,7 +156,8 @@ func (m *Machine) networkFor(own agent.Footprint) *sandbox.Network {
 func (m *Machine) neverLearned() []int {
 	ports := slices.Concat([]int{53, 2375, 2376, 7233, 8233}, m.network.upstream.Ports())
 	for _, address := range []string{m.Start.Request.Temporal, proc.Getenv(m.Env, "TEMPORAL_ADDRESS"), proc.Getenv(m.Env, "DOCKER_HOST")} {
-		if at := strings.LastIndexByte(address, ':'); at >= 0 {
+		at := strings.LastIndexByte(address, ':')
+		if at >= 0 {
 			ports = append(ports, proxy.Allow("localhost"+strings.TrimSuffix(address[at:], "/")).Ports...)
 		}
 	}

@@ -121,7 +121,8 @@ func (c *cell) noteRefusals(r *reply, role agent.Role) {
 	if r.Call.Class == agent.Answered || r.Call.Class == loop.Interrupted {
 		return
 	}
-	if hint := c.denial(r.Call.Detail); hint != "" {
+	hint := c.denial(r.Call.Detail)
+	if hint != "" {
 		r.Call.Detail += "; " + hint
 	}
 	// An agent that cannot reach its model takes that for an outage, and no wait would end it.
