@@ -21,6 +21,7 @@ func (claude) footprint(h home, _ string) Footprint {
 		Pinned: below(dir, `CLAUDE.md settings.json settings.local.json agents commands hooks output-styles rules skills
 			plugins/cache plugins/marketplaces plugins/installed_plugins.json local`),
 		Shared:   append(below(dir, "projects agent-memory"), synced...), // with the memory that later sessions load
+		History:  below(dir, "projects history.jsonl file-history paste-cache plans"),
 		Churn:    append(below(dir+"/plugins/cache/**", ".in_use .in_use-links .orphaned_at .links_materialized"), synced...),
 		Readable: []string{h.path(".claude.json")}, // it names MCP servers, and sessions run without saving it
 		Env: strings.Fields(`ANTHROPIC_* CLAUDE_* DISABLE_* ENABLE_* MCP_* OTEL_* MAX_THINKING_TOKENS MAX_MCP_OUTPUT_TOKENS API_TIMEOUT_MS

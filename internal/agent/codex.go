@@ -147,6 +147,7 @@ func (codex) footprint(h home, _ string) Footprint {
 		Writable: append([]string{dir}, h.keychains()...), // for its login, and the roots of TLS
 		Pinned:   below(dir, "AGENTS.md AGENTS.override.md config.toml .env hooks.json agents packages prompts rules"),
 		Shared:   below(dir, "skills memories"),
+		History:  below(dir, "sessions archived_sessions history.jsonl"),
 		Readable: append(h.files(config.Instructions, config.Catalog), h.path(".agents/skills")),
 		Env:      []string{"CODEX_*", "OPENAI_*"},
 	}

@@ -24,6 +24,7 @@ type Footprint struct {
 	// Churn is what the CLI rewrites within Pinned whenever any of its sessions
 	// is open: a path, or FOLDER/**/NAME for a name at any depth.
 	Churn    []string
+	History  []string // within Writable, the user's other sessions, which it does without
 	Readable []string // settings and logins that it only reads, and a sandbox might hide
 	Env      []string // variables' names; a trailing * stands for any ending
 	// Hosts serve its model and refresh its login: URLs, or names as proxy.Allow takes them.

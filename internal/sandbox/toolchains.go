@@ -40,7 +40,8 @@ func place(user map[string]string, name string) string {
 // toolchainPlaces are where tools look by themselves for what neither PATH nor a variable leads to.
 var toolchainPlaces = strings.Fields(`
 	$RUSTUP_HOME $CARGO_HOME/bin go/bin $NVM_DIR $PYENV_ROOT $ASDF_DATA_DIR $XDG_DATA_HOME/mise $XDG_DATA_HOME/uv/python $XDG_DATA_HOME/gem
-	.local/lib .gem/ruby .jdks .sdkman/candidates .dotnet/tools .cache/puppeteer Library/Python Library/Java`)
+	.local/lib .gem/ruby .jdks .sdkman/candidates .dotnet/tools .cache/puppeteer Library/Python Library/Java
+	Library/Preferences/com.apple.security.plist`)
 
 // downloadPlaces hold the user's downloads, to which the private caches link.
 var downloadPlaces = strings.Fields(`

@@ -42,7 +42,7 @@ func (j *job) tryPrepare(ctx context.Context, ws *workspace.Workspace, head oid.
 		if pristine && tree != j.Start.Base.Tree {
 			part += " on the base"
 		}
-		err = j.lendLogins(c, pristine && j.Pool.OwnBase, func(c *cell) (err error) {
+		err = j.lendLogins(ctx, c, pristine, func(c *cell) (err error) {
 			_, failure, err = j.command(ctx, c, loop.SetupGate, part, setup, config.CheckTimeout)
 			return err
 		})

@@ -3,11 +3,13 @@ package step
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/sandbox"
@@ -31,15 +33,36 @@ func isGitLogin(key, value string) bool {
 	return sandbox.HoldsLogin(name, value) && !strings.HasPrefix(key, "alias.") && name != "username"
 }
 
-// lendLogins calls run with the cell. If it is for a set-up whose command, files and caches
-// are all the user's own, the cell has their logins to package registries for that long.
-func (m *Machine) lendLogins(c *cell, usersOwn bool, run func(*cell) error) error {
-	if !usersOwn || !m.confined() {
+// lendLogins calls run with the cell of a set-up. If that is pristine, on a base that
+// is the user's own, the cell has their logins to package registries for that long.
+func (m *Machine) lendLogins(ctx context.Context, c *cell, pristine bool, run func(*cell) error) error {
+	if !pristine || !m.confined() {
 		return run(c)
 	}
-	trusted := *c
-	trusted.policy.Logins = true
+	own, err := m.hasOwnBase(ctx)
+	if err != nil {
+		return fmt.Errorf("find out whether the base is your own: %w", err)
+	}
+	if !own {
+		return run(c)
+	}
+	dir := filepath.Join(c.Temp, "set-up-login")
+	trusted, err := m.withLogins(*c, dir)
+	if err == nil {
+		err = run(&trusted)
+	}
+	return errors.Join(err, disk.RemoveAll(dir))
+}
+
+// withLogins returns a cell that has the logins, and writes the files for that into dir.
+func (m *Machine) withLogins(c cell, dir string) (cell, error) {
 	github := withhold.Find(m.Repo, m.Env)
+	closed, stillClosed := m.withheld().Files(), github.Files()
+	c.policy.Logins = true
+	c.policy.Hidden = slices.DeleteFunc(slices.Clone(c.policy.Hidden), func(path string) bool {
+		return slices.Contains(closed, path) && !slices.Contains(stillClosed, path)
+	})
+
 	env := slices.Concat(c.env, sandbox.LoginVariables(c.env, m.Env))
 	// git reads the user's own settings again, or a copy that lacks only GitHub's token.
 	for _, name := range []string{"GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"} {
@@ -48,17 +71,29 @@ func (m *Machine) lendLogins(c *cell, usersOwn bool, run func(*cell) error) erro
 			env = append(env, name+"="+value)
 		}
 	}
-	closed, stillClosed := m.withheld().Files(), github.Files()
-	trusted.policy.Hidden = slices.DeleteFunc(slices.Clone(c.policy.Hidden), func(path string) bool {
-		return slices.Contains(closed, path) && !slices.Contains(stillClosed, path)
-	})
-	settings := filepath.Join(c.Temp, "set-up-login")
 	var err error
-	trusted.env, err = github.Environment(env, c.policy.Passed, settings)
-	if err == nil {
-		err = run(&trusted)
+	c.env, err = github.Environment(env, c.policy.Passed, dir)
+	if err != nil {
+		return c, err
 	}
-	return errors.Join(err, disk.RemoveAll(settings))
+
+	registries := sandbox.PackageSources(m.Env, m.Repo.Files(m.Start.Base.Tree))
+	netrc := github.Netrc(func(host string) bool { return registries.CheckURL("https://"+host) == nil })
+	if netrc == "" {
+		return c, nil
+	}
+	path := filepath.Join(dir, "netrc")
+	c.env = append(c.env, "NETRC="+path)
+	return c, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(path, []byte(netrc), 0o600))
+}
+
+// history lists what an agent keeps of the user's other sessions, where the sandbox
+// can close that and still let the agent save its login beside it.
+func (m *Machine) history(own agent.Footprint) []string {
+	if m.Sandbox.Mechanism == sandbox.Landlock && !m.Sandbox.Mounts() {
+		return nil
+	}
+	return own.History
 }
 
 // linkedFrom lists where an agent's settings lead that are links, as a manager of dot files makes them.

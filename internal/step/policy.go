@@ -24,7 +24,7 @@ func (m *Machine) Policy(own agent.Footprint) sandbox.Policy {
 	p := sandbox.Policy{
 		Writable: slices.Concat(own.Writable, writable),
 		Readable: slices.Concat([]string{m.Repo.CommonDir}, own.Readable, readable),
-		Hidden:   slices.Concat(m.private(), othersState, m.withheld().Files()),
+		Hidden:   slices.Concat(m.private(), othersState, m.history(own), m.withheld().Files()),
 		Pinned:   slices.Concat(own.Pinned, own.Shared, []string{m.Self}, m.gitSettings()),
 		Sockets:  allowed.Sockets,
 		Needed:   slices.Concat(m.Repo.UserFiles(), sandbox.PathsIn(m.Env, own.Env), linkedFrom(own.Pinned)),

@@ -1,0 +1,34 @@
+package sandbox
+
+import (
+	"strings"
+	"testing"
+)
+
+// Each real tool must be able to read its copy, with or without a mount to put that in the file's place.
+func TestToolsReadTheirSettingsWithoutTheLogins(t *testing.T) {
+	for tool, c := range map[string]struct{ file, content, script string }{
+		"pip": {".config/pip/pip.conf", "[global]\nindex-url = https://me:hunter2@kept.example/simple\n", "python3 -m pip config list"},
+		"go":  {".config/go/env", "GOPROXY=https://me:hunter2@kept.example\n", "go env GOPROXY"},
+		"uv": {
+			".config/uv/uv.toml", "[[index]]\nurl = 'https://me:hunter2@kept.example/simple'\n",
+			"echo | uv pip compile --offline --emit-index-url --python python3 -",
+		},
+		"mvn": {
+			".m2/settings.xml", "<settings><servers><server><id>a</id>" +
+				"<password>hunter2</password></server></servers><profiles><profile><id>a</id><kept.example/></profile></profiles></settings>",
+			"mvn --offline --batch-mode validate || :", // it warns of the unknown tag
+		},
+	} {
+		t.Run(tool, func(t *testing.T) {
+			eachProject(t, tool, func(t *testing.T, s Sandbox, p *project) {
+				put(t, p.dir+"/home", c.file, c.content)
+				p.env = append(p.env, "MAVEN_OPTS=-XX:TieredStopAtLevel=1 -Duser.home="+p.dir+"/home")
+				s.fences = false
+				if output := p.succeed(t, s, c.script); !strings.Contains(output, "kept.example") || strings.Contains(output, "hunter2") {
+					t.Error(output)
+				}
+			})
+		})
+	}
+}
