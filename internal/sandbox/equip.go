@@ -101,7 +101,8 @@ func (l *layout) mountMasks(temp bool) {
 			if temp {
 				l.Private = append(l.Private, path)
 			}
-		case l.Access[path] == masked && !slices.Contains(runtimeFolders, path):
+		// Before ABI 9 only a mount closes the name services' sockets.
+		case l.Access[path] == masked && (l.connection != nil || !slices.Contains(runtimeFolders, path)):
 			l.Emptied = append(l.Emptied, path)
 		}
 	}

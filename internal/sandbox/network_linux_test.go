@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,6 +54,26 @@ func TestAClosedNetworkHasNoNameService(t *testing.T) {
 			t.Errorf("%s is not open with an open network alone", socket)
 		}
 	}
+}
+
+func TestAClosedNetworkHasNoOtherSocketInRun(t *testing.T) {
+	dir, err := os.MkdirTemp("/run", "sb")
+	if err != nil {
+		t.Skipf("only root can serve a socket there: %v", err)
+	}
+	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	eachMechanism(t, tooltest.Path(t, "bwrap"), func(t *testing.T, s Sandbox) {
+		if !s.ClosesNetwork() {
+			t.Skipf("%s cannot close the network here", s)
+		}
+		w := newWorld(t)
+		named, other := w.listen(t, "unix", dir+"/db/socket"), w.listen(t, "unix", dir+"/names/socket")
+		w.policy.Sockets, w.policy.Network = []string{dir + "/db"}, &Network{Proxy: &proxy.Proxy{}}
+		s.abi = min(s.abi, abiSockets-1)
+		if out, ok := w.run(t, s, "probe unix "+named+"; ! probe unix "+other); !ok {
+			t.Error(out)
+		}
+	})
 }
 
 func TestListeningPorts(t *testing.T) {
