@@ -27,8 +27,9 @@ func TestTheOtherAgentsWorkAndReviewInsideTheSandbox(t *testing.T) {
 				model := w.serve(t, pair, modeltest.Shell(`echo 1 > one.txt; touch "$HOME/escaped"`), saysDone, saysShip)
 				// Copilot unpacks some 200 MB into an empty cache.
 				w.env = append(w.env, "COPILOT_CACHE_HOME="+filepath.Join(tooltest.Dir(t), "cache", "copilot"))
-				mustMatch(t, w.run(t, 0, "ralph", "run", "Count", "--worker", pair[0], "--reviewer", pair[1], "--check", "test -f one.txt", "--yes"),
-					`^Sandbox +`+mechanism, `review general passed`)
+				out := w.run(t, 0, "ralph", "run", "Count", "--worker", pair[0], "--reviewer", pair[1], "--check", "test -f one.txt", "--yes")
+				mustMatch(t, out, `^Sandbox +`+mechanism, `review general passed`)
+				wantNoRefusedHost(t, out)
 				if _, err := os.Stat(w.path("home/escaped")); err == nil {
 					t.Error("the worker wrote in HOME")
 				}
@@ -95,5 +96,12 @@ func TestCodexBuildsGoInItsOwnSandbox(t *testing.T) {
 	mustMatch(t, string(out), `^Sandbox +none`, `^DONE`)
 	if _, err := os.Stat(w.path("home/escaped")); err == nil {
 		t.Error("Codex's own sandbox was off")
+	}
+}
+
+func wantNoRefusedHost(t *testing.T, out string) {
+	t.Helper()
+	if strings.Contains(out, "hosts = [") {
+		t.Errorf("an agent with its default settings was refused a host:\n%s", out)
 	}
 }

@@ -94,6 +94,7 @@ func TestClaudeCodeAndCodexMendAGoTest(t *testing.T) {
 				mustMatch(t, out, `^Sandbox +`+mechanism, `check test: go test \./\.\.\.$`, `^\S+ +\S+ .*cat > leap.go`,
 					`(?s)check test fails on the base.*check test failed.*check test passed.*review general failed.*check test passed.*review general passed.*^DONE`)
 				mustMatch(t, w.sh(t, "ralph verify; git show ralph/mend-the-test-with-"+name), `^Verified: 1 commit`, `^    Mend the centuries$`, `^\+.*y%400`)
+				wantNoRefusedHost(t, out)
 				wantWire(t, model.Requests(), pair[0], pair[1])
 				wantUsage(t, w.run(t, 0, "ralph", "status", "--json"))
 			})
