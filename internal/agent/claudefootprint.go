@@ -13,6 +13,11 @@ import (
 
 func claudeDir(h home) string { return h.dir("CLAUDE_CONFIG_DIR", ".claude") }
 
+func anthropicDir(h home) string {
+	usual, _ := h.xdg("anthropic")
+	return cmp.Or(h.getenv("ANTHROPIC_CONFIG_DIR"), usual)
+}
+
 func (claude) footprint(h home, _ string) Footprint {
 	dir := claudeDir(h)
 	synced := below(dir, "skills/synced skills/.trash plugins/synced") // from the account, every few minutes
@@ -32,8 +37,7 @@ func (claude) footprint(h home, _ string) Footprint {
 		f.Shared = append(f.Shared, moved)
 	}
 	// `ant auth login` keeps a login here, which refreshes in place beside settings that name the server.
-	profiles, _ := h.xdg("anthropic")
-	profiles = cmp.Or(h.getenv("ANTHROPIC_CONFIG_DIR"), profiles)
+	profiles := anthropicDir(h)
 	if exists(profiles) {
 		f.Writable, f.Pinned = append(f.Writable, profiles), append(f.Pinned, below(profiles, "configs active_config")...)
 	}

@@ -100,7 +100,7 @@ func TestHosts(t *testing.T) {
 func TestClaudeReadsOnlyTheFilesThatItsSettingsUse(t *testing.T) {
 	dir := t.TempDir()
 	for name, content := range map[string]string{
-		"key.sh": "", "hook.py": "", "style.md": "", "secret": "", ".config/anthropic/credentials/default.json": "{}",
+		"key.sh": "", "hook.py": "", "style.md": "", "secret": "", ".config/anthropic/credentials/default.json": `{"access_token":"dummy-login"}`,
 		".claude/CLAUDE.md": "Follow @~/style.md and never read ~/secret",
 		".claude/settings.json": `{"apiKeyHelper": "~/key.sh", "permissions": {"deny": ["Read(~/secret)", "~/secret"]},
 			"hooks": {"Stop": [{"hooks": [{"command": "python3 \"$HOME/hook.py\" ~/"}]}]}}`,
@@ -111,6 +111,7 @@ func TestClaudeReadsOnlyTheFilesThatItsSettingsUse(t *testing.T) {
 	if !slices.Equal(f.Readable, below(dir, ".claude.json key.sh hook.py style.md")) || !slices.Contains(f.Writable, dir+"/.config/anthropic") {
 		t.Errorf("got %+v", f)
 	}
+	wantContains(t, strings.Join(Logins([]string{"HOME=" + dir}), " "), "dummy-login")
 }
 
 func TestGeminiKeepsTheUsersPolicies(t *testing.T) {

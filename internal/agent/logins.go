@@ -16,10 +16,11 @@ func Logins(env []string) []string {
 	h := home(env)
 	_, opencodeData := h.xdg("opencode")
 	var pairs []string
-	for _, path := range absolute([]string{
+	profiles, _ := filepath.Glob(filepath.Join(anthropicDir(h), "credentials/*.json")) // there may be none
+	for _, path := range absolute(append(profiles,
 		filepath.Join(claudeDir(h), ".credentials.json"), filepath.Join(claudeDir(h), "settings.json"),
 		filepath.Join(codexDir(h), "auth.json"), filepath.Join(geminiDir(h), "oauth_creds.json"), filepath.Join(opencodeData, "auth.json"),
-	}) {
+	)) {
 		var content any
 		_ = json.Unmarshal(readSmall(path), &content) // a missing file has no secrets
 		pairs = appendSecrets(pairs, "", content)

@@ -21,7 +21,7 @@ func TestModelsAreCheckedAtNoCost(t *testing.T) {
 		{"codex:gpt-5.5x", "CODEX_API_KEY=dummy", ".codex/config.toml", "", `does not list the model "gpt-5.5x".* it lists gpt-5.5, .*<nil>$`},
 		{"copilot:gpt-5.5x", "COPILOT_PROVIDER_BASE_URL=", ".copilot/config.json", `{"loggedInUsers":[]}`, `it lists gpt-5.5, .*<nil>$`},
 		{"gemini:gemini-2.5-prp", "GOOGLE_GEMINI_BASE_URL=", "", "", `it lists gemini-2.5-pro, .*<nil>$`},
-		{"opencode:local/othre", "", "", "", `opencode has no model "local/othre": it knows local/other, `},
+		{"opencode:local/othre", "OPENCODE_DISABLE_MODELS_FETCH=1", "", "", `opencode has no model "local/othre": it knows local/other, `},
 	} {
 		t.Run(c.spec, func(t *testing.T) {
 			t.Parallel()
