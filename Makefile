@@ -22,7 +22,7 @@ quick:
 	$(GO_TEST) -short -skip '$(SLOW)' ./...
 
 # What differs on macOS: Seatbelt, the ending of processes, and the real CLIs inside both.
-MAC := ^Test(ClaudeCodeAndCodex|ALoggedOutAgent|ALoginThatExpires|CodexBuildsGo)
+MAC := ^Test(ClaudeCodeAndCodex|ALoggedOutAgent|ALoginThatExpires|CodexBuildsGo|LiveDoctorPasses)
 mac:
 	@tools/install agents
 	$(GO_TEST) -timeout 30m ./internal/sandbox ./internal/proc ./internal/agent
