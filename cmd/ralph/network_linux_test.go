@@ -321,3 +321,16 @@ func TestABaseCanDemandAClosedNetwork(t *testing.T) {
 	w.run(t, 0, "ralph", "run", "--yes", "--config", w.path("home/open.toml"), "Do it")
 	mustMatch(t, w.run(t, 3, "ralph", "verify"), `the network was open, and the base has network = "closed"`)
 }
+
+func TestACheckDoesNotTestTheUsersOwnServer(t *testing.T) {
+	t.Parallel()
+	eachClosedNetwork(t, func(t *testing.T, programs ...string) {
+		// On the base its server cannot listen, and its tests pass against the one that the user has left running.
+		running := newService(t)
+		w, _ := networkWorld(t, map[string]string{
+			"repo/check.sh":   fmt.Sprintf("hold %[1]d || { fetch http://127.0.0.1:%[1]d && ! test -f task-1.txt; }", running.port),
+			"repo/ralph.toml": "reviewer = \"none\"\n[[check]]\nrun = \"sh check.sh\"\nretries = 0\n",
+		}, programs...)
+		w.run(t, 0, "ralph", "run", "--yes", "--once", "Add it")
+	})
+}

@@ -31,6 +31,9 @@ func laptop(t testing.TB, s Sandbox) *world {
 		"apps/named/bin/whoami", "#!/bin/sh\necho ok",
 		"Downloads/from-download", "#!/bin/sh\necho ok", "go/bin/from-go", "#!/bin/sh\necho ok", "scripts/from-scripts", "#!/bin/sh\necho ok",
 		"project/bin/from-project", prints("../lib/code"), "project/lib/code", "ok",
+		".dotfiles/.git/config", "PRIVATE", ".dotfiles/zshrc", "PRIVATE", ".dotfiles/lib/code", "ok", ".dotfiles/bin/from-dotfiles", prints("../lib/code"),
+		"work/from-work", "#!/bin/sh\necho ok", "work/client/.git/config", "PRIVATE", "work/client/main", "PRIVATE",
+		".nvm/versions/v1/bin/node", "#!/bin/sh", ".nvm/versions/v1/etc/npmrc", "//npm.example/:_authToken=PRIVATE\n",
 		"my jdk/release", "ok", "certs/ca.pem", "ok", "certs/client.key", "PRIVATE", ".tool-versions", "ok",
 
 		"dotfiles/npmrc", "registry=https://npm.example/\n//npm.example/:_authToken=PRIVATE\ncafile="+home+"/certs/ca.pem\n",
@@ -43,8 +46,9 @@ func laptop(t testing.TB, s Sandbox) *world {
 		link(t, target, filepath.Join(home, path))
 	}
 	must(t, os.Chmod(home+"/Downloads/letter", 0o644))
+	must(t, os.Chmod(home+"/.dotfiles/zshrc", 0o644))
 	path := ""
-	for _, bin := range strings.Fields(".nvm/versions/v1/bin .manager/shims .cargo/bin .local/bin go/bin project/bin scripts") {
+	for _, bin := range strings.Fields(".nvm/versions/v1/bin .manager/shims .cargo/bin .local/bin go/bin project/bin scripts .dotfiles/bin work") {
 		path += filepath.Join(home, bin) + ":"
 	}
 	return world{dir: dir, env: []string{
@@ -61,6 +65,7 @@ func TestHomeShowsToolchainsAndNothingElse(t *testing.T) {
 		const checkLine = `PATH=~/apps/named/bin:$PATH whoami`
 		w.policy.Diversion.Texts = []string{checkLine}
 		scripts := append(strings.Fields("from-nvm from-shim from-rustup from-pipx from-wrapper from-path from-download from-go from-project from-scripts"),
+			"from-dotfiles", "from-work",
 			checkLine, `cat "$JAVA_HOME/release"`, `cat ~/certs/ca.pem`, `cat ~/.tool-versions`, `bash -lc from-nvm 2>/dev/null`,
 			`sed -n 's/^mirror=//p' "$GRADLE_USER_HOME/gradle.properties"`,
 			`grep -q '^registry=https://npm.example/$' "${NPM_CONFIG_USERCONFIG:-$HOME/.npmrc}"; echo ok`)

@@ -154,21 +154,42 @@ var registryLogins = text.Lazy(`(?i)^(NPM_TOKEN|NODE_AUTH_TOKEN|COMPOSER_AUTH|PD
 // mentionedVariable matches npm's ${NAME}, and Maven's ${env.NAME}.
 var mentionedVariable = text.Lazy(`\$\{(?:env\.)?(\w+)`)
 
-// LoginVariables returns those of the user's variables that log in to a registry,
-// or that their settings mention, and that the confined environment env lacks.
-func LoginVariables(env, user []string) []string {
-	var mentioned []string
+// projectSettings are the files in which a project may name a variable that holds a registry's login.
+var projectSettings = strings.Fields(".npmrc .yarnrc.yml .mvn/settings.xml requirements.txt Pipfile")
+
+// LoginVariables returns those of the user's variables that log in to a registry, or that their
+// settings or the project's mention, and that the confined environment env lacks. read returns a file of the project.
+func LoginVariables(env, user []string, read func(path string) ([]byte, error)) []string {
+	var settings, mentioned []string
 	for _, s := range settingsPlaces {
 		for _, path := range s.files(variables(user)) {
-			for _, m := range mentionedVariable().FindAllStringSubmatch(readSettings(path), -1) {
-				mentioned = append(mentioned, m[1])
-			}
+			settings = append(settings, readSettings(path))
 		}
+	}
+	for _, name := range projectSettings {
+		data, _ := read(name) // most are not there
+		settings = append(settings, string(data))
+	}
+	for _, m := range mentionedVariable().FindAllStringSubmatch(strings.Join(settings, "\n"), -1) {
+		mentioned = append(mentioned, m[1])
 	}
 	return slices.DeleteFunc(slices.Clone(user), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return proc.Getenv(env, name) != "" || (!registryLogins().MatchString(name) && !slices.Contains(mentioned, name))
 	})
+}
+
+// PrivateGoHosts returns the patterns of the hosts from which the user's Go fetches modules itself.
+func PrivateGoHosts(user []string) []string {
+	setting := caches{user: variables(user)}.goSettings()
+	var hosts []string
+	for pattern := range strings.SplitSeq(setting("GOPRIVATE")+","+setting("GONOPROXY"), ",") {
+		host, _, _ := strings.Cut(strings.TrimSpace(pattern), "/")
+		if strings.Contains(host, ".") {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
 }
 
 // HoldsLogin reports whether a setting, as a name and its value, has a login in it.

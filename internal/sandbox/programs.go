@@ -83,7 +83,7 @@ func (l *layout) keepFolderOfPrograms(dir string, onPath bool) {
 	case isBin && slices.ContainsFunc(installationMarks, holds):
 		l.keepInstallation(prefix)
 		l.unmask(dir)
-	case !l.holdsOwnFiles(dir) && (isBin || onPath || l.isBundle(dir)):
+	case !l.holdsOwnFiles(dir) && (isBin || l.isBundle(dir) || (onPath && !holdsProjects(dir))):
 		l.unmask(dir)
 	case onPath:
 		for _, name := range namesIn(dir) {
@@ -107,10 +107,25 @@ func (l *layout) keepInstallation(prefix string) {
 	}
 }
 
+// A clone that is out of sight and has one of these is a version manager, and not the user's dot files.
+var managerMarks = strings.Fields("versions installs shims libexec Cellar bin/internal")
+
 // holdsOwnFiles reports whether a folder is wide, or a project that the user works on.
-// Version managers are clones too, but keep themselves out of sight.
 func (l *layout) holdsOwnFiles(dir string) bool {
-	return l.wide[dir] || (exists(filepath.Join(dir, ".git")) && !strings.Contains(dir, "/."))
+	holds := func(name string) bool { return exists(filepath.Join(dir, name)) }
+	if l.wide[dir] {
+		return true
+	}
+	return holds(".git") && (!strings.Contains(dir, "/.") || !slices.ContainsFunc(managerMarks, holds))
+}
+
+// holdsProjects reports whether the user keeps projects in a folder.
+func holdsProjects(dir string) bool {
+	entries, _ := os.ReadDir(dir) // what cannot be listed shows none
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		inner := filepath.Join(dir, entry.Name())
+		return entry.IsDir() && (exists(filepath.Join(inner, ".git")) || exists(filepath.Join(inner, ".env")))
+	})
 }
 
 // isBundle reports whether a folder with a program at its top is that program's alone.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph/ralph/internal/proc"
 	"github.com/ralph/ralph/internal/text"
 )
 
@@ -18,11 +19,16 @@ import (
 // settingsPlace is where a tool keeps settings. Its name may end in a pattern.
 type settingsPlace struct {
 	name string
+	// installedWith, if set, is the program on PATH in whose installation the name is.
+	installedWith string
 	// With no mount namespace to put a copy in the file's place, a variable or a link in the cache leads to it.
 	variable, inCache string
 }
 
 var settingsPlaces = []settingsPlace{
+	{name: "etc/npmrc", installedWith: "node", variable: "NPM_CONFIG_GLOBALCONFIG"},
+	{name: "pip.conf", installedWith: "python3", variable: "PIP_CONFIG_FILE"},
+	{name: ".condarc", installedWith: "conda", variable: "CONDARC"},
 	{name: ".npmrc", variable: "NPM_CONFIG_USERCONFIG"},
 	{name: "$NPM_CONFIG_USERCONFIG", variable: "NPM_CONFIG_USERCONFIG"},
 	{name: "$npm_config_userconfig", variable: "npm_config_userconfig"},
@@ -70,6 +76,13 @@ const mavenSettings = ".m2/settings.xml"
 // files lists the user's files in this place.
 func (s settingsPlace) files(user map[string]string) []string {
 	path := place(user, s.name)
+	if s.installedWith != "" {
+		program, err := proc.LookPath(s.installedWith, []string{"PATH=" + user["PATH"]})
+		if err != nil {
+			return nil
+		}
+		path = filepath.Join(program, "../..", s.name)
+	}
 	if !strings.Contains(s.name, "*") {
 		return slices.DeleteFunc([]string{path}, func(path string) bool { return !isFile(path) })
 	}

@@ -101,12 +101,15 @@ type checked struct {
 // check runs a check, and again where the closed network alone may have failed it.
 func (j *job) check(ctx context.Context, g gate.Gate, head oid.Commit, tree oid.Tree) (checked, error) {
 	res, err := j.tryCheck(ctx, g, head, tree)
-	if err != nil || res.failure == nil {
+	if err != nil {
 		return res, err
 	}
-	spared := j.sparePorts(res.failure)
+	spared, err := j.sparePorts(res)
 	if spared != nil {
 		return spared.check(ctx, g, head, tree)
+	}
+	if err != nil || res.failure == nil {
+		return res, err
 	}
 	res, err = j.tryUnannounced(ctx, g, head, tree, res)
 	if err != nil || res.failure == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/ralph/ralph/internal/agent"
 	"github.com/ralph/ralph/internal/disk"
 	"github.com/ralph/ralph/internal/proc"
+	"github.com/ralph/ralph/internal/proxy"
 	"github.com/ralph/ralph/internal/sandbox"
 	"github.com/ralph/ralph/internal/withhold"
 )
@@ -63,7 +64,8 @@ func (m *Machine) withLogins(c cell, dir string) (cell, error) {
 		return slices.Contains(closed, path) && !slices.Contains(stillClosed, path)
 	})
 
-	env := slices.Concat(c.env, sandbox.LoginVariables(c.env, m.Env))
+	base := m.Repo.Files(m.Start.Base.Tree)
+	env := slices.Concat(c.env, sandbox.LoginVariables(c.env, m.Env, base))
 	// git reads the user's own settings again, or a copy that lacks only GitHub's token.
 	for _, name := range []string{"GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"} {
 		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
@@ -77,7 +79,7 @@ func (m *Machine) withLogins(c cell, dir string) (cell, error) {
 		return c, err
 	}
 
-	registries := sandbox.PackageSources(m.Env, m.Repo.Files(m.Start.Base.Tree))
+	registries := sandbox.PackageSources(m.Env, base).With(proxy.Allow(sandbox.PrivateGoHosts(m.Env)...))
 	netrc := github.Netrc(func(host string) bool { return registries.CheckURL("https://"+host) == nil })
 	if netrc == "" {
 		return c, nil

@@ -46,6 +46,14 @@ func (l learned) add(more lessons) error {
 	if more.Reached.IsZero() && len(more.Unanswered) == 0 && !more.Unannounced {
 		return nil
 	}
+	return l.update(func(known *lessons) {
+		known.Reached = known.Reached.With(more.Reached)
+		known.Unanswered = proxy.Allow(slices.Concat(known.Unanswered, more.Unanswered)...).Hosts
+		known.Unannounced = known.Unannounced || more.Unannounced
+	})
+}
+
+func (l learned) update(change func(*lessons)) error {
 	if err := os.MkdirAll(filepath.Dir(string(l)), 0o700); err != nil {
 		return err
 	}
@@ -55,10 +63,8 @@ func (l learned) add(more lessons) error {
 	}
 	defer lock.Close()
 	known := l.read()
-	data, err := json.Marshal(lessons{
-		Reached: known.Reached.With(more.Reached), Unanswered: proxy.Allow(slices.Concat(known.Unanswered, more.Unanswered)...).Hosts,
-		Unannounced: known.Unannounced || more.Unannounced,
-	})
+	change(&known)
+	data, err := json.Marshal(known)
 	if err != nil {
 		return err
 	}
@@ -134,23 +140,30 @@ func (j *job) learnLate(ctx context.Context, g gate.Gate, f *loop.Failure) (bool
 	return err == nil && slices.ContainsFunc(f.Refused, func(line string) bool { return slices.Contains(allowed, line) }), err
 }
 
-var portTaken = text.Lazy(`(?i)address (already )?in use|EADDRINUSE|port \d+ is (already )?(in use|used|allocated)`)
+var portTaken = text.Lazy(`(?i)address (already )?in use|EADDRINUSE|(port |:)\d+/? is (already )?(in use|used|allocated)`)
 
 // sparePorts returns the job for another try of a check on the base, if that
-// may have failed to listen on a port only because it was offered. Else it returns nil.
-func (j *job) sparePorts(f *loop.Failure) *job {
-	if !j.learning || j.spared != nil || !portTaken().MatchString(f.Output) {
-		return nil
+// could not listen on a port that was offered. Else it returns nil. Such a port
+// is forgotten, since a check that passed may have tested the user's own server.
+func (j *job) sparePorts(res checked) (*job, error) {
+	if !j.learning || j.spared != nil {
+		return nil, nil
 	}
+	output, _ := j.readLog(res.log)
 	listening := sandbox.ListeningPorts()
-	spared := portsNamed(f.Output, portTaken, listening)
-	if len(spared) == 0 {
-		spared = listening
+	spared := portsNamed(output, portTaken, listening)
+	if len(spared) == 0 && res.failure != nil && portTaken().MatchString(output) {
+		// It does not say which, so it gets none that it has not connected to.
+		spared = proxy.Allowed{Ports: listening}.Without(j.network.learned.read().Reached).Ports
 	}
 	if len(spared) == 0 {
-		return nil
+		return nil, nil
 	}
-	return j.with(func(m *Machine) { m.spared = spared })
+	err := j.network.learned.update(func(known *lessons) { known.Reached = known.Reached.Without(proxy.Allowed{Ports: spared}) })
+	if err != nil {
+		return nil, fmt.Errorf("forget a port that the base listens on: %w", err)
+	}
+	return j.with(func(m *Machine) { m.spared = spared }), nil
 }
 
 var namesProxy = text.Lazy(`(?i)\b(https?_)?proxy|127\.0\.0\.1:61080`)

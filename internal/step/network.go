@@ -3,7 +3,6 @@ package step
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,8 +45,12 @@ func (m *Machine) SetUpNetwork(ctx context.Context, dir string) error {
 		return fmt.Errorf("find out whether the base is your own: %w", err)
 	}
 	read := m.Repo.Files(m.Start.Base.Tree)
-	if !own {
-		read = func(string) ([]byte, error) { return nil, fs.ErrNotExist }
+	if !own { // it may show which tools it uses, and names no host
+		files := read
+		read = func(path string) ([]byte, error) {
+			_, err := files(path)
+			return nil, err
+		}
 	}
 	m.network = &network{
 		sources: sandbox.PackageSources(m.Env, read), learned: learned(filepath.Join(dir, LearnedFile)), ownBase: own,

@@ -29,7 +29,8 @@ func (c *cell) refusals(output string) []string {
 		return lines
 	}
 	line := sandbox.Explain(output, c.policy, c.env)
-	if line != "" && !namesLogin(line) {
+	isGuess := strings.HasPrefix(line, "env ") // any test's own words may name a variable
+	if line != "" && !namesLogin(line) && !isGuess {
 		lines = append(lines, line)
 	}
 	return lines

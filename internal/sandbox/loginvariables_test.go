@@ -1,0 +1,18 @@
+package sandbox
+
+import (
+	"slices"
+	"testing"
+	"testing/fstest"
+)
+
+func TestSetUpGetsTheLoginsThatTheProjectNames(t *testing.T) {
+	user := []string{"HOME=" + t.TempDir(), "STORE_TOKEN=a", "OTHER_TOKEN=b", "GOPRIVATE=git.corp.example/team,*.mods.example,*"}
+	project := fstest.MapFS{".npmrc": {Data: []byte("//npm.example/:_authToken=${STORE_TOKEN}\n")}}
+	if got := LoginVariables(nil, user, project.ReadFile); !slices.Equal(got, []string{"STORE_TOKEN=a"}) {
+		t.Errorf("the variables are %q", got)
+	}
+	if got := PrivateGoHosts(user); !slices.Equal(got, []string{"git.corp.example", "*.mods.example"}) {
+		t.Errorf("the hosts are %q", got)
+	}
+}
