@@ -50,7 +50,7 @@ func newRig(t *testing.T) rig {
 	if out, err := exec.Command("go", "build", "-o", r.bin, ".", "../cmd/ralph").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	config := ""
+	config := "[sandbox]\nreadable = [\"~/clean\", \"~/uneven-refund\"]\n"
 	for name, script := range agents {
 		config += fmt.Sprintf("[agent.%s]\ncommand = [\"sh\", \"-c\", %q]\n", name, script)
 	}
