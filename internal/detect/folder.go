@@ -37,6 +37,13 @@ type repo struct {
 }
 
 func newRepo(t Tree, options Options) *repo {
+	r := index(t, options)
+	r.ci = r.readCI()
+	return r
+}
+
+// index returns a repo of which nothing has been read.
+func index(t Tree, options Options) *repo {
 	r := &repo{
 		Options:    options,
 		read:       t.Read,
@@ -53,7 +60,6 @@ func newRepo(t Tree, options Options) *repo {
 		dir := dirOf(file)
 		r.names[dir] = append(r.names[dir], path.Base(file))
 	}
-	r.ci = r.readCI()
 	return r
 }
 

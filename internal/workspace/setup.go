@@ -139,15 +139,20 @@ func (w *Workspace) keptAll() bool {
 	})
 }
 
-// setupKey identifies a set-up by its command, the lock files, the submodules, and any file that it names.
+// setupKey identifies a set-up by its command, the lock files, the submodules, and the files that it is seen to read.
 func (w *Workspace) setupKey(ctx context.Context, tree oid.Tree, setup string) (string, error) {
 	if setup == "" {
 		return "", nil
 	}
 	entries, err := w.pool.Repo.List(ctx, tree)
+	files := detect.Tree{Read: w.pool.Repo.Files(tree)}
+	for _, e := range entries {
+		files.Paths = append(files.Paths, e.Path)
+	}
+	read := detect.SetupFiles(files, setup)
 	words := strings.Fields(strings.NewReplacer(`"`, " ", "'", " ", ";", " ", "./", "").Replace(setup))
 	entries = slices.DeleteFunc(entries, func(e git.Entry) bool {
-		return e.Mode != git.Gitlink && !detect.DecidesSetup(e.Path) && !slices.Contains(words, e.Path)
+		return e.Mode != git.Gitlink && !detect.DecidesSetup(e.Path) && !read[e.Path] && !slices.Contains(words, e.Path)
 	})
 	return text.Digest(setup, entries, w.pool.Copy), err
 }
