@@ -35,6 +35,10 @@ func (d *doctor) agents(ctx context.Context) {
 
 // agentsWithoutRun examines the agents that the settings name, else those that are installed.
 func (d *doctor) agentsWithoutRun(ctx context.Context, names []string) {
+	cacheDir, err := config.CacheDir(d.sources.Env)
+	if d.failed("agent", err) {
+		return
+	}
 	ifUnusable := Warning
 	if s := d.settings; s.Worker != "" {
 		names, ifUnusable = []string{s.Worker, s.Fallback, s.Escalate.Worker}, Problem
@@ -47,7 +51,7 @@ func (d *doctor) agentsWithoutRun(ctx context.Context, names []string) {
 			continue
 		}
 		if spec, err := agent.ParseSpec(name, d.settings.Agent); !d.failed("agent", err) {
-			account, err := step.ProbeUnconfined(ctx, spec, agent.Reviewer, d.sources.Root, d.sources.Env)
+			account, err := step.ProbeUnconfined(ctx, spec, agent.Reviewer, d.sources.Root, watchesIn(cacheDir), d.sources.Env)
 			d.account("agent", ifUnusable, spec, account, err)
 		}
 	}

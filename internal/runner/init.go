@@ -84,7 +84,7 @@ func (p *Project) starter(ctx context.Context, user config.Settings, found detec
 	}
 	var available, passedOver []string
 	if user.Worker == "" || (user.Reviewer == "" && user.Review == nil) {
-		available, passedOver = usableAgents(ctx, p.Repo.Root, p.Env)
+		available, passedOver = p.usableAgents(ctx)
 	}
 	settings := config.Starter(flow.Settings, user, found, available)
 	notes = slices.Concat(notes, flow.Warnings, passedOver)
@@ -140,9 +140,9 @@ func (p *Project) detect(ctx context.Context, settings config.Settings) (detect.
 
 // usableAgents returns a worker and a reviewer, as far as the installed agents
 // can start, and why it passed over any.
-func usableAgents(ctx context.Context, checkout string, env []string) (names, notes []string) {
-	for _, name := range agent.Installed(env) {
-		if _, err := step.ProbeUnconfined(ctx, agent.Spec{Name: name}, agent.Reviewer, checkout, env); err != nil {
+func (p *Project) usableAgents(ctx context.Context) (names, notes []string) {
+	for _, name := range agent.Installed(p.Env) {
+		if _, err := step.ProbeUnconfined(ctx, agent.Spec{Name: name}, agent.Reviewer, p.Repo.Root, watchesIn(p.cacheDir), p.Env); err != nil {
 			notes = append(notes, name+" is passed over: "+err.Error())
 		} else if names = append(names, name); len(names) == 2 {
 			break

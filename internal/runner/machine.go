@@ -47,7 +47,7 @@ func (r *Run) buildMachine(ctx context.Context) error {
 	r.machine = &step.Machine{
 		Repo: p.Repo, Env: p.Env, Self: self, Start: start, Dir: r.Journal.Dir, Sandbox: box, Secrets: r.secrets(),
 		Hidden:  []string{journal.Root(p.Repo.CommonDir), p.userDir, p.cacheDir, p.workspacesDir},
-		Watches: filepath.Join(p.cacheDir, "watches"),
+		Watches: watchesIn(p.cacheDir),
 		Pool: &workspace.Pool{
 			Repo: p.Repo, Dir: pool, Former: former, Temp: tempRoot(proc.Getenv(p.Env, "TMPDIR")),
 			User: user, Branch: start.Branch, Refs: refs, Copy: start.Config.Copy, Base: start.Base, OwnBase: !start.Config.ForeignBase,
@@ -86,3 +86,5 @@ func (r *Run) secrets() text.Secrets {
 	}
 	return text.FindSecrets(pairs)
 }
+
+func watchesIn(cacheDir string) string { return filepath.Join(cacheDir, "watches") }

@@ -120,6 +120,9 @@ func (r *Run) trusted() ([]receipt.Signer, error) {
 func (r *Run) prober(ctx context.Context) (func(config.Use) (agent.Account, error), error) {
 	a := r.away
 	if a == nil {
+		if err := r.machine.SettleBeforeProbes(); err != nil {
+			return nil, refuse(loop.NeedsHuman, "%s", err)
+		}
 		return func(use config.Use) (agent.Account, error) { return r.machine.Probe(ctx, use.Agent, use.Role) }, nil
 	}
 	var names, problems, confinements []string

@@ -22,6 +22,11 @@ import (
 // Probe finds out, inside the sandbox and at no cost, whether an agent can
 // start and who would pay. If it can start only outside, the error blames the sandbox.
 func (m *Machine) Probe(ctx context.Context, spec agent.Spec, role agent.Role) (agent.Account, error) {
+	if !m.confined() {
+		if err := checkWatches(m.Watches, m.Env); err != nil {
+			return agent.Account{}, err
+		}
+	}
 	ws, err := m.Pool.Acquire(workspace.Review)
 	if err != nil {
 		return agent.Account{}, err
@@ -38,8 +43,8 @@ func (m *Machine) Probe(ctx context.Context, spec agent.Spec, role agent.Role) (
 	if err == nil {
 		return account, nil
 	}
-	if m.confined() && !p.programIsWritable() {
-		if _, outside := ProbeUnconfined(ctx, spec, role, m.Repo.Root, m.Env); outside == nil {
+	if m.confined() && !mayBeReplaced(p.program, c.policy, m.Sandbox.Pins()) {
+		if _, outside := ProbeUnconfined(ctx, spec, role, m.Repo.Root, m.Watches, m.Env); outside == nil {
 			return account, fmt.Errorf("%s works outside the sandbox and not inside it, so the sandbox (%s) is at fault: %s",
 				spec.Name, m.Sandbox, m.Secrets.Hide(p.whatWasDenied(ctx)))
 		}
@@ -51,8 +56,11 @@ func (m *Machine) Probe(ctx context.Context, spec agent.Spec, role agent.Role) (
 }
 
 // ProbeUnconfined asks an agent about itself with no sandbox. It does so in an
-// empty folder, where the CLI finds nothing to load.
-func ProbeUnconfined(ctx context.Context, spec agent.Spec, role agent.Role, checkout string, env []string) (agent.Account, error) {
+// empty folder, where the CLI finds nothing to load, and not while a note in watches has an alarm to raise.
+func ProbeUnconfined(ctx context.Context, spec agent.Spec, role agent.Role, checkout, watches string, env []string) (agent.Account, error) {
+	if err := checkWatches(watches, env); err != nil {
+		return agent.Account{}, err
+	}
 	dir, err := os.MkdirTemp("", "ralph-probe-")
 	if err != nil {
 		return agent.Account{}, fmt.Errorf("make a folder in which to try %s: %w", spec.Name, err)
@@ -88,11 +96,15 @@ func (p *confinedProbe) record(ctx context.Context, cmd proc.Cmd) (proc.Result, 
 	return res, err
 }
 
-// programIsWritable reports whether a worker may have replaced the CLI, which
-// then must not run unconfined.
-func (p *confinedProbe) programIsWritable() bool {
-	holds := func(dir string) bool { return workspace.Within(realPath(p.program), realPath(dir)) }
-	return slices.ContainsFunc(p.cell.policy.Writable, holds) && !slices.ContainsFunc(p.cell.policy.Pinned, holds)
+// mayBeReplaced reports whether a worker may have replaced a CLI, or the link
+// to it. It then must not run unconfined. pins says that the sandbox enforces Pinned.
+func mayBeReplaced(program string, policy sandbox.Policy, pins bool) bool {
+	link := filepath.Join(realPath(filepath.Dir(program)), filepath.Base(program))
+	return slices.ContainsFunc([]string{link, realPath(program)}, func(path string) bool {
+		holds := func(dir string) bool { return workspace.Within(path, realPath(dir)) }
+		isHeld := pins && slices.ContainsFunc(policy.Pinned, holds)
+		return !isHeld && slices.ContainsFunc(policy.Writable, holds)
+	})
 }
 
 // whatWasDenied looks for what the agent lacks inside. A CLI that cannot read

@@ -105,6 +105,36 @@ func (w settingsWatch) alarm(env []string, when string) string {
 		when, text.Line(text.List(changed, 5), 1000), w.Agent.Name)
 }
 
+// checkWatches refuses if a session, running or cut off, has an alarm still to raise. It leaves the alarm in place.
+func checkWatches(watches string, env []string) error {
+	notes := os.DirFS(watches)
+	names, _ := fs.Glob(notes, "*.json") // the pattern is sound
+	for _, name := range names {
+		data, err := fs.ReadFile(notes, name)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("read the note of an agent's settings: %w", err)
+		}
+		var w settingsWatch
+		if json.Unmarshal(data, &w) != nil { // its session has just ended
+			continue
+		}
+		if alarm := w.alarm(env, "since the start of a session that is running or was cut off,"); alarm != "" {
+			return fmt.Errorf("%s. Until `ralph run` has stopped for this, or you remove %s, no agent starts outside the sandbox",
+				alarm, filepath.Join(watches, name))
+		}
+	}
+	return nil
+}
+
+// SettleBeforeProbes raises the alarm of a session that was cut off, if probes would run with no sandbox.
+// Otherwise the run's first step does.
+func (m *Machine) SettleBeforeProbes() error {
+	if m.confined() {
+		return nil
+	}
+	return m.settleWatches()
+}
+
 // settleWatches halts, once, if an agent's settings have changed since a session began that was cut off, in any repository.
 func (m *Machine) settleWatches() error {
 	names, _ := fs.Glob(os.DirFS(m.Watches), "*.json") // the pattern is sound
