@@ -2,9 +2,14 @@ package step
 
 import (
 	"context"
+	"os"
+	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/ralph/ralph/internal/config"
+	"github.com/ralph/ralph/internal/detect"
+	"github.com/ralph/ralph/internal/gate/rules"
 	"github.com/ralph/ralph/internal/git"
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
@@ -40,7 +45,11 @@ func (m *Machine) PrePush(ctx context.Context, push git.Push) (*loop.Failure, er
 		}
 	}
 	h := hooks{job: j, dir: m.Repo.HooksPath()}
-	tree, err := m.Repo.Restore(ctx, rev.Tree, m.Start.Base.Tree, hookScripts(h.dir))
+	decides, err := h.prePushFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := m.Repo.Restore(ctx, rev.Tree, m.Start.Base.Tree, decides)
 	if err != nil {
 		return nil, err
 	}
@@ -70,4 +79,38 @@ func (m *Machine) PrePush(ctx context.Context, push git.Push) (*loop.Failure, er
 		return nil, err
 	}
 	return j.failure(h.cell, git.PrePush+" hook", "it", end, logName)
+}
+
+// prePushFiles returns whether a path decides what the pre-push hook does, and so comes from the base.
+func (h *hooks) prePushFiles(ctx context.Context) (func(string) bool, error) {
+	base, err := Files(ctx, h.Repo, h.Start.Base.Tree)
+	if err != nil {
+		return nil, err
+	}
+	dir := h.dir
+	if path.Base(dir) == "_" { // husky's scripts are one folder up
+		dir = path.Dir(dir)
+	}
+	own := filepath.Join(h.abs(dir), git.PrePush)
+	tracked := path.Join(dir, git.PrePush)
+	if rel, err := filepath.Rel(h.Repo.Root, realPath(own)); err == nil && h.Repo.BlobHash(h.Start.Base.Tree, rel) != "" {
+		tracked = filepath.ToSlash(rel)
+	}
+	script, err := base.Read(tracked)
+	if err != nil {
+		script, _ = os.ReadFile(own) // the hook may be in git's config
+	}
+	scripts := []string{string(script)}
+	for _, s := range h.Repo.Settings() {
+		if strings.HasPrefix(s.Key, "hook.") && strings.HasSuffix(s.Key, ".command") {
+			scripts = append(scripts, s.Value)
+		}
+	}
+	home := path.Dir(tracked)
+	if rel, err := filepath.Rel(h.Repo.Root, home); err == nil {
+		home = filepath.ToSlash(rel)
+	}
+	isHook, isUsed := hookScripts(h.dir), detect.HookFiles(base, home, scripts...)
+	// Tests that the hook starts belong with the code that they test.
+	return func(p string) bool { return isHook(p) || (isUsed(p) && !rules.IsTest(p)) }, nil
 }
