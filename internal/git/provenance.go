@@ -24,12 +24,13 @@ func (r *Repo) Mainlines(ctx context.Context) ([]Ref, error) {
 	if err != nil {
 		return nil, err
 	}
-	var branches []string
+	var defaults []string
 	for _, head := range heads {
-		branches = append(branches, strings.TrimPrefix(head.Target, strings.TrimSuffix(head.Name, "HEAD")))
+		defaults = append(defaults, remoteBranch(head.Target))
 	}
+	branches := slices.Concat(defaults, customaryBranches)
 	names = nil
-	for _, branch := range slices.Concat(branches, customaryBranches) {
+	for _, branch := range branches {
 		for _, remote := range projectRemotes {
 			names = append(names, "refs/remotes/"+remote+"/"+branch)
 		}
@@ -40,7 +41,42 @@ func (r *Repo) Mainlines(ctx context.Context) ([]Ref, error) {
 	refs, err := r.Refs(ctx, names...)
 	refs = slices.DeleteFunc(refs, func(ref Ref) bool { return !slices.Contains(names, ref.Name) })
 	slices.SortFunc(refs, func(a, b Ref) int { return slices.Index(names, a.Name) - slices.Index(names, b.Name) })
-	return refs, err
+	first := slices.IndexFunc(refs, func(ref Ref) bool { return remoteBranch(ref.Name) != "" })
+	if first < 0 {
+		return refs, err
+	}
+	// A pull request can be fetched to any name, so beside a remote's mainline a name is not enough.
+	defaults = append(defaults, remoteBranch(refs[first].Name))
+	return slices.DeleteFunc(refs, func(ref Ref) bool {
+		branch, isLocal := strings.CutPrefix(ref.Name, BranchRef(""))
+		return isLocal && !slices.Contains(defaults, branch) && !r.tracksOneOf(branch, branches)
+	}), err
+}
+
+// remoteBranch returns what a project's remote calls the branch that a ref copies, or "".
+func remoteBranch(ref string) string {
+	for _, remote := range projectRemotes {
+		branch, found := strings.CutPrefix(ref, "refs/remotes/"+remote+"/")
+		if found {
+			return branch
+		}
+	}
+	return ""
+}
+
+func (r *Repo) tracksOneOf(branch string, projectBranches []string) bool {
+	tracked := strings.TrimPrefix(r.config["branch."+branch+".merge"], BranchRef(""))
+	return slices.Contains(projectRemotes, r.config["branch."+branch+".remote"]) && slices.Contains(projectBranches, tracked)
+}
+
+// sharedName matches what teams call the branches that they merge into, besides the mainlines.
+var sharedName = text.Lazy(`^(?:dev|devel|development|next|staging|stable|production|releases?(?:/.+|-v?\d.*)?|v?\d+(?:\.\d+)*\.x)$`)
+
+// SharedBranches lists the project's branches for integration and releases. That goes
+// by the name, since nothing else in a clone tells them from a teammate's pull request.
+func (r *Repo) SharedBranches(ctx context.Context) ([]Ref, error) {
+	refs, err := r.Refs(ctx, "refs/remotes")
+	return slices.DeleteFunc(refs, func(ref Ref) bool { return !sharedName().MatchString(remoteBranch(ref.Name)) }), err
 }
 
 func (r *Repo) followsOutsider(branch string) bool {
@@ -106,64 +142,4 @@ func (r *Repo) Unmerged(ctx context.Context, tip oid.Commit, mainlines []Ref) (c
 	}
 	fork, err = r.Resolve(base)
 	return commits, fork, err
-}
-
-var (
-	// wroteCommit and rewroteCommit match the reflog's entries for a new commit, and for a copy of one.
-	wroteCommit   = text.Lazy(`^(?:commit|revert)[: ]|^(?:merge|pull)[^:]*: Merge made by `)
-	rewroteCommit = text.Lazy(`^cherry-pick: |^(?:rebase|pull)[^:]*\((?:pick|reword|edit|squash|fixup|continue|merge)\): `)
-)
-
-// authorship is what a commit keeps when it is rebased or amended.
-const authorship = "%ae %at"
-
-// ForeignPaths lists the paths that those of the commits change which the user
-// did not write in this clone. That goes by the reflog, since anybody can put
-// the user's name on a commit.
-func (r *Repo) ForeignPaths(ctx context.Context, commits []oid.Commit) ([]string, error) {
-	own, err := r.writtenHere(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var foreign strings.Builder
-	for _, commit := range commits {
-		if !own[commit] {
-			foreign.WriteString(string(commit) + "\n")
-		}
-	}
-	if foreign.Len() == 0 {
-		return nil, nil
-	}
-	out, err := r.do(ctx, call{
-		args:  []string{"diff-tree", "--stdin", "--no-commit-id", "--root", "-m", "-r", "--no-renames", "--name-only", "-z"},
-		stdin: strings.NewReader(foreign.String()),
-	})
-	return records(out), err
-}
-
-func (r *Repo) writtenHere(ctx context.Context) (map[oid.Commit]bool, error) {
-	head, err := r.Resolve("HEAD")
-	if err != nil || head.Commit == "" { // as in the repository of a worker on Temporal
-		return nil, err
-	}
-	user, _ := r.Identity(ctx) // a user without one has written nothing
-	out, err := r.run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H%x00"+authorship+"%x00%gs", "HEAD", "--branches", "--")
-	authored := map[string]bool{}
-	made := map[oid.Commit]string{}
-	for line := range strings.Lines(out) {
-		hash, rest, _ := strings.Cut(line, "\x00")
-		author, action, _ := strings.Cut(rest, "\x00")
-		wrote := wroteCommit().MatchString(action)
-		if wrote && strings.HasPrefix(author, user.Email+" ") {
-			authored[author] = true
-		}
-		if wrote || rewroteCommit().MatchString(action) {
-			made[oid.Commit(hash)] = author
-		}
-	}
-	own := map[oid.Commit]bool{}
-	for commit, author := range made {
-		own[commit] = authored[author]
-	}
-	return own, err
 }

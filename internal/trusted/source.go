@@ -36,7 +36,14 @@ func (s Source) ownPart(ctx context.Context, rev oid.Rev) (own, error) {
 		o.merged = true
 		return o, err
 	}
-	paths, err := s.Repo.ForeignPaths(ctx, commits)
+	shared, err := s.Repo.SharedBranches(ctx)
+	if err == nil && len(shared) > 0 {
+		commits, fork, err = s.Repo.Unmerged(ctx, rev.Commit, append(mainlines, shared...))
+	}
+	if err != nil {
+		return o, err
+	}
+	paths, err := s.Repo.ForeignPaths(ctx, commits, mainlines)
 	if err != nil || len(paths) == 0 {
 		return o, err
 	}
@@ -63,7 +70,7 @@ func (s Source) IsOwn(ctx context.Context, rev oid.Rev) (bool, error) {
 	if err != nil || len(commits) == 0 {
 		return true, err
 	}
-	paths, err := s.Repo.ForeignPaths(ctx, commits)
+	paths, err := s.Repo.ForeignPaths(ctx, commits, mainlines)
 	return len(paths) == 0, err
 }
 
