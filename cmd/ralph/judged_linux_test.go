@@ -113,4 +113,7 @@ func TestAStrangersBranchIsNotTheUsersOwnBase(t *testing.T) {
 	if strings.Contains(w.run(t, 0, "ralph", "run", "Two", "--yes", "--json", "--config", "ralph.toml"), foreign) {
 		t.Error("the user cannot vouch for the checkout")
 	}
+	w.write(t, "repo/ralph.toml", "setup = 'false'\n"+w.read("repo/ralph.toml"))
+	out, _ := w.output("ralph", "run", "Three", "--yes", "--dirty", "ignore")
+	mustMatch(t, strings.Join(strings.Fields(out), " "), "the base has unmerged commits.*the set-up failed.*neither your registry logins.*push them")
 }

@@ -61,6 +61,9 @@ func (r *Run) weighSources(ctx context.Context, sources config.Sources) error {
 	}
 	own, err := p.trustedSource().IsOwn(ctx, base)
 	r.Start.Config.ForeignBase = !own
+	if !own && r.Start.Config.Setup != "" {
+		r.note("%s", trusted.ForeignBase)
+	}
 	return err
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/ralph/ralph/internal/loop"
 	"github.com/ralph/ralph/internal/oid"
 	"github.com/ralph/ralph/internal/text"
+	"github.com/ralph/ralph/internal/trusted"
 	"github.com/ralph/ralph/internal/workspace"
 )
 
@@ -48,11 +49,14 @@ func (j *job) tryPrepare(ctx context.Context, ws *workspace.Workspace, head oid.
 		})
 		if failure != nil {
 			failure.Reason = "the set-up failed: " + failure.Reason
+			if pristine && j.confined() && j.config.ForeignBase {
+				failure.Reason += " (" + trusted.ForeignBase + ")"
+			}
 		}
 		return failure == nil, err
 	}
-	trusted := setup == j.config.Setup && !j.config.SetupOfChange
-	err := ws.Prepare(ctx, head, tree, workspace.Setup{Command: setup, Trusted: trusted, Equip: equip, Run: run})
+	isUsers := setup == j.config.Setup && !j.config.SetupOfChange
+	err := ws.Prepare(ctx, head, tree, workspace.Setup{Command: setup, Trusted: isUsers, Equip: equip, Run: run})
 	return c, failure, err
 }
 

@@ -3,7 +3,9 @@
 package trusted
 
 import (
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -58,5 +60,46 @@ func TestWhoseChangesCountAfterEverydayGit(t *testing.T) {
 				t.Errorf("its settings count, but IsOwn says %v, %v", own, err)
 			}
 		})
+	}
+}
+
+func TestAnUncommittedEditCountsAfterTheBaseMovedOn(t *testing.T) {
+	const moved = "; advance a; git fetch -q origin main:main;"
+	for name, c := range map[string]struct{ script, want string }{
+		"edited":                   {"fork 'touch b'" + moved + "echo own > a", "own"},
+		"not edited":               {"fork 'touch b'" + moved, "y"},
+		"on top of the branch's":   {"fork 'echo x > a'" + moved + "echo own >> a", "y"},
+		"made to look edited":      {"fork 'echo a working-tree-encoding=SHIFT-JIS > .gitattributes'" + moved + "echo own > a", "y"},
+		"in another case of names": {"fork 'echo x > A'" + moved + "echo own > a", "y"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := open(t, everyday+c.script)
+			base, _ := s.Repo.Resolve("main")
+			forBase, err := s.ForBase(t.Context(), "main", base)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, f := range []*Files{forReview(t, s), forBase} {
+				path, err := f.Settings(filepath.Join(s.Repo.Root, "a"))
+				got, _ := os.ReadFile(path)
+				if err != nil || strings.TrimSpace(string(got)) != c.want {
+					t.Errorf("got %q from %s: %v", got, path, err)
+				}
+			}
+		})
+	}
+}
+
+func TestAMergedWorkersBranchIsOwnOncePushed(t *testing.T) {
+	s := open(t, `fork 'echo x > a'; git branch -m ralph/x; git switch -qc pushed main; git merge -q --no-ff -m One ralph/x`)
+	for _, want := range []bool{false, true} {
+		rev, _ := s.Repo.Resolve("pushed")
+		own, err := s.IsOwn(t.Context(), rev)
+		if own != want || err != nil {
+			t.Errorf("got %v, %v", own, err)
+		}
+		if err := s.Repo.SetRef(t.Context(), "refs/remotes/origin/pushed", rev.Commit); err != nil {
+			t.Fatal(err)
+		}
 	}
 }

@@ -3,7 +3,9 @@ package trusted
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ralph/ralph/internal/git"
@@ -80,7 +82,7 @@ func (s Source) ForWork(ctx context.Context) (*Files, error) {
 	if err != nil || o.tree == head.Tree {
 		return nil, err
 	}
-	f, err := s.files(ctx, o.mainlineName(), oid.Rev{Commit: head.Commit, Tree: o.tree}, head.Tree)
+	f, err := s.files(ctx, o.mainlineName(), oid.Rev{Commit: head.Commit, Tree: o.tree}, head.Tree, nil)
 	f.foreign, f.strict = true, true
 	return f, err
 }
@@ -104,7 +106,11 @@ func (s Source) ForReview(ctx context.Context, name string, base oid.Rev, judged
 	if err != nil {
 		return nil, err
 	}
-	f, err := s.files(ctx, name, base, judged)
+	edits, err := s.ownEdits(ctx, base.Commit, head, o.tree, judged)
+	if err != nil {
+		return nil, err
+	}
+	f, err := s.files(ctx, name, base, judged, edits)
 	f.foreign = o.tree != head.Tree || judged != head.Tree
 	return f, err
 }
@@ -121,7 +127,11 @@ func (s Source) ForBase(ctx context.Context, name string, base oid.Rev) (*Files,
 			return nil, err
 		}
 	}
-	f, err := s.files(ctx, name, base, head.Tree)
+	edits, err := s.ownEdits(ctx, base.Commit, head, o.tree)
+	if err != nil {
+		return nil, err
+	}
+	f, err := s.files(ctx, name, base, head.Tree, edits)
 	f.foreign = o.tree != head.Tree
 	return f, err
 }
@@ -138,12 +148,45 @@ func (s Source) head(ctx context.Context) (oid.Rev, own, error) {
 	return head, o, nil
 }
 
-func (s Source) files(ctx context.Context, name string, trusted oid.Rev, judged oid.Tree) (*Files, error) {
+// ownEdits returns the user's uncommitted files that the branch has left alone, so that
+// nothing in them is the branch's. The branch is what head has beyond base, and beyond each of the trees.
+func (s Source) ownEdits(ctx context.Context, base oid.Commit, head oid.Rev, trees ...oid.Tree) (map[string]bool, error) {
+	fork, err := s.Repo.MergeBase(ctx, base, head.Commit)
+	if err != nil || fork.Commit == "" || fork.Commit == base {
+		return nil, err
+	}
+	touched := map[string]bool{}
+	for _, tree := range append(trees, fork.Tree) {
+		changes, err := s.Repo.Changes(ctx, tree, head.Tree)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range changes {
+			if fold(filepath.Base(c.New.Path)) == ".gitattributes" { // which can make any file look edited
+				return nil, nil
+			}
+			touched[fold(c.New.Path)] = true
+		}
+	}
+	status, err := s.Repo.Status(ctx)
+	edits := map[string]bool{}
+	for _, rel := range slices.Concat(status.Changed, status.Untracked) {
+		info, missing := os.Lstat(filepath.Join(s.Repo.Root, rel))
+		edits[rel] = missing == nil && info.Mode().IsRegular() && !touched[fold(rel)]
+	}
+	return edits, err
+}
+
+// files sets aside what judged has differently from trusted, but for the user's edits.
+func (s Source) files(ctx context.Context, name string, trusted oid.Rev, judged oid.Tree, edits map[string]bool) (*Files, error) {
 	f := &Files{root: s.Repo.Root, name: name, judged: map[string]bool{}, above: map[string]bool{}}
 	f.tracks = func(rel string) bool { return s.Repo.BlobHash(trusted.Tree, rel) != "" }
 	f.export = func() (string, error) { return s.export(ctx, trusted, f) }
 	changes, err := s.Repo.Changes(ctx, trusted.Tree, judged)
 	for _, c := range changes {
+		if edits[c.New.Path] {
+			continue
+		}
 		path := fold(filepath.Join(f.root, c.New.Path))
 		f.judged[path] = true
 		for len(path) > len(f.root) {

@@ -15,6 +15,11 @@ import (
 // Vouch is the way forward for a user who has read the checkout's files.
 const Vouch = "`--config ralph.toml` takes the checkout's settings as they stand, so read them first"
 
+// ForeignBase says what a base that is not the user's own goes without, and how to make it theirs.
+const ForeignBase = "the base has unmerged commits that you did not write in this clone, such as a worker's, so a confined set-up gets " +
+	"neither your registry logins nor the repository's package sources; once you have read them, push them to your branch on origin, " +
+	"or check the base out and pass `--config ralph.toml`"
+
 // Files is a checkout of which some paths have no say, and for which a trusted
 // tree stands in. A nil *Files trusts the whole checkout.
 type Files struct {
