@@ -109,8 +109,13 @@ func isEmpty(dir string) bool {
 
 // openBelow lifts the masks from the user's files below the folders that a policy
 // opens. The part of HOME in which programs keep their logins stays closed.
-func (l *layout) openBelow(opened []string) {
-	opened = l.existing(opened)
+func (l *layout) openBelow(named []string) {
+	var opened []string
+	for _, path := range named {
+		if target, ok := l.follow(path); ok { // and not where a planted link leads
+			opened = append(opened, target)
+		}
+	}
 	isOpened := func(path string) bool {
 		return slices.ContainsFunc(opened, func(dir string) bool { return within(path, dir) })
 	}

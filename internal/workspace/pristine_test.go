@@ -111,8 +111,8 @@ func TestAWorkerKeepsItsFilesUntilTheBaseIsSetUpAgain(t *testing.T) {
 	b.equal("set-ups", strings.Join(b.runs, ", "), "1 true, 2 false, 1 true")
 }
 
+// It runs alone, since another test's new process holds a released workspace's lock for an instant.
 func TestAReviewerInheritsNothingFromAnother(t *testing.T) {
-	t.Parallel()
 	s := newSite(t, firstFiles)
 	for _, want := range []string{"", "probe", "probe"} {
 		w, err := s.pool.Acquire(Review)
