@@ -234,8 +234,11 @@ func isKilled(r *rig) {
 	r.model.Add(Shell("touch started; " + sleep))
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
+	tellsLate := r.spec.Name == "opencode" // of a tool call only when it has ended
+	var told atomic.Bool
+	r.call.Activity = func(a Activity) { told.CompareAndSwap(false, a.Tool != "") }
 	go func() {
-		for ctx.Err() == nil && !exists(r.path("started")) {
+		for ctx.Err() == nil && (!exists(r.path("started")) || (!told.Load() && !tellsLate)) {
 			time.Sleep(20 * time.Millisecond)
 		}
 		cancel()
@@ -244,7 +247,7 @@ func isKilled(r *rig) {
 	if !errors.Is(err, context.Canceled) || result.Class == Answered {
 		r.Fatalf("got %+v, %v", result, err)
 	}
-	if result.Usage.AssumedUSD == 0 && r.spec.Name != "opencode" { // which tells of a tool call only when it has ended
+	if result.Usage.AssumedUSD == 0 && !tellsLate {
 		r.Errorf("the session counts as free: %+v", result.Usage)
 	}
 	processes, err := exec.Command("ps", "-A", "-o", "args").Output()
