@@ -26,12 +26,12 @@ type settingsPlace struct {
 }
 
 var settingsPlaces = []settingsPlace{
-	{name: "etc/npmrc", installedWith: "node", variable: "NPM_CONFIG_GLOBALCONFIG"},
 	{name: "pip.conf", installedWith: "python3", variable: "PIP_CONFIG_FILE"},
 	{name: ".condarc", installedWith: "conda", variable: "CONDARC"},
 	{name: ".npmrc", variable: "NPM_CONFIG_USERCONFIG"},
 	{name: "$NPM_CONFIG_USERCONFIG", variable: "NPM_CONFIG_USERCONFIG"},
 	{name: "$npm_config_userconfig", variable: "npm_config_userconfig"},
+	{name: "etc/npmrc", installedWith: "node", variable: "NPM_CONFIG_GLOBALCONFIG"},
 	{name: "$NPM_CONFIG_GLOBALCONFIG", variable: "NPM_CONFIG_GLOBALCONFIG"},
 	{name: ".pip/pip.conf", variable: "PIP_CONFIG_FILE"},
 	{name: "$XDG_CONFIG_HOME/pip/pip.conf", variable: "PIP_CONFIG_FILE"},
