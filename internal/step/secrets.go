@@ -16,9 +16,13 @@ func (j *job) leakedSecrets(ctx context.Context, parent oid.Tree, files []rules.
 
 // hideInWork hides the secrets in an agent's message, of which ralph makes
 // plans, commands and commits. It leaves a value that is an ordinary word, or
-// that the repository holds already, since to hide that would change the work.
+// a short one that the repository holds already, since to hide that would change the work.
 func (j *job) hideInWork(ctx context.Context, message string) string {
 	return j.Secrets.HideInWork(message, func(value string) bool {
+		const shortestToken = 16 // one that was committed by mistake must spread no further
+		if len(value) >= shortestToken {
+			return false
+		}
 		public, _ := j.Repo.HasText(context.WithoutCancel(ctx), j.Start.Base.Tree, value) // with an error it is hidden
 		return public
 	})
