@@ -184,9 +184,7 @@ func (s *session) conclude(exit proc.Result) Result {
 		return s.failed(fault{class: Unusable, message: "none of its commands could start: " + s.calls.notStarted})
 	case s.answered && (exit.Code == 0 || expired):
 		result := s.result(Answered)
-		kept := text.NewTail(maxMessage)
-		_, _ = io.WriteString(kept, s.message) // cannot fail
-		result.Message = kept.String()
+		result.Message = text.End(s.message, maxMessage)
 		return result
 	case expired && s.retry != nil && s.retry.class != Crash:
 		return s.failed(*s.retry)

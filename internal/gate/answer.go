@@ -156,10 +156,6 @@ func readWorker(r reading, message string) (WorkerAnswer, error) {
 func prose(s string) string { return text.Cut(strings.TrimSpace(text.Clean(s)), maxProse) }
 
 // ending returns the end of a message, where its conclusion is.
-func ending(message string) string {
-	tail := text.NewTail(maxProse)
-	_, _ = tail.Write([]byte(message))
-	return prose(tail.String())
-}
+func ending(message string) string { return prose(text.End(message, maxProse)) }
 
 func first[T any](items []T) []T { return items[:min(len(items), maxItems)] }

@@ -63,9 +63,7 @@ func (j *job) drive(ctx context.Context, s loop.Judge, a *app, e *loop.Judged) e
 	}
 	if a.end.reason != "" {
 		output, _ := j.readLog(a.log)
-		tail := text.NewTail(2000)
-		_, _ = tail.Write([]byte(output))
-		r.Round.Crash = "It " + a.end.reason + ". Its log ends:\n" + tail.String()
+		r.Round.Crash = "It " + a.end.reason + ". Its log ends:\n" + text.End(output, 2000)
 	}
 	judgement := r.weigh(*answer)
 	kept, err := j.keepEvidence(s.Question, a.log, r.cell.Scratch)

@@ -104,9 +104,7 @@ func (r *reviewing) rejects(answer gate.ReviewerAnswer) bool {
 }
 
 func lastOf(message string, most int) string {
-	tail := text.NewTail(most)
-	_, _ = tail.Write([]byte(message)) // cannot fail
-	return strings.TrimSpace(text.Clean(tail.String()))
+	return strings.TrimSpace(text.Clean(text.End(message, most)))
 }
 
 // ask returns the reply of one session that has answered: that which a step

@@ -40,3 +40,9 @@ func (t *Tail) String() string {
 	}
 	return string(kept)
 }
+
+// End returns the last limit bytes of s, starting on a rune boundary.
+func End(s string, limit int) string {
+	t := Tail{limit: limit, buf: []byte(s[max(0, len(s)-limit-1):])}
+	return t.String()
+}
